@@ -1,0 +1,20 @@
+find_package(Threads REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(LibArchive REQUIRED)
+find_package(PNG REQUIRED)
+foreach(package CLI11 fmt hwy nlohmann_json spdlog TBB yaml-cpp)
+  find_package(${package} CONFIG REQUIRED)
+endforeach()
+
+# For libraries that most distributions ship without a CMake package.
+function(tarmill_import name header)
+  find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
+  find_library(${name}_LIBRARY ${name} REQUIRED)
+  add_library(tarmill::${name} UNKNOWN IMPORTED)
+  set_target_properties(tarmill::${name} PROPERTIES
+    IMPORTED_LOCATION ${${name}_LIBRARY}
+    INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
+endfunction()
+
+tarmill_import(xxhash xxhash.h)
+tarmill_import(zmq zmq.hpp)

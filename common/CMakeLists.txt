@@ -1,0 +1,73 @@
+tarmill_library(tarmill_base
+  SOURCES
+    base/atomic_file.cpp
+    base/child_process.cpp
+    base/file.cpp
+    base/log.cpp
+    base/parallel.cpp
+    base/progress_bar.cpp
+    base/random.cpp
+    base/stop_signals.cpp
+    base/system.cpp
+    base/text.cpp
+    recipe/quantity.cpp
+    recipe/recipe.cpp
+    recipe/setting.cpp
+    recipe/value.cpp
+    recipe/yaml.cpp
+  PUBLIC fmt::fmt nlohmann_json::nlohmann_json tarmill::xxhash Threads::Threads
+  PRIVATE spdlog::spdlog TBB::tbb yaml-cpp::yaml-cpp)
+
+tarmill_library(tarmill_program SOURCES cli/program.cpp PUBLIC tarmill_base CLI11::CLI11)
+target_compile_definitions(tarmill_program PRIVATE TARMILL_VERSION="${PROJECT_VERSION}")
+
+tarmill_library(tarmill_shards
+  SOURCES
+    shards/braces.cpp
+    shards/dataset.cpp
+    shards/index.cpp
+    shards/index_store.cpp
+    shards/manifest.cpp
+    shards/members.cpp
+    shards/naming.cpp
+    shards/scan.cpp
+    shards/tar_reader.cpp
+    shards/tar_writer.cpp
+    storage/file_object.cpp
+    storage/object.cpp
+    storage/retrying_object.cpp
+  PUBLIC tarmill_base
+  PRIVATE LibArchive::LibArchive)
+
+tarmill_library(tarmill_image
+  SOURCES
+    augment/center_crop.cpp
+    augment/chain.cpp
+    augment/flip.cpp
+    augment/random_crop.cpp
+    augment/random_resized_crop.cpp
+    augment/resize.cpp
+    augment/window_stage.cpp
+    image/decoder.cpp
+    image/jpeg.cpp
+    image/kernels.cpp
+    image/png.cpp
+    image/resample.cpp
+    image/taps.cpp
+  PUBLIC tarmill_base
+  PRIVATE hwy::hwy JPEG::JPEG PNG::PNG)
+# Highway includes this file once for each instruction set.
+set_source_files_properties(image/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+tarmill_library(tarmill_common
+  SOURCES
+    order/permutation.cpp
+    order/sample_order.cpp
+    stream/data_settings.cpp
+    stream/job.cpp
+    stream/stream_settings.cpp
+    wire/client.cpp
+    wire/local_loader.cpp
+    wire/protocol.cpp
+    wire/sockets.cpp
+  PUBLIC tarmill_image tarmill_shards tarmill::zmq)

@@ -1,0 +1,30 @@
+#include <cmath>
+
+#include "common/augment/stages.h"
+#include "common/augment/window_stage.h"
+
+namespace tarmill {
+namespace {
+
+/// torchvision's CenterCrop, which pads a small picture with black.
+class CenterCrop final : public WindowStage {
+ public:
+  explicit CenterCrop(Size size) : WindowStage(size, {}) {}
+
+ private:
+  [[nodiscard]] Corner choose(Size in, Size window, Key /*key*/) const override {
+    const auto start = [](int surplus) {
+      return surplus < 0 ? surplus / 2 : static_cast<int>(std::rint(surplus / 2.0));
+    };
+    return {.top = start(in.height - window.height), .left = start(in.width - window.width)};
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Stage> make_center_crop(const Setting& options) {
+  options.declare("{size: null}");
+  return std::make_unique<CenterCrop>(read_size(options.key("size")));
+}
+
+}  // namespace tarmill

@@ -1,0 +1,54 @@
+#include "common/augment/stages.h"
+#include "common/image/kernels.h"
+
+namespace tarmill {
+namespace {
+
+class Flip final : public Stage {
+ public:
+  explicit Flip(double chance) : chance_(chance) {}
+
+  [[nodiscard]] std::optional<Size> fixed_size(std::optional<Size> in,
+                                               std::int64_t /*position*/) const override {
+    return in;
+  }
+
+  Size draw(Size in, std::int64_t /*position*/, Key key, Params& params) const override {
+    params.set(Choice{.mirrored = Random(key).uniform() < chance_, .width = in.width});
+    return in;
+  }
+
+  [[nodiscard]] Box needs(const Params& params, Box out) const override {
+    const auto choice = params.get<Choice>();
+    if (choice.mirrored) out.left = choice.width - out.right();
+    return out;
+  }
+
+  void apply(const Params& params, ConstView in, View out) const override {
+    if (!params.get<Choice>().mirrored) {
+      copy_pixels(in, out);
+      return;
+    }
+    const int left = needs(params, out.box).left;
+    for (int y = out.box.top; y < out.box.bottom(); ++y) {
+      mirror_row(in.at(y, left), out.box.width, out.row(y));
+    }
+  }
+
+ private:
+  struct Choice {
+    bool mirrored = false;
+    int width = 0;
+  };
+
+  double chance_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stage> make_flip(const Setting& options) {
+  options.declare("{p: 0.5}");
+  return std::make_unique<Flip>(options.key("p").number(0, 1));
+}
+
+}  // namespace tarmill

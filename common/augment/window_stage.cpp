@@ -1,0 +1,77 @@
+#include "common/augment/window_stage.h"
+
+namespace tarmill {
+namespace {
+
+struct Window {
+  WindowStage::Corner corner;
+  Size picture;
+};
+
+// The index in [0, length) that shows at `index`; empty where the fill does.
+std::optional<int> source_index(int index, int length, Border::Mode mode) {
+  if (index >= 0 && index < length) return index;
+  if (mode == Border::Mode::constant) return std::nullopt;
+  if (mode == Border::Mode::edge || length == 1) return std::clamp(index, 0, length - 1);
+  const int repeated_edge = mode == Border::Mode::symmetric ? 1 : 0;
+  const int period = 2 * (length - 1 + repeated_edge);
+  const int phase = (index % period + period) % period;
+  return phase < length ? phase : period - phase - repeated_edge;
+}
+
+}  // namespace
+
+std::optional<Size> WindowStage::fixed_size(std::optional<Size> /*in*/,
+                                            std::int64_t /*position*/) const {
+  return size_;
+}
+
+Size WindowStage::draw(Size in, std::int64_t /*position*/, Key key, Params& params) const {
+  params.set(Window{.corner = choose(in, size_, key), .picture = in});
+  return size_;
+}
+
+Box WindowStage::needs(const Params& params, Box out) const {
+  const auto [corner, picture] = params.get<Window>();
+  if (border_.mode == Border::Mode::reflect || border_.mode == Border::Mode::symmetric) {
+    return Box::whole(picture);
+  }
+  const auto row = [&](int y) { return std::clamp(corner.top + y, 0, picture.height - 1); };
+  const auto column = [&](int x) { return std::clamp(corner.left + x, 0, picture.width - 1); };
+  return {.top = row(out.top),
+          .left = column(out.left),
+          .height = row(out.bottom() - 1) - row(out.top) + 1,
+          .width = column(out.right() - 1) - column(out.left) + 1};
+}
+
+void WindowStage::apply(const Params& params, ConstView in, View out) const {
+  const auto [corner, picture] = params.get<Window>();
+  // Columns [inside, beyond) of the output lie within the picture.
+  const int inside = std::clamp(-corner.left, out.box.left, out.box.right());
+  const int beyond = std::clamp(picture.width - corner.left, inside, out.box.right());
+
+  for (int y = out.box.top; y < out.box.bottom(); ++y) {
+    const auto row = source_index(corner.top + y, picture.height, border_.mode);
+    if (!row) {
+      std::memset(out.row(y), border_.fill, out.row_bytes());
+      continue;
+    }
+    const auto pad = [&](int from, int to) {
+      for (int x = from; x < to; ++x) {
+        if (const auto column = source_index(corner.left + x, picture.width, border_.mode)) {
+          std::memcpy(out.at(y, x), in.at(*row, *column), kChannels);
+        } else {
+          std::memset(out.at(y, x), border_.fill, kChannels);
+        }
+      }
+    };
+    pad(out.box.left, inside);
+    if (beyond > inside) {
+      std::copy(in.at(*row, corner.left + inside), in.at(*row, corner.left + beyond),
+                out.at(y, inside));
+    }
+    pad(beyond, out.box.right());
+  }
+}
+
+}  // namespace tarmill

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/file.h"
+
+namespace tarmill {
+
+struct Command {
+  /// What SIGINT and SIGTERM do to the child. Ctrl-C and job schedulers send them to every
+  /// process of a job at once, whether it is ready or not.
+  enum class StopSignals : std::uint8_t {
+    deferred,  // Held until the child calls `stop_signals::watch`.
+    ignored,
+  };
+
+  Path program;
+  std::vector<std::string> arguments;
+  std::string input;  // Its standard input. Unlike arguments, it has no size limit and is private.
+  StopSignals stop_signals = StopSignals::deferred;
+};
+
+/// How a process ended: one of the two is zero.
+struct Ending {
+  int status = 0;
+  int signal = 0;
+};
+
+/// A child that cannot outlive its owner: the destructor kills and reaps it, and the kernel kills
+/// it if the thread that started it ends, by kill -9 too. So start children on the main thread.
+class ChildProcess {
+ public:
+  explicit ChildProcess(const Command& command);
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+  ~ChildProcess();
+
+  /// Does not wait.
+  [[nodiscard]] std::optional<Ending> ending();
+  void signal(int signal);
+
+ private:
+  pid_t pid_;
+  std::optional<Ending> ending_;
+};
+
+}  // namespace tarmill

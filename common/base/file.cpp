@@ -1,0 +1,148 @@
+#include "common/base/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <system_error>
+
+#include "common/base/system.h"
+#include "common/base/text.h"
+
+namespace tarmill {
+namespace {
+
+std::string_view cure_for(int code) {
+  switch (code) {
+    case ENOSPC:
+    case EDQUOT:
+      return "The disk is full: free some space, then run the same command again.";
+    case EFBIG:
+      return "Raise the limit on file size, or write to another file system.";
+    case ENOENT:
+    case ENOTDIR:
+    case EISDIR:
+    case EEXIST:
+      return "Check the path.";
+    case EACCES:
+    case EPERM:
+    case EROFS:
+      return "Check its permissions, or choose another place.";
+    case EMFILE:
+      return "Raise the limit on open files with ulimit -n.";
+    default:
+      return "Check the storage, then run the same command again.";
+  }
+}
+
+}  // namespace
+
+void throw_io_error(const Path& path, std::string_view action, int code) {
+  throw IoError("{}: cannot {}: {}. {}", path.string(), action,
+                std::generic_category().message(code), cure_for(code));
+}
+
+Descriptor::~Descriptor() {
+  if (fd_ >= 0) close(fd_);
+}
+
+File::File(Path path, int flags)
+    : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+  if (descriptor_.get() < 0) throw_io_error(path_, (flags & O_CREAT) != 0 ? "create" : "open");
+}
+
+File::File(Path path, Descriptor descriptor)
+    : path_(std::move(path)), descriptor_(std::move(descriptor)) {}
+
+File File::for_reading(Path path) { return {std::move(path), O_RDONLY}; }
+
+FileStatus File::status() const {
+  struct stat status{};
+  if (fstat(descriptor(), &status) != 0) throw_io_error(path_, "inspect");
+  return {.size = static_cast<std::uint64_t>(status.st_size),
+          .modified_ns = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
+}
+
+void File::read_at(std::uint64_t offset, std::span<std::uint8_t> into) const {
+  while (!into.empty()) {
+    const ssize_t got = pread(descriptor(), into.data(), into.size(), static_cast<off_t>(offset));
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) throw_io_error(path_, "read");
+    if (got == 0) {
+      throw DataError("{}: ends at byte {}, {} bytes early. Copy it again.", path_.string(), offset,
+                      into.size());
+    }
+    offset += static_cast<std::uint64_t>(got);
+    into = into.subspan(static_cast<std::size_t>(got));
+  }
+}
+
+Bytes File::read_all(std::uint64_t limit) const {
+  const std::uint64_t announced = status().size;
+  Bytes bytes;
+  std::size_t filled = 0;
+  while (std::max<std::uint64_t>(filled, announced) <= limit) {
+    // One byte more than announced lets the read that finds the end happen without growing.
+    if (filled == bytes.size()) bytes.resize(std::max<std::size_t>(announced + 1, 2 * filled));
+    const ssize_t got = read(descriptor(), bytes.data() + filled, bytes.size() - filled);
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) throw_io_error(path_, "read");
+    if (got == 0) {
+      bytes.resize(filled);
+      return bytes;
+    }
+    filled += static_cast<std::size_t>(got);
+  }
+  throw DataError("{}: is larger than the limit of {}. Check that it is the right file.",
+                  path_.string(), format_bytes(limit));
+}
+
+void File::write(ByteView bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t put = ::write(descriptor(), bytes.data(), bytes.size());
+    if (put < 0 && errno == EINTR) continue;
+    if (put < 0) throw_io_error(path_, "write");
+    bytes = bytes.subspan(static_cast<std::size_t>(put));
+  }
+}
+
+void File::sync() const {
+  // EINVAL: this file system has nothing to flush, as with folders on some network mounts.
+  if (fsync(descriptor()) != 0 && errno != EINVAL) throw_io_error(path_, "write");
+}
+
+void make_folders(const Path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) throw_io_error(folder, "create the folder", error.value());
+}
+
+std::vector<Path> list_folder(const Path& folder) {
+  std::error_code error;
+  std::vector<Path> entries;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    entries.push_back(entry->path());
+  }
+  if (error) throw_io_error(folder, "list the folder", error.value());
+  std::ranges::sort(entries, {}, &Path::native);
+  return entries;
+}
+
+bool path_exists(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored);
+}
+
+bool is_folder(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(path, ignored);
+}
+
+std::string expand_home(std::string_view path) {
+  const auto home = environment("HOME");
+  return home && path.starts_with("~/") ? *home + std::string(path.substr(1)) : std::string(path);
+}
+
+}  // namespace tarmill

@@ -1,0 +1,83 @@
+#include "common/base/stop_signals.h"
+
+#include <semaphore.h>
+
+#include <atomic>
+#include <csignal>
+#include <thread>
+
+#include "common/base/clock.h"
+
+namespace tarmill::stop_signals {
+namespace {
+
+// A handler may do little more than post a semaphore, so a thread does the rest.
+struct Watch {
+  sem_t arrived{};
+  std::atomic<int> first = 0;
+  std::atomic<int> latest = 0;
+  std::atomic<bool> insisted = false;
+  std::stop_source source;
+};
+
+Watch& the_watch() {
+  static auto* const instance = new Watch;  // Never destroyed: its thread runs until the exit.
+  return *instance;
+}
+
+void on_signal(int signal) {
+  Watch& state = the_watch();
+  int none = 0;
+  state.first.compare_exchange_strong(none, signal);
+  state.latest = signal;
+  sem_post(&state.arrived);
+}
+
+[[noreturn]] void relay_signals() {
+  Watch& state = the_watch();
+  Stopwatch since_first;
+  while (true) {
+    if (sem_wait(&state.arrived) != 0) continue;
+    if (state.source.request_stop()) {
+      since_first.restart();
+    } else if (state.latest == SIGINT && since_first.seconds() >= 1) {
+      state.insisted = true;
+    }
+  }
+}
+
+}  // namespace
+
+void watch() {
+  sem_init(&the_watch().arrived, 0, 0);
+  std::thread(relay_signals).detach();
+
+  struct sigaction action{};
+  action.sa_handler = on_signal;
+  action.sa_flags = SA_RESTART;
+  sigset_t both;
+  sigemptyset(&both);
+  for (const int signal : {SIGINT, SIGTERM}) {
+    sigaction(signal, &action, nullptr);
+    sigaddset(&both, signal);
+  }
+  pthread_sigmask(SIG_UNBLOCK, &both, nullptr);
+}
+
+bool ignored() {
+  struct sigaction current{};
+  sigaction(SIGTERM, nullptr, &current);
+  return current.sa_handler == SIG_IGN;
+}
+
+std::stop_token token() { return the_watch().source.get_token(); }
+
+int first() { return the_watch().first; }
+
+bool insisted() { return the_watch().insisted; }
+
+ExitStatus status_for(int signal) {
+  return signal == SIGINT ? ExitStatus::interrupted : ExitStatus::terminated;
+}
+
+}  // namespace tarmill::stop_signals

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tarmill {
+
+/// `text` with control characters spelt as `\xNN`, so that a file's name cannot break a line or
+/// a column, or steer a terminal.
+[[nodiscard]] std::string printable(std::string_view text);
+
+[[nodiscard]] std::string lower_case(std::string_view text);
+[[nodiscard]] std::string_view trimmed(std::string_view text);
+[[nodiscard]] std::vector<std::string_view> split(std::string_view text, std::string_view at);
+
+/// The whole of `text` as a decimal integer, with an optional sign and `_` between digits.
+[[nodiscard]] std::optional<std::int64_t> parse_integer(std::string_view text);
+
+/// The whole of `text` as a finite number: `0.1`, `5e6`, `1_000`.
+[[nodiscard]] std::optional<double> parse_number(std::string_view text);
+
+/// What `format_hash` wrote.
+[[nodiscard]] std::optional<std::uint64_t> parse_hash(std::string_view text);
+
+/// The word fewest edits away from `word`. Requires at least one.
+[[nodiscard]] std::string_view nearest_word(std::string_view word,
+                                            std::span<const std::string_view> known);
+
+[[nodiscard]] std::string format_count(std::int64_t count);   // 1,281,167
+[[nodiscard]] std::string format_bytes(std::uint64_t bytes);  // 1.4 GB
+[[nodiscard]] std::string format_duration(double seconds);    // 3h05min
+[[nodiscard]] std::string format_hash(std::uint64_t hash);    // Sixteen hexadecimal digits.
+
+}  // namespace tarmill

@@ -1,0 +1,100 @@
+#include "common/cli/program.h"
+
+#include <csignal>
+#include <cstdio>
+#include <system_error>
+
+#include "common/base/file.h"
+#include "common/base/log.h"
+
+namespace tarmill {
+namespace {
+
+int report(ExitStatus status, std::string_view message) {
+  log::error("{}", message);
+  return static_cast<int>(status);
+}
+
+}  // namespace
+
+Program::Program(const char* name, const char* summary) : app_(summary, name) {
+  app_.set_version_flag("--version", fmt::format("{} {}", name, TARMILL_VERSION));
+  app_.footer(fmt::format("For a command's options and an example: {} COMMAND --help", name));
+  app_.require_subcommand(0, 1);
+}
+
+int Program::main(const char* name, const char* summary, Definition define, int argc,
+                  char** argv) noexcept {
+  // A write past the limit on file size then fails like any other write, and does not kill.
+  (void)std::signal(SIGXFSZ, SIG_IGN);
+  // Inherited as ignored, this would make the kernel discard our children's exit statuses.
+  (void)std::signal(SIGCHLD, SIG_DFL);
+  try {
+    Program program(name, summary);
+    define(program);
+    try {
+      program.app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return program.app_.exit(error) == 0 ? 0 : static_cast<int>(ExitStatus::usage);
+    }
+    if (!program.chosen_) {
+      fmt::print(stderr, "{}", program.app_.help());
+      return static_cast<int>(ExitStatus::usage);
+    }
+    const ExitStatus status = program.chosen_();
+    if (std::fflush(stdout) != 0) throw_io_error("standard output", "write");
+    return static_cast<int>(status);
+  } catch (const Error& error) {
+    return report(error.status(), error.what());
+  } catch (const std::bad_alloc&) {
+    return report(ExitStatus::failed, "out of memory");
+  } catch (const std::system_error& error) {
+    return report(ExitStatus::failed, error.what());
+  } catch (const std::exception& error) {
+    const std::string_view what = error.what();
+    log::error("unexpected failure: {}", what.substr(0, what.find('\n')));
+    if (const auto rest = what.find('\n'); rest != std::string_view::npos) {
+      (void)std::fputs(error.what() + rest + 1, stderr);
+    }
+    return static_cast<int>(ExitStatus::failed);
+  }
+}
+
+CLI::App& Program::command(const std::string& name, const std::string& summary,
+                           const std::string& example, Action action) {
+  CLI::App* added = app_.add_subcommand(name, summary);
+  added->footer(fmt::format("Example: {} {} {}", app_.get_name(), name, example));
+  added->callback([this, action = std::move(action)] { chosen_ = action; });
+  return *added;
+}
+
+void Program::add_recipe_words(CLI::App& command, std::vector<std::string>& words) {
+  command.add_option("RECIPE", words, "A YAML file, then any KEY=VALUE to set; each is optional");
+}
+
+void Program::add_split(CLI::App& command, const char* help, std::function<void(Split)> chosen) {
+  const auto read = [chosen = std::move(chosen)](const std::string& name) {
+    chosen(name == "val" ? Split::val : Split::train);
+  };
+  command.add_option_function<std::string>("--split", read, help)
+      ->check(CLI::IsMember({"train", "val"}));
+}
+
+void Program::reserve_commands(std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    app_.add_subcommand(name)->group("")->preparse_callback([this, name](std::size_t) {
+      throw UsageError("'{} {}' is not yet supported.", app_.get_name(), name);
+    });
+  }
+}
+
+void Program::reserve_options(CLI::App& command, std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    const auto refuse = [name](const CLI::results_t&) -> bool {
+      throw UsageError("{} is not yet supported: leave it out.", name);
+    };
+    command.add_option(name, refuse)->expected(0, 1)->group("")->trigger_on_parse();
+  }
+}
+
+}  // namespace tarmill

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <initializer_list>
+#include <string>
+#include <vector>
+
+#include "common/base/error.h"
+#include "common/shards/split.h"
+
+namespace tarmill {
+
+/// What the three `main` functions share: subcommands, `--help`, `--version`, and the turning of
+/// errors into a message and an exit status.
+class Program {
+ public:
+  using Action = std::function<ExitStatus()>;
+  using Definition = void (*)(Program&);
+
+  /// Runs the command that the arguments choose from those that `define` adds.
+  static int main(const char* name, const char* summary, Definition define, int argc,
+                  char** argv) noexcept;
+
+  /// Adds a command. The caller adds its options to the result.
+  CLI::App& command(const std::string& name, const std::string& summary, const std::string& example,
+                    Action action);
+
+  /// Adds `[RECIPE] [KEY=VALUE…]`.
+  static void add_recipe_words(CLI::App& command, std::vector<std::string>& words);
+  /// Adds `--split train|val`.
+  static void add_split(CLI::App& command, const char* help, std::function<void(Split)> chosen);
+
+  /// Names that are taken but do nothing yet. Using one is refused, saying so.
+  void reserve_commands(std::initializer_list<const char*> names);
+  static void reserve_options(CLI::App& command, std::initializer_list<const char*> names);
+
+ private:
+  Program(const char* name, const char* summary);
+
+  CLI::App app_;
+  Action chosen_;
+};
+
+}  // namespace tarmill

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+#include "common/base/error.h"
+#include "common/image/image.h"
+
+namespace tarmill {
+
+inline constexpr std::int64_t kMaxPixels = 120'000'000;
+inline constexpr int kMaxSide = 65'500;
+
+/// A picture that cannot be decoded. The message is the reason; the caller knows the name.
+class BadPicture : public ErrorKind<ExitStatus::failed> {
+  using ErrorKind::ErrorKind;
+};
+
+/// Decodes pictures of one format, one after another, on one thread.
+class Codec {
+ public:
+  virtual ~Codec() = default;
+
+  /// Reads the header. `bytes` must stay valid until `decode` returns.
+  virtual Size open(ByteView bytes) = 0;
+
+  /// The pixels of `box`, equal to those of a whole decode, and valid until the next `open`.
+  /// At most one call follows each `open`.
+  virtual ConstView decode(Box box) = 0;
+};
+
+}  // namespace tarmill

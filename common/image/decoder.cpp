@@ -1,0 +1,52 @@
+#include "common/image/decoder.h"
+
+#include <algorithm>
+#include <array>
+
+#include "common/image/jpeg.h"
+#include "common/image/png.h"
+
+namespace tarmill {
+namespace {
+
+struct Format {
+  std::string_view field;
+  std::string_view magic;
+  std::unique_ptr<Codec> (*make)();
+};
+
+constexpr auto kFormats = std::to_array<Format>({
+    {"jpg", "\xFF\xD8\xFF", make_jpeg_codec},
+    {"png", "\x89PNG\r\n\x1A\n", make_png_codec},
+});
+
+const Format* format_of(ByteView bytes) {
+  const auto* const format = std::ranges::find_if(
+      kFormats, [&](const Format& row) { return text_of(bytes).starts_with(row.magic); });
+  return format == kFormats.end() ? nullptr : format;
+}
+
+}  // namespace
+
+std::optional<std::string_view> picture_field(ByteView bytes) {
+  const Format* format = format_of(bytes);
+  return format == nullptr ? std::nullopt : std::optional(format->field);
+}
+
+Decoder::Decoder() {
+  for (const Format& format : kFormats) codecs_.push_back(format.make());
+}
+
+Size Decoder::open(ByteView bytes) {
+  const Format* format = format_of(bytes);
+  if (format == nullptr) throw BadPicture("it is {}", bytes.empty() ? "empty" : "not JPEG or PNG");
+  current_ = codecs_[static_cast<std::size_t>(format - kFormats.data())].get();
+  const Size size = current_->open(bytes);
+  if (size.pixels() > kMaxPixels || std::max(size.height, size.width) > kMaxSide) {
+    throw BadPicture("it is {}x{}, and the limit is {} pixels and {} on a side", size.width,
+                     size.height, kMaxPixels, kMaxSide);
+  }
+  return size;
+}
+
+}  // namespace tarmill

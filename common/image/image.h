@@ -1,0 +1,95 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "common/base/bytes.h"
+
+namespace tarmill {
+
+/// Every picture is 8-bit RGB.
+inline constexpr int kChannels = 3;
+
+struct Size {
+  int height = 0;
+  int width = 0;
+
+  [[nodiscard]] std::int64_t pixels() const { return std::int64_t{height} * width; }
+  [[nodiscard]] std::size_t bytes() const { return static_cast<std::size_t>(pixels()) * kChannels; }
+  bool operator==(const Size&) const = default;
+};
+
+/// Rows [top, bottom) and columns [left, right) of a picture.
+struct Box {
+  int top = 0;
+  int left = 0;
+  int height = 0;
+  int width = 0;
+
+  [[nodiscard]] static Box whole(Size size) { return {.height = size.height, .width = size.width}; }
+  [[nodiscard]] int bottom() const { return top + height; }
+  [[nodiscard]] int right() const { return left + width; }
+  [[nodiscard]] Size size() const { return {.height = height, .width = width}; }
+  bool operator==(const Box&) const = default;
+};
+
+/// Borrowed pixels of the part `box` of a picture. Coordinates are the whole picture's, so code
+/// reads the same whether all of the picture was made or only the part that is needed.
+template <class Byte>
+struct BasicView {
+  Byte* data = nullptr;
+  Box box;
+  std::ptrdiff_t stride = 0;  // Bytes from one row to the next.
+
+  /// Rows with no gap between them.
+  [[nodiscard]] static BasicView dense(Byte* data, Box box) {
+    return {.data = data, .box = box, .stride = std::ptrdiff_t{box.width} * kChannels};
+  }
+
+  [[nodiscard]] Byte* at(int y, int x) const {
+    return data + (y - box.top) * stride + std::ptrdiff_t{x - box.left} * kChannels;
+  }
+  [[nodiscard]] Byte* row(int y) const { return at(y, box.left); }
+  [[nodiscard]] std::size_t row_bytes() const {
+    return static_cast<std::size_t>(box.width) * kChannels;
+  }
+
+  /// Requires that `part` lies within `box`.
+  [[nodiscard]] BasicView crop(Box part) const {
+    return {.data = at(part.top, part.left), .box = part, .stride = stride};
+  }
+
+  operator BasicView<const Byte>() const  // NOLINT(google-explicit-constructor)
+    requires(!std::is_const_v<Byte>)
+  {
+    return {.data = data, .box = box, .stride = stride};
+  }
+};
+
+using View = BasicView<std::uint8_t>;
+using ConstView = BasicView<const std::uint8_t>;
+
+/// Copies the pixels of `out.box`, which `in` must cover.
+inline void copy_pixels(ConstView in, View out) {
+  for (int y = out.box.top; y < out.box.bottom(); ++y) {
+    std::memcpy(out.row(y), in.at(y, out.box.left), out.row_bytes());
+  }
+}
+
+/// Memory for one picture after another, which allocates only to grow.
+class Canvas {
+ public:
+  /// The pixels are left as they were. Ends the life of earlier views.
+  [[nodiscard]] View view(Box box) {
+    bytes_.resize(std::max(bytes_.size(), box.size().bytes()));
+    return View::dense(bytes_.data(), box);
+  }
+
+ private:
+  Bytes bytes_;
+};
+
+}  // namespace tarmill

@@ -1,0 +1,107 @@
+#include "common/image/png.h"
+
+#include <png.h>
+
+#include <array>
+#include <csetjmp>
+#include <stdexcept>
+#include <vector>
+
+namespace tarmill {
+namespace {
+
+class PngCodec final : public Codec {
+ public:
+  PngCodec() = default;
+  PngCodec(const PngCodec&) = delete;
+  PngCodec& operator=(const PngCodec&) = delete;
+  ~PngCodec() override { png_destroy_read_struct(&png_, &info_, nullptr); }
+
+  Size open(ByteView bytes) override {
+    png_destroy_read_struct(&png_, &info_, nullptr);
+    const auto ignore_warning = [](png_structp, png_const_charp) {};
+    png_ = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, give_up, ignore_warning);
+    info_ = png_create_info_struct(png_);
+    if (info_ == nullptr) throw std::bad_alloc();
+    unread_ = bytes;
+    guarded([&] {
+      png_set_read_fn(png_, this, read);
+      // Text and colour profiles are not used, and may be compressed to any size.
+      png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+      png_read_info(png_, info_);
+    });
+    size_ = {.height = static_cast<int>(png_get_image_height(png_, info_)),
+             .width = static_cast<int>(png_get_image_width(png_, info_))};
+    return size_;
+  }
+
+  ConstView decode(Box box) override {
+    const View view = canvas_.view(Box::whole(size_));
+    rows_.clear();
+    for (int y = 0; y < size_.height; ++y) rows_.push_back(view.row(y));
+    guarded([&] {
+      png_set_expand(png_);
+      png_set_scale_16(png_);
+      png_set_strip_alpha(png_);
+      png_set_gray_to_rgb(png_);
+      png_set_interlace_handling(png_);
+      png_read_update_info(png_, info_);
+      if (png_get_rowbytes(png_, info_) != view.row_bytes()) png_error(png_, "unknown pixel layout");
+      png_read_image(png_, rows_.data());
+    });
+    return view.crop(box);
+  }
+
+ private:
+  // libpng reports errors by jumping out of `calls`, which must hold nothing with a destructor.
+  template <class Calls>
+  void guarded(const Calls& calls) {
+    if (setjmp(png_jmpbuf(png_)) != 0) throw BadPicture("the PNG is damaged: {}", message_.data());
+    calls();
+  }
+
+  [[noreturn]] static void give_up(png_structp png, png_const_charp message) {
+    auto& text = static_cast<PngCodec*>(png_get_error_ptr(png))->message_;
+    *fmt::format_to_n(text.data(), text.size() - 1, "{}", message).out = '\0';
+    png_longjmp(png, 1);
+  }
+
+  static void read(png_structp png, png_bytep into, std::size_t count) {
+    ByteView& unread = static_cast<PngCodec*>(png_get_io_ptr(png))->unread_;
+    if (count > unread.size()) png_error(png, "it is cut short");
+    std::copy_n(unread.begin(), count, into);
+    unread = unread.subspan(count);
+  }
+
+  png_structp png_ = nullptr;
+  png_infop info_ = nullptr;
+  std::array<char, 200> message_{};
+  ByteView unread_;
+  Size size_;
+
+  Canvas canvas_;
+  std::vector<std::uint8_t*> rows_;
+};
+
+}  // namespace
+
+std::unique_ptr<Codec> make_png_codec() { return std::make_unique<PngCodec>(); }
+
+Bytes encode_png(ConstView picture) {
+  png_image image{};
+  image.version = PNG_IMAGE_VERSION;
+  image.width = static_cast<png_uint_32>(picture.box.width);
+  image.height = static_cast<png_uint_32>(picture.box.height);
+  image.format = PNG_FORMAT_RGB;
+  image.flags = PNG_IMAGE_FLAG_FAST;
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+  Bytes bytes(size);
+  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, picture.data,
+                                static_cast<png_int_32>(picture.stride), nullptr) == 0) {
+    throw std::runtime_error(fmt::format("libpng: {}", &image.message[0]));
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
+}  // namespace tarmill

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace tarmill {
+
+/// Weights are fixed point, and those of one output sum to exactly 1 << kWeightBits.
+inline constexpr int kWeightBits = 14;
+
+/// Indices [first, first + count) along one axis.
+struct Range {
+  int first = 0;
+  int count = 0;
+};
+
+/// Scaling `from` pixels to `to`, the inputs that the outputs `wanted` are made of.
+[[nodiscard]] Range inputs_for(int from, int to, Range wanted);
+
+/// The antialiased bilinear filter along one axis, as Pillow defines it.
+class Taps {
+ public:
+  /// For the outputs `wanted`, which are then numbered from 0. Reuses its memory.
+  void compute(int from, int to, Range wanted);
+
+  /// Counted from the first input that any output uses.
+  [[nodiscard]] Range inputs(int output) const { return inputs_[static_cast<std::size_t>(output)]; }
+
+  /// `pairs()` pairs of weights, zero past the output's own inputs.
+  [[nodiscard]] const std::int16_t* weights(int output) const {
+    return weights_.data() + std::ptrdiff_t{output} * pairs_ * 2;
+  }
+  [[nodiscard]] int pairs() const { return pairs_; }
+
+ private:
+  std::vector<Range> inputs_;
+  std::vector<std::int16_t> weights_;
+  int pairs_ = 0;
+};
+
+}  // namespace tarmill

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+#include "common/base/random.h"
+
+namespace tarmill {
+
+/// A keyed permutation of 0 … size - 1 that needs no table: a Feistel network over the next power
+/// of four, applied again until it lands in range.
+class Permutation {
+ public:
+  Permutation(std::int64_t size, Key key);
+
+  /// Requires 0 <= index < size.
+  [[nodiscard]] std::int64_t operator()(std::int64_t index) const;
+
+ private:
+  std::uint64_t size_;
+  unsigned half_bits_;
+  Key key_;
+};
+
+}  // namespace tarmill

@@ -1,0 +1,87 @@
+#include "common/recipe/recipe.h"
+
+#include "common/base/file.h"
+#include "common/recipe/yaml.h"
+
+namespace tarmill {
+namespace {
+
+constexpr std::uint64_t kMaxRecipeBytes = 16'000'000;
+constexpr std::string_view kCommandLine = "command line";
+
+bool is_override(const std::string& word) {
+  const std::size_t equals = word.find('=');
+  return equals != std::string::npos && word.find('/') > equals && !path_exists(word);
+}
+
+Value parse_override(std::string_view word, std::string_view text) {
+  // Shard patterns such as *.tar and {a,b}.tar are not valid YAML, but can mean only one thing.
+  const bool is_pattern = text.starts_with('*') || (text.starts_with('{') && !text.ends_with('}') &&
+                                                    text.find(':') == std::string_view::npos);
+  Value value;
+  try {
+    value = is_pattern ? Value::scalar(std::string(text)) : parse_yaml(text, kCommandLine);
+  } catch (const UsageError& error) {
+    throw UsageError("{} (in {})", error.what(), word);
+  }
+  value.origin = kCommandLine;
+  return value;
+}
+
+}  // namespace
+
+RecipeArguments::RecipeArguments(std::span<const std::string> words) {
+  for (const std::string& word : words) {
+    if (is_override(word)) {
+      overrides_.push_back(word);
+    } else if (file_.empty() && overrides_.empty()) {
+      file_ = word;
+    } else {
+      throw UsageError("'{}' is not KEY=VALUE. Name one recipe file, first, and quote a value that "
+                       "holds spaces or wildcards.",
+                       word);
+    }
+  }
+}
+
+Value RecipeArguments::file() const {
+  if (file_.empty()) return {};
+  Bytes text;
+  try {
+    text = File::for_reading(file_).read_all(kMaxRecipeBytes);
+  } catch (const Error& error) {
+    throw UsageError("the recipe {}", error.what());
+  }
+  Value recipe = parse_yaml(text_of(text), file_, Lines::numbered);
+  if (recipe.kind != Value::Kind::null && recipe.kind != Value::Kind::map) {
+    throw UsageError("{}: this is not a recipe, which is a YAML file of keys and values. To name "
+                     "shards, write data.train=SHARDS.",
+                     file_);
+  }
+  return recipe;
+}
+
+void RecipeArguments::apply_overrides(Value& recipe) const {
+  for (const std::string_view word : overrides_) {
+    const std::size_t equals = word.find('=');
+    recipe.put(word.substr(0, equals), parse_override(word, word.substr(equals + 1)));
+  }
+}
+
+Value RecipeArguments::load() const {
+  Value recipe = file();
+  apply_overrides(recipe);
+  return recipe;
+}
+
+Setting open_recipe(Value& recipe) {
+  Setting root(recipe);
+  root.declare(
+      "{run: null, seed: 0, length: forever, data: {}, augment: {}, model: {}, batch: {},"
+      " precision: auto, objective: {}, optimizer: {}, schedule: {}, every: {}, eval: {},"
+      " checkpoints: {}, elastic: {}}",
+      "{reproducible: false, quantize: null}");
+  return root;
+}
+
+}  // namespace tarmill

@@ -1,0 +1,146 @@
+#include "common/recipe/setting.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/recipe/yaml.h"
+
+namespace tarmill {
+
+Setting::Setting(Value& value, std::string path) : value_(&value), path_(std::move(path)) {}
+
+void Setting::declare(std::string_view defaults, std::string_view reserved) const {
+  require_map();
+  Value known = parse_yaml(defaults);
+  const Value fixed = parse_yaml(reserved);
+  known.children.insert(known.children.end(), fixed.children.begin(), fixed.children.end());
+  std::vector<std::string_view> names;
+  for (const Value& entry : known.children) names.push_back(entry.key);
+
+  for (Value& given : value_->children) {
+    if (std::ranges::find(names, given.key) == names.end()) {
+      child(given).refuse(fmt::format("unknown key. Did you mean '{}'? The keys here are: {}.",
+                                      nearest_word(given.key, names), fmt::join(names, ", ")));
+    }
+    const Value* only = fixed.find(given.key);
+    if (only != nullptr && !differences(given, *only).empty()) {
+      child(given).refuse(fmt::format("{} is not yet supported. Leave it at {}.",
+                                      to_inline_yaml(given), to_inline_yaml(*only)));
+    }
+  }
+
+  // Put the keys in the declared order, so that equal recipes are saved as equal text.
+  std::list<Value> ordered;
+  for (const Value& entry : known.children) {
+    const auto given = std::ranges::find(value_->children, entry.key, &Value::key);
+    if (given == value_->children.end()) {
+      ordered.push_back(entry);
+    } else {
+      ordered.splice(ordered.end(), value_->children, given);
+    }
+  }
+  value_->children.swap(ordered);
+}
+
+Setting Setting::key(std::string_view name, std::string_view fallback) const {
+  require_map();
+  if (value_->find(name) == nullptr) value_->put(name, parse_yaml(fallback));
+  return child(*std::ranges::find(value_->children, name, &Value::key));
+}
+
+std::int64_t Setting::integer(std::int64_t min, std::int64_t max) const {
+  auto whole = parse_integer(value_->text);
+  if (const auto real = parse_number(value_->text);
+      !whole && real && *real == std::floor(*real) && std::abs(*real) < 0x1p63) {
+    whole = static_cast<std::int64_t>(*real);
+  }
+  if (!whole || *whole < min || *whole > max) {
+    expected(fmt::format("a whole number from {} to {}", min, max));
+  }
+  return *whole;
+}
+
+int Setting::small_integer(int min, int max) const { return static_cast<int>(integer(min, max)); }
+
+std::optional<int> Setting::integer_or_auto(int min, int max) const {
+  if (is("auto")) return std::nullopt;
+  return small_integer(min, max);
+}
+
+double Setting::number(double min, double max) const {
+  const auto real = parse_number(value_->text);
+  if (!real || *real < min || *real > max) {
+    expected(max == kAnyNumber ? fmt::format("a number, {} or more", min)
+                               : fmt::format("a number from {} to {}", min, max));
+  }
+  return *real;
+}
+
+bool Setting::boolean() const {
+  const std::string word = lower_case(value_->text);
+  const bool yes = word == "true" || word == "yes" || word == "on";
+  if (!yes && word != "false" && word != "no" && word != "off") expected("true or false");
+  value_->text = yes ? "true" : "false";
+  return yes;
+}
+
+const std::string& Setting::text() const {
+  if (!is_scalar() || value_->text.empty()) expected("text");
+  return value_->text;
+}
+
+std::vector<Setting> Setting::items(std::optional<std::size_t> count) const {
+  if (!is_list() || (count && value_->children.size() != *count)) {
+    expected(count ? fmt::format("a list of {} values", *count) : "a list");
+  }
+  std::vector<Setting> result;
+  for (Value& item : value_->children) {
+    result.emplace_back(item, fmt::format("{}[{}]", path_, result.size()));
+  }
+  return result;
+}
+
+std::size_t Setting::choice(std::span<const std::string_view> names,
+                            std::initializer_list<std::string_view> reserved) const {
+  const std::string& name = text();
+  const auto found = std::ranges::find(names, name);
+  if (found != names.end()) return static_cast<std::size_t>(found - names.begin());
+  const std::string verdict =
+      std::ranges::find(reserved, name) != reserved.end()
+          ? "is not yet supported."
+          : fmt::format("is unknown. Did you mean '{}'?", nearest_word(name, names));
+  refuse(fmt::format("'{}' {} Choose from: {}.", name, verdict, fmt::join(names, ", ")));
+}
+
+void Setting::set(Value value) const {
+  value.key = value_->key;
+  value.origin = value_->origin;
+  *value_ = std::move(value);
+}
+
+void Setting::refuse(std::string_view why) const {
+  throw UsageError("{}{}{}: {}", value_->origin, value_->origin.empty() ? "" : ": ",
+                   path_.empty() ? "the recipe" : path_, why);
+}
+
+void Setting::expected(std::string_view what) const {
+  constexpr std::size_t kMostShown = 80;
+  refuse(fmt::format("expected {}, but found {}.", what,
+                     to_inline_yaml(*value_).substr(0, kMostShown)));
+}
+
+void Setting::require_map() const {
+  if (is_null()) value_->kind = Value::Kind::map;
+  if (value_->kind != Value::Kind::map) expected("keys with values");
+}
+
+Setting Setting::child(Value& value) const {
+  return Setting(value, path_.empty() ? value.key : fmt::format("{}.{}", path_, value.key));
+}
+
+}  // namespace tarmill

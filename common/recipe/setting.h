@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/recipe/value.h"
+
+namespace tarmill {
+
+/// A place in a recipe, read as a type. Every getter throws a `UsageError` that gives the line, the
+/// key and what was expected.
+///
+/// Reading a section writes its defaults into the tree, so once every component has read its own,
+/// the tree is the resolved recipe. The tree must outlive the setting.
+class Setting {
+ public:
+  static constexpr double kAnyNumber = std::numeric_limits<double>::max();
+
+  explicit Setting(Value& value, std::string path = "");
+
+  /// States this section's keys, as a YAML map of their defaults, and refuses any other. Keys in
+  /// `reserved` do nothing yet and are refused unless they hold the value given there.
+  void declare(std::string_view defaults, std::string_view reserved = "{}") const;
+
+  /// A key of this section. If it is absent, it is added with the YAML value `fallback`.
+  [[nodiscard]] Setting key(std::string_view name, std::string_view fallback = "null") const;
+
+  [[nodiscard]] bool is_null() const { return value_->kind == Value::Kind::null; }
+  [[nodiscard]] bool is_list() const { return value_->kind == Value::Kind::list; }
+  [[nodiscard]] bool is_scalar() const { return value_->kind == Value::Kind::scalar; }
+  [[nodiscard]] bool is(std::string_view word) const { return is_scalar() && value_->text == word; }
+
+  /// Ranges include both ends.
+  [[nodiscard]] std::int64_t integer(std::int64_t min, std::int64_t max) const;
+  [[nodiscard]] int small_integer(int min, int max) const;
+  [[nodiscard]] std::optional<int> integer_or_auto(int min, int max) const;
+  [[nodiscard]] double number(double min, double max = kAnyNumber) const;
+  [[nodiscard]] bool boolean() const;
+  [[nodiscard]] const std::string& text() const;
+  /// Of a list; of exactly `count` items, if that is given.
+  [[nodiscard]] std::vector<Setting> items(std::optional<std::size_t> count = {}) const;
+
+  /// Which of `names` this is. Names in `reserved` are refused as not yet supported.
+  [[nodiscard]] std::size_t choice(std::span<const std::string_view> names,
+                                   std::initializer_list<std::string_view> reserved = {}) const;
+
+  /// The row of `table` whose `name` this is.
+  template <class Table>
+  [[nodiscard]] auto row_of(const Table& table,
+                                   std::initializer_list<std::string_view> reserved = {}) const {
+    std::vector<std::string_view> names;
+    names.reserve(table.size());
+    for (const auto& row : table) names.push_back(row.name);
+    return table[choice(names, reserved)];
+  }
+
+  /// Replaces the value, as when an `auto` is resolved.
+  void set(Value value) const;
+
+  [[noreturn]] void refuse(std::string_view why) const;
+  /// Refuses with "expected `what`, but found …".
+  [[noreturn]] void expected(std::string_view what) const;
+
+  [[nodiscard]] const Value& value() const { return *value_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+ private:
+  void require_map() const;
+  [[nodiscard]] Setting child(Value& value) const;
+
+  Value* value_;
+  std::string path_;
+};
+
+}  // namespace tarmill

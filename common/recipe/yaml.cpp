@@ -1,0 +1,189 @@
+#include "common/recipe/yaml.h"
+
+#include <yaml-cpp/emitter.h>
+#include <yaml-cpp/emitterstyle.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/null.h>
+#include <yaml-cpp/parser.h>
+
+#include <map>
+#include <optional>
+#include <set>
+#include <sstream>
+#include <utility>
+#include <vector>
+
+#include "common/base/error.h"
+
+namespace tarmill {
+namespace {
+
+/// Builds a `Value` from the parser's events. `YAML::Node` would accept a key twice, and would
+/// let aliases grow a small file into a tree of any size.
+class TreeBuilder final : public YAML::EventHandler {
+ public:
+  TreeBuilder(std::string_view source, Lines lines) : source_(source), lines_(lines) {}
+
+  [[nodiscard]] Value take() && { return std::move(root_); }
+
+  [[nodiscard]] std::string origin(const YAML::Mark& mark) const {
+    return lines_ == Lines::numbered ? fmt::format("{}:{}", source_, mark.line + 1) : source_;
+  }
+
+  void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    open(Value::Kind::null, mark, anchor);
+    close();
+  }
+
+  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                const std::string& text) override {
+    open(Value::Kind::scalar, mark, anchor).text = text;
+    close();
+  }
+
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto named = anchors_.find(anchor);
+    if (named == anchors_.end()) throw UsageError("{}: an alias holds itself.", origin(mark));
+    count(named->second.nodes, origin(mark));
+    attach(named->second.value);
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    open(Value::Kind::list, mark, anchor);
+  }
+  void OnSequenceEnd() override { close(); }
+
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    open(Value::Kind::map, mark, anchor);
+  }
+  void OnMapEnd() override { close(); }
+
+ private:
+  struct Unfinished {
+    Value value;
+    YAML::anchor_t anchor = YAML::NullAnchor;
+    int nodes_before = 0;
+    std::optional<Value> key;  // Of a map: a key that waits for its value.
+    std::set<std::string> keys;
+  };
+  struct Anchored {
+    Value value;
+    int nodes = 0;
+  };
+
+  void count(int nodes, const std::string& where) {
+    nodes_ += nodes;
+    if (nodes_ > kMaxValueNodes || std::ssize(stack_) > kMaxValueDepth) {
+      throw UsageError("{}: a recipe holds at most {} values, {} deep.", where, kMaxValueNodes,
+                       kMaxValueDepth);
+    }
+  }
+
+  Value& open(Value::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
+    stack_.push_back(
+        {.value = {.kind = kind, .origin = origin(mark)}, .anchor = anchor, .nodes_before = nodes_});
+    count(1, stack_.back().value.origin);
+    return stack_.back().value;
+  }
+
+  void close() {
+    Unfinished done = std::move(stack_.back());
+    stack_.pop_back();
+    if (done.anchor != YAML::NullAnchor) {
+      anchors_[done.anchor] = {.value = done.value, .nodes = nodes_ - done.nodes_before};
+    }
+    attach(std::move(done.value));
+  }
+
+  void attach(Value value) {
+    if (stack_.empty()) {
+      root_ = std::move(value);
+      return;
+    }
+    Unfinished& parent = stack_.back();
+    if (parent.value.kind == Value::Kind::map) {
+      if (!parent.key) {
+        parent.key = std::move(value);
+        return;
+      }
+      value.key = parent.key->text;
+      value.origin = parent.key->origin;
+      parent.key.reset();
+      if (!parent.keys.insert(value.key).second) {
+        throw UsageError("{}: the key '{}' is given twice. Keep one.", value.origin, value.key);
+      }
+    }
+    parent.value.children.push_back(std::move(value));
+  }
+
+  std::string source_;
+  Lines lines_;
+  Value root_;
+  std::vector<Unfinished> stack_;
+  std::map<YAML::anchor_t, Anchored> anchors_;
+  int nodes_ = 0;
+};
+
+void emit(YAML::Emitter& out, const Value& value, bool one_line) {
+  switch (value.kind) {
+    case Value::Kind::null:
+      out << YAML::Null;
+      break;
+    case Value::Kind::scalar:
+      out << value.text;
+      break;
+    case Value::Kind::list:
+      out << YAML::Flow << YAML::BeginSeq;
+      for (const Value& item : value.children) emit(out, item, true);
+      out << YAML::EndSeq;
+      break;
+    case Value::Kind::map:
+      out << (one_line ? YAML::Flow : YAML::Block) << YAML::BeginMap;
+      for (const Value& child : value.children) {
+        out << YAML::Key << child.key << YAML::Value;
+        emit(out, child, one_line);
+      }
+      out << YAML::EndMap;
+      break;
+  }
+}
+
+std::string emitted(const Value& value, bool one_line) {
+  YAML::Emitter out;
+  out.SetNullFormat(YAML::LowerNull);
+  emit(out, value, one_line);
+  return out.c_str();
+}
+
+}  // namespace
+
+Value parse_yaml(std::string_view text, std::string_view source, Lines lines) {
+  std::istringstream stream{std::string(text)};
+  TreeBuilder first(source, lines);
+  TreeBuilder second(source, lines);
+  try {
+    YAML::Parser parser(stream);
+    parser.HandleNextDocument(first);
+    parser.HandleNextDocument(second);
+  } catch (const YAML::Exception& error) {
+    throw UsageError("{}: this is not valid YAML: {}. Check brackets and quotes, and indent with "
+                     "spaces, not tabs.",
+                     first.origin(error.mark), error.msg);
+  }
+  if (const Value extra = std::move(second).take(); extra.kind != Value::Kind::null) {
+    throw UsageError("{}: a second YAML document starts here. Keep one.", extra.origin);
+  }
+  return std::move(first).take();
+}
+
+std::string to_yaml(const Value& value) { return emitted(value, false) + "\n"; }
+
+std::string to_inline_yaml(const Value& value) { return emitted(value, true); }
+
+}  // namespace tarmill

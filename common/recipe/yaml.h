@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "common/recipe/value.h"
+
+namespace tarmill {
+
+enum class Lines : std::uint8_t { numbered, unnumbered };
+
+/// Parses one YAML document. Each value's origin is `source`, with its line if asked.
+/// Throws `UsageError` on bad syntax, a key given twice, or a tree past the limits.
+[[nodiscard]] Value parse_yaml(std::string_view text, std::string_view source = "",
+                               Lines lines = Lines::unnumbered);
+
+/// As a file: a key to a line, with lists on one line.
+[[nodiscard]] std::string to_yaml(const Value& value);
+
+/// On one line, as a command line takes it.
+[[nodiscard]] std::string to_inline_yaml(const Value& value);
+
+}  // namespace tarmill

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "common/shards/dataset_info.h"
+#include "common/shards/index_store.h"
+#include "common/shards/naming.h"
+
+namespace tarmill {
+
+struct Shard {
+  std::unique_ptr<Object> object;
+  ShardIndex index;
+};
+
+/// One sample of a dataset. Valid as long as the dataset is.
+struct SampleRef {
+  const Shard* shard = nullptr;
+  std::size_t place = 0;  // Among the shard's samples.
+
+  [[nodiscard]] const SampleRecord& record() const { return shard->index.samples[place]; }
+  [[nodiscard]] std::string_view key() const { return shard->index.key(place); }
+  [[nodiscard]] const std::string& shard_name() const { return shard->object->name(); }
+};
+
+/// The usable samples of a list of shards, numbered from 0. Immutable, so any thread may use it.
+class Dataset {
+ public:
+  /// Opens and indexes the shards in parallel. Throws `DataError` if no sample is usable.
+  Dataset(const ShardNames& names, const IndexPlaces& places);
+
+  [[nodiscard]] const DatasetInfo& info() const { return info_; }
+  [[nodiscard]] std::int64_t size() const { return info_.samples; }
+  [[nodiscard]] const std::vector<Shard>& shards() const { return shards_; }
+
+  /// Requires 0 <= number < size().
+  [[nodiscard]] SampleRef operator[](std::int64_t number) const;
+
+  /// How many samples were skipped, by the name of the reason.
+  [[nodiscard]] std::map<std::string_view, std::int64_t> skipped() const;
+  /// The same as "2 no_label, 1 no_image"; empty if none was.
+  [[nodiscard]] std::string skipped_in_words() const;
+
+ private:
+  void summarise();
+  [[nodiscard]] std::string describe_skipped() const;
+
+  std::vector<Shard> shards_;
+  std::vector<std::int64_t> ends_;  // One past the number of each shard's last sample.
+  DatasetInfo info_;
+};
+
+}  // namespace tarmill

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace tarmill {
+
+/// All that a trainer knows of a dataset.
+struct DatasetInfo {
+  /// Follows from keys, labels and byte counts in order, not from paths or shard boundaries.
+  std::uint64_t fingerprint = 0;
+  std::int64_t samples = 0;
+  std::uint64_t picture_bytes = 0;
+  /// Whether neighbours share a label far more often than chance would have it.
+  bool sorted_by_class = false;
+  std::vector<std::string> class_names;  // By label. Empty if unknown.
+
+  /// The highest label, and the first sample that has it.
+  int top_label = 0;
+  std::string top_label_shard;
+  std::string top_label_key;
+
+  [[nodiscard]] int classes() const {
+    return std::max(top_label + 1, static_cast<int>(class_names.size()));
+  }
+};
+
+}  // namespace tarmill

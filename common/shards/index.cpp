@@ -1,0 +1,165 @@
+#include "common/shards/index.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <map>
+
+#include "common/base/hash.h"
+
+namespace tarmill {
+namespace {
+
+constexpr std::string_view kIndexMagic = "TMILLIDX";
+constexpr std::uint32_t kIndexVersion = 1;
+constexpr std::uint32_t kHasChecksums = 1;
+constexpr std::size_t kHeaderBytes = 36;
+constexpr std::size_t kEntryBytes = 28;
+constexpr std::uint32_t kMaxSections = 64;
+
+constexpr std::array<std::string_view, 5> kSkipReasons{"no_image", "no_label", "bad_label",
+                                                       "duplicate_member", "too_large"};
+
+struct Section {
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+  std::uint64_t checksum = 0;
+};
+
+Bytes read_range(const Object& file, std::uint64_t offset, std::uint64_t size) {
+  const std::uint64_t end = file.identity().size;
+  if (offset > end || size > end - offset) throw DataError("it is cut short");
+  Bytes bytes(size);
+  file.read(offset, bytes, {});
+  return bytes;
+}
+
+// Fills in what the header says of `index`, and returns its table of sections.
+std::map<std::string, Section> read_header(const Object& file, ShardIndex& index) {
+  const Bytes fixed = read_range(file, 0, kHeaderBytes);
+  ByteReader header(fixed);
+  if (text_of(header.take(kIndexMagic.size())) != kIndexMagic) {
+    throw DataError("it is not a tarmill index");
+  }
+  if (const auto version = header.get<std::uint32_t>(); version != kIndexVersion) {
+    throw DataError("it has format version {}, and this program reads {}", version, kIndexVersion);
+  }
+  index.has_checksums = (header.get<std::uint32_t>() & kHasChecksums) != 0;
+  index.signature = {.size = header.get<std::uint64_t>(), .probe = header.get<std::uint64_t>()};
+  const auto count = std::min(header.get<std::uint32_t>(), kMaxSections);
+
+  const Bytes whole = read_range(file, 0, kHeaderBytes + count * kEntryBytes + 8);
+  ByteReader table(ByteView(whole).subspan(kHeaderBytes));
+  std::map<std::string, Section> sections;
+  for (std::uint32_t i = 0; i < count; ++i) {
+    const std::string tag(text_of(table.take(4)));
+    sections[tag] = {.offset = table.get<std::uint64_t>(),
+                     .size = table.get<std::uint64_t>(),
+                     .checksum = table.get<std::uint64_t>()};
+  }
+  if (table.get<std::uint64_t>() != hash_bytes(ByteView(whole).first(whole.size() - 8))) {
+    throw DataError("its header is damaged");
+  }
+  return sections;
+}
+
+void check_records(const ShardIndex& index) {
+  std::uint32_t key_start = 0;
+  for (const SampleRecord& sample : index.samples) {
+    if (sample.offset > index.signature.size || sample.size > index.signature.size - sample.offset ||
+        sample.size > kMaxPictureBytes || sample.label > kMaxLabel || sample.flags != 0 ||
+        sample.key_end < key_start || sample.key_end > index.keys.size()) {
+      throw DataError("it lists a sample that cannot exist");
+    }
+    key_start = sample.key_end;
+  }
+}
+
+}  // namespace
+
+std::string_view name_of(SkipReason reason) {
+  return kSkipReasons.at(static_cast<std::size_t>(reason));
+}
+
+ShardSignature signature_of(const Object& shard) {
+  // The tail is longer because a tar may end in over 10 kB of zeros.
+  constexpr std::uint64_t kHead = 4096;
+  constexpr std::uint64_t kTail = 16384;
+  const std::uint64_t size = shard.identity().size;
+  const std::uint64_t tail = std::min(size, kTail);
+  const std::uint64_t head_hash = hash_bytes(read_range(shard, 0, std::min(size, kHead)));
+  return {.size = size, .probe = hash_bytes(read_range(shard, size - tail, tail), head_hash)};
+}
+
+void ShardIndex::add(std::string_view key, SampleRecord record) {
+  if (keys.size() + key.size() > std::numeric_limits<std::uint32_t>::max()) {
+    throw DataError("the keys of one shard may take up to 4 GiB. Use smaller shards.");
+  }
+  keys += key;
+  record.key_end = static_cast<std::uint32_t>(keys.size());
+  samples.push_back(record);
+}
+
+std::string_view ShardIndex::key(std::size_t sample) const {
+  const std::uint32_t start = sample == 0 ? 0 : samples[sample - 1].key_end;
+  return std::string_view(keys).substr(start, samples[sample].key_end - start);
+}
+
+Bytes encode_index(const ShardIndex& index) {
+  ByteWriter skipped;
+  for (const SkippedSample& sample : index.skipped) {
+    skipped.put<std::uint8_t>(static_cast<std::uint8_t>(sample.reason));
+    skipped.put_text(sample.key);
+  }
+  const std::array<std::pair<std::string_view, ByteView>, 3> sections{
+      {{"SMPL", bytes_of<SampleRecord>(index.samples)},
+       {"KEYS", bytes_of(index.keys)},
+       {"SKIP", skipped.view()}}};
+
+  ByteWriter out;
+  out.append(bytes_of(kIndexMagic));
+  out.put<std::uint32_t>(kIndexVersion);
+  out.put<std::uint32_t>(index.has_checksums ? kHasChecksums : 0);
+  out.put<std::uint64_t>(index.signature.size);
+  out.put<std::uint64_t>(index.signature.probe);
+  out.put<std::uint32_t>(sections.size());
+  std::uint64_t offset = kHeaderBytes + sections.size() * kEntryBytes + 8;
+  for (const auto& [tag, content] : sections) {
+    out.append(bytes_of(tag));
+    out.put<std::uint64_t>(offset);
+    out.put<std::uint64_t>(content.size());
+    out.put<std::uint64_t>(hash_bytes(content));
+    offset += content.size();
+  }
+  out.put<std::uint64_t>(hash_bytes(out.view()));
+  for (const auto& [tag, content] : sections) out.append(content);
+  return std::move(out).take();
+}
+
+ShardIndex read_index(const Object& file) {
+  ShardIndex index;
+  auto sections = read_header(file, index);
+  const auto read_section = [&](const std::string& tag) {
+    const Section& section = sections[tag];
+    Bytes content = read_range(file, section.offset, section.size);
+    if (hash_bytes(content) != section.checksum) throw DataError("its {} section is damaged", tag);
+    return content;
+  };
+
+  const Bytes records = read_section("SMPL");
+  index.samples.resize(records.size() / sizeof(SampleRecord));
+  std::copy_n(records.begin(), index.samples.size() * sizeof(SampleRecord),
+              reinterpret_cast<std::uint8_t*>(index.samples.data()));
+  index.keys = text_of(read_section("KEYS"));
+  const Bytes skipped = read_section("SKIP");
+  for (ByteReader reader(skipped); !reader.at_end();) {
+    const auto reason = reader.get<std::uint8_t>();
+    if (reason >= kSkipReasons.size()) throw DataError("it gives an unknown reason for a skip");
+    index.skipped.push_back(
+        {.key = std::string(reader.get_text()), .reason = static_cast<SkipReason>(reason)});
+  }
+  check_records(index);
+  return index;
+}
+
+}  // namespace tarmill

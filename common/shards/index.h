@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/bytes.h"
+#include "common/storage/object.h"
+
+namespace tarmill {
+
+inline constexpr std::uint64_t kMaxPictureBytes = 256ULL << 20U;
+inline constexpr std::int64_t kMaxLabel = (1 << 24) - 1;
+
+/// A usable sample, as the index stores it.
+struct SampleRecord {
+  std::uint64_t offset = 0;    // Of the picture's bytes in the shard.
+  std::uint64_t checksum = 0;  // Of those bytes, if the index has checksums.
+  std::uint32_t size = 0;
+  std::uint32_t label = 0;
+  std::uint32_t key_end = 0;  // Its key is the index's `keys` from the previous sample's end to here.
+  std::uint32_t flags = 0;    // None is defined yet.
+};
+static_assert(sizeof(SampleRecord) == 32);
+
+enum class SkipReason : std::uint8_t {
+  no_image = 0,
+  no_label = 1,
+  bad_label = 2,
+  duplicate_member = 3,
+  too_large = 4,
+};
+
+[[nodiscard]] std::string_view name_of(SkipReason reason);
+
+struct SkippedSample {
+  std::string key;
+  SkipReason reason = SkipReason::no_image;
+};
+
+/// Recognises a shard from a few of its bytes, wherever it is copied.
+struct ShardSignature {
+  std::uint64_t size = 0;
+  std::uint64_t probe = 0;
+  bool operator==(const ShardSignature&) const = default;
+};
+
+[[nodiscard]] ShardSignature signature_of(const Object& shard);
+
+/// Where the usable samples of one shard are. docs/formats.md gives the stored form.
+struct ShardIndex {
+  ShardSignature signature;
+  bool has_checksums = false;
+  std::vector<SampleRecord> samples;
+  std::string keys;
+  std::vector<SkippedSample> skipped;
+
+  void add(std::string_view key, SampleRecord record);
+  [[nodiscard]] std::string_view key(std::size_t sample) const;
+};
+
+[[nodiscard]] Bytes encode_index(const ShardIndex& index);
+
+/// Reads only the sections that it knows. Throws `DataError` if `file` is not a sound index.
+[[nodiscard]] ShardIndex read_index(const Object& file);
+
+}  // namespace tarmill

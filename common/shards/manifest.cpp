@@ -1,0 +1,55 @@
+#include "common/shards/manifest.h"
+
+#include <numeric>
+
+#include "common/base/json.h"
+
+namespace tarmill {
+namespace {
+
+constexpr int kManifestVersion = 1;
+constexpr std::uint64_t kMaxManifestBytes = 256'000'000;
+
+}  // namespace
+
+std::optional<Manifest> read_manifest(const Path& folder) {
+  const Path path = folder / kManifestName;
+  if (!path_exists(path)) return std::nullopt;
+  try {
+    const Json json = Json::parse(File::for_reading(path).read_all(kMaxManifestBytes));
+    if (json.value("tarmill_version", kManifestVersion) > kManifestVersion) {
+      throw DataError("{}: was written by a newer tarmill. Upgrade to read it.", path.string());
+    }
+    Manifest manifest{.name = json.value("name", ""),
+                      .classes = json.value("classes", std::vector<std::string>{})};
+    for (const auto& [name, entry] : json.at("splits").items()) {
+      if (name != "train" && name != "val" && name != "validation") continue;
+      manifest.splits[name == "train" ? Split::train : Split::val] = {
+          .filenames = entry.at("filenames"),
+          .lengths = entry.value("shard_lengths", std::vector<std::int64_t>{})};
+    }
+    return manifest;
+  } catch (const Json::exception& error) {
+    throw DataError("{}: is not a list of shards ({}). Copy it again, or move it away.",
+                    path.string(), error.what());
+  }
+}
+
+std::string encode_manifest(const Manifest& manifest) {
+  Json splits = Json::object();
+  for (const Split split : kSplits) {
+    const ShardList& list = manifest.splits[split];
+    if (list.filenames.empty()) continue;
+    splits[name_of(split)] = {{"name", name_of(split)},
+                              {"num_samples", std::reduce(list.lengths.begin(), list.lengths.end())},
+                              {"filenames", list.filenames},
+                              {"shard_lengths", list.lengths}};
+  }
+  const Json json{{"tarmill_version", kManifestVersion},
+                  {"name", manifest.name},
+                  {"splits", splits},
+                  {"classes", manifest.classes}};
+  return to_text(json, 1) + "\n";
+}
+
+}  // namespace tarmill

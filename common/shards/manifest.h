@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/file.h"
+#include "common/shards/split.h"
+
+namespace tarmill {
+
+inline constexpr std::string_view kManifestName = "_info.json";
+/// Stands in a folder from the start of `shardtool pack` until its manifest is written.
+inline constexpr std::string_view kUnfinishedMarker = "_unfinished";
+
+struct ShardList {
+  std::vector<std::string> filenames;
+  std::vector<std::int64_t> lengths;
+};
+
+/// What `_info.json` says of the shards beside it. The layout is timm's, plus class names.
+struct Manifest {
+  std::string name;
+  std::vector<std::string> classes;  // By label. Empty if unknown.
+  PerSplit<ShardList> splits;
+};
+
+/// Empty if `folder` has no manifest.
+[[nodiscard]] std::optional<Manifest> read_manifest(const Path& folder);
+[[nodiscard]] std::string encode_manifest(const Manifest& manifest);
+
+}  // namespace tarmill

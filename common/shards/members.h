@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace tarmill {
+
+/// A member's name, split at the first dot after its last slash.
+struct MemberName {
+  std::string_view key;
+  std::string field;  // In lower case.
+};
+
+/// Empty for members that belong to no sample: hidden files, `__metadata__`, names with no dot.
+[[nodiscard]] std::optional<MemberName> split_member_name(std::string_view name);
+
+/// If `field` is a picture, its precedence: of a sample's pictures the lowest is used.
+[[nodiscard]] std::optional<int> picture_precedence(std::string_view field);
+
+/// The label that a `cls` member holds; empty if that is not a usable label.
+[[nodiscard]] std::optional<std::uint32_t> parse_label(std::string_view text);
+
+/// The top-level `label` of a `json` member, as text for `parse_label`; empty if it has none.
+[[nodiscard]] std::optional<std::string> label_in_json(std::string_view text);
+
+}  // namespace tarmill

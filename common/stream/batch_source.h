@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <stop_token>
+
+#include "common/shards/dataset_info.h"
+#include "common/stream/batch.h"
+#include "common/stream/job.h"
+#include "common/stream/plan.h"
+
+namespace tarmill {
+
+/// Where a trainer gets its data. One thread uses it. Waits throw `Cancelled` when told to stop.
+class BatchSource {
+ public:
+  virtual ~BatchSource() = default;
+
+  /// Empty if the source has no such split.
+  virtual std::optional<DatasetInfo> describe(Split split, const std::stop_token& stop) = 0;
+
+  /// Starts to fetch the micro-batches of `plan`, in place of those of any earlier plan.
+  virtual void want(const Job& job, Plan plan) = 0;
+
+  /// The plan's next micro-batch. Requires that it has one.
+  virtual Batch next(const std::stop_token& stop) = 0;
+};
+
+}  // namespace tarmill

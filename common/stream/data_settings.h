@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/recipe/setting.h"
+#include "common/shards/index_store.h"
+#include "common/shards/split.h"
+
+namespace tarmill {
+
+/// The recipe's `data`: where the shards are.
+struct DataSettings {
+  PerSplit<std::vector<std::string>> shards;  // Patterns. Empty for a split that is not given.
+  IndexPlaces places;
+  double max_bad = 0;
+};
+
+/// Writes paths back in absolute form, so that a saved recipe works from any folder. A folder of
+/// both splits given as `data.train` also becomes `data.val`.
+/// Refuses a recipe that lacks the `required` split, or has none at all.
+[[nodiscard]] DataSettings read_data(const Setting& recipe, std::optional<Split> required);
+
+/// The section, with its keys declared and nothing read.
+[[nodiscard]] Setting data_section(const Setting& recipe);
+
+}  // namespace tarmill

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "common/order/sample_order.h"
+#include "common/recipe/value.h"
+#include "common/shards/split.h"
+
+namespace tarmill {
+
+inline constexpr int kMaxMicroBatch = 1 << 16;
+inline constexpr int kMaxGlobalBatch = 1 << 24;
+inline constexpr int kMaxRunLength = 1024;
+
+/// All that decides the bytes at a position. With it, any loader that has the dataset can make any
+/// micro-batch. It names the dataset by fingerprint, never by path.
+struct Job {
+  Split split = Split::train;
+  std::uint64_t fingerprint = 0;
+  std::uint64_t seed = 0;
+  Shuffle shuffle;  // Validation is in stored order, and ignores this.
+  Value stages{.kind = Value::Kind::list};
+};
+
+/// As JSON. Equal jobs give equal text.
+[[nodiscard]] std::string encode_job(const Job& job);
+
+/// Checks every size but those in `stages`. Throws `UsageError`, also for a key it does not know.
+[[nodiscard]] Job decode_job(std::string_view text);
+
+}  // namespace tarmill

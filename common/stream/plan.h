@@ -1,0 +1,41 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "common/recipe/quantity.h"
+
+namespace tarmill {
+
+/// One micro-batch, and a hint of what its client will ask for next: the same, moved on by
+/// `stride` positions, `following` more times.
+struct Wanted {
+  std::int64_t first = 0;
+  int count = 0;
+  int following = 0;
+  std::int64_t stride = 0;
+};
+
+/// The micro-batches that one client takes: `per_step` consecutive ones out of every step.
+struct Plan {
+  std::int64_t first = 0;  // The first position of its first micro-batch.
+  int micro = 1;
+  int per_step = 1;
+  std::int64_t stride = 1;  // Positions in a step, over all clients.
+  std::int64_t end = kMaxPosition;  // No position from here on; the last micro-batch may be short.
+
+  /// Its `index`-th micro-batch, whose count is 0 once the plan has ended.
+  [[nodiscard]] Wanted at(std::int64_t index) const {
+    constexpr std::int64_t kLongestHint = 1 << 16;
+    if (per_step == 0) return {};
+    const std::int64_t start = first + index / per_step * stride + index % per_step * micro;
+    const std::int64_t left = std::max<std::int64_t>(end - start, 0);
+    return {.first = start,
+            .count = static_cast<int>(std::min<std::int64_t>(left, micro)),
+            .following =
+                static_cast<int>(std::clamp<std::int64_t>((left - micro) / stride, 0, kLongestHint)),
+            .stride = stride};
+  }
+};
+
+}  // namespace tarmill

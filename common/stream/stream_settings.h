@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "common/recipe/setting.h"
+#include "common/shards/dataset_info.h"
+#include "common/stream/job.h"
+
+namespace tarmill {
+
+/// The parts of a recipe that decide which pixels stand at which position. An `auto` is empty.
+struct StreamSettings {
+  std::uint64_t seed = 0;
+  int micro = 0;
+  std::optional<int> global;
+  std::optional<int> run;
+  std::optional<int> width;
+  PerSplit<Value> stages;
+
+  /// Requires that `resolve_stream` has left no `auto`, unless `split` is validation.
+  [[nodiscard]] Job job(Split split, const DatasetInfo& dataset) const;
+};
+
+[[nodiscard]] StreamSettings read_stream(const Setting& recipe);
+
+/// Replaces each `auto` of the stream in `recipe`, and reads it again.
+StreamSettings resolve_stream(const Setting& recipe, const DatasetInfo& train, int ranks);
+
+}  // namespace tarmill

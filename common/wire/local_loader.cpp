@@ -1,0 +1,45 @@
+#include "common/wire/local_loader.h"
+
+#include <array>
+#include <utility>
+
+#include "common/base/system.h"
+#include "common/recipe/yaml.h"
+#include "common/wire/sockets.h"
+
+namespace tarmill {
+namespace {
+
+Command serve_command(const Value& recipe, const std::string& endpoint,
+                      std::vector<std::string> arguments) {
+  Value data_only;
+  data_only.put("data", *recipe.find("data"));
+  arguments.insert(arguments.begin(), {"serve", "/dev/stdin", "--bind", endpoint, "--quiet"});
+  return {.program = this_program().parent_path() / "tarmill-loader",
+          .arguments = std::move(arguments),
+          .input = to_yaml(data_only),
+          .stop_signals = Command::StopSignals::ignored};
+}
+
+}  // namespace
+
+LocalLoader::LocalLoader(const Value& recipe, std::vector<std::string> arguments)
+    : endpoint_(wire::private_endpoint()),
+      process_(serve_command(recipe, endpoint_, std::move(arguments))) {}
+
+std::optional<Ending> LocalLoader::wait_until_ready(const std::stop_token& stop) {
+  zmq::context_t context;
+  zmq::socket_t probe(context, zmq::socket_type::dealer);
+  probe.set(zmq::sockopt::linger, 0);
+  probe.set(zmq::sockopt::reconnect_ivl, 5);
+  probe.set(zmq::sockopt::immediate, true);  // Writable only once it is connected.
+  probe.connect(endpoint_);
+  std::array items{zmq::pollitem_t{.socket = probe.handle(), .events = ZMQ_POLLOUT}};
+  while (items[0].revents == 0 && !process_.ending()) {
+    if (stop.stop_requested()) throw Cancelled();
+    wire::poll(items, 20);
+  }
+  return process_.ending();
+}
+
+}  // namespace tarmill

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "common/base/child_process.h"
+#include "common/recipe/value.h"
+
+namespace tarmill {
+
+/// A `tarmill-loader serve` for this process and its children. It ignores SIGINT and SIGTERM, so
+/// that it outlasts ranks that are finishing a step, and it ends with its owner.
+class LocalLoader {
+ public:
+  /// Serves the `data` section of `recipe`, with `arguments` added to its command line.
+  LocalLoader(const Value& recipe, std::vector<std::string> arguments);
+
+  [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
+  [[nodiscard]] ChildProcess& process() { return process_; }
+
+  /// Waits until it has indexed its shards and listens. If it ends first, having said why, returns
+  /// how. Throws `Cancelled` when told to stop.
+  [[nodiscard]] std::optional<Ending> wait_until_ready(const std::stop_token& stop);
+
+ private:
+  std::string endpoint_;
+  ChildProcess process_;
+};
+
+}  // namespace tarmill

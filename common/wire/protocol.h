@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "common/base/bytes.h"
+#include "common/shards/dataset_info.h"
+#include "common/shards/split.h"
+#include "common/stream/batch.h"
+#include "common/stream/plan.h"
+
+/// The messages between a client and a loader, as bytes. docs/protocol.md describes each one.
+/// Decoding throws `DataError` on anything malformed, and trusts no size.
+namespace tarmill::wire {
+
+inline constexpr std::uint16_t kVersion = 1;
+inline constexpr std::size_t kMaxRequestBytes = 65'536;
+
+struct Describe {
+  Split split = Split::train;
+};
+
+struct Fetch {
+  Wanted wanted;
+  std::string job;  // From `encode_job`.
+};
+
+struct Request {
+  std::uint64_t id = 0;
+  std::variant<Describe, Fetch> body;
+};
+
+struct Description {
+  std::optional<DatasetInfo> dataset;  // Empty if the loader has no such split.
+};
+
+struct Refusal {
+  ExitStatus status = ExitStatus::failed;
+  std::string message;
+};
+
+struct Reply {
+  std::uint64_t id = 0;
+  std::variant<Description, Batch, Refusal> body;
+};
+
+/// One part of a multipart message. Only `bytes` and `owner` matter.
+using Frame = Array;
+
+[[nodiscard]] Bytes encode_request(const Request& request);
+[[nodiscard]] Request decode_request(ByteView frame);
+
+/// The id of a message of any version, so that even a refusal can echo it; 0 if it has none.
+[[nodiscard]] std::uint64_t id_of(ByteView frame);
+
+/// The header frame, then one for each field of a batch, sharing the field's memory.
+[[nodiscard]] std::vector<Frame> encode_reply(const Reply& reply);
+[[nodiscard]] Reply decode_reply(const std::vector<Frame>& frames);
+
+}  // namespace tarmill::wire

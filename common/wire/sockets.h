@@ -1,0 +1,29 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+#include <zmq.hpp>
+
+#include "common/wire/protocol.h"
+
+/// What both ends do with ZeroMQ.
+namespace tarmill::wire {
+
+/// An endpoint on this machine that no other process has, and that leaves no file behind.
+[[nodiscard]] std::string private_endpoint();
+
+/// Whether only this machine can reach `endpoint`.
+[[nodiscard]] bool is_local(const std::string& endpoint);
+
+/// Sends a message without copying it or waiting. One that cannot be queued is dropped, which the
+/// protocol treats like any other loss.
+void send(zmq::socket_t& socket, std::span<const Frame> frames);
+
+/// The next message; empty if none has arrived.
+[[nodiscard]] std::vector<Frame> receive(zmq::socket_t& socket);
+
+/// Waits until one of `items` is ready, a signal arrives, or the time is up.
+void poll(std::span<zmq::pollitem_t> items, int milliseconds);
+
+}  // namespace tarmill::wire

@@ -1,0 +1,16 @@
+tarmill_library(tarmill_loader
+  SOURCES
+    assembly.cpp
+    buffer_pool.cpp
+    catalog.cpp
+    commands/bench.cpp
+    commands/dump.cpp
+    commands/serve.cpp
+    pipeline.cpp
+    read_ahead.cpp
+    reader.cpp
+    server.cpp
+  PUBLIC tarmill_common
+  PRIVATE TBB::tbb)
+
+tarmill_program(tarmill-loader SOURCES main.cpp PRIVATE tarmill_loader tarmill_program)

@@ -1,0 +1,88 @@
+#include "loader/buffer_pool.h"
+
+#include <algorithm>
+#include <bit>
+#include <mutex>
+#include <vector>
+
+namespace tarmill {
+namespace {
+
+struct Block {
+  std::unique_ptr<std::uint8_t[]> memory;  // NOLINT(*-avoid-c-arrays): a vector would clear it.
+  std::size_t capacity = 0;
+};
+
+// Sizes of reads vary. Eight classes to an octave let a block serve its near equals.
+std::size_t size_class(std::size_t size) {
+  const std::size_t step = std::max<std::size_t>(std::bit_floor(size) / 8, 4096);
+  return (size / step + 1) * step;
+}
+
+}  // namespace
+
+struct BufferPool::Shelf {
+  static constexpr std::size_t kMostIdle = 64;
+
+  explicit Shelf(std::size_t limit) : budget(limit) { idle.reserve(kMostIdle + 1); }
+
+  Block take(std::size_t size) {
+    const std::size_t wanted = size_class(size);
+    const std::scoped_lock lock(mutex);
+    // The latest to come back is the likeliest to be in the processor's cache.
+    const auto fit = std::find_if(idle.rbegin(), idle.rend(), [&](const Block& block) {
+      return block.capacity >= size && block.capacity <= wanted + wanted / 4;
+    });
+    Block block;
+    if (fit == idle.rend()) {
+      // NOLINTNEXTLINE(*-avoid-c-arrays)
+      block = {.memory = std::make_unique_for_overwrite<std::uint8_t[]>(wanted), .capacity = wanted};
+      allocated += wanted;
+    } else {
+      block = std::move(*fit);
+      idle.erase(std::next(fit).base());
+    }
+    in_use += block.capacity;
+    trim();
+    return block;
+  }
+
+  void give_back(Block block) {
+    const std::scoped_lock lock(mutex);
+    in_use -= block.capacity;
+    idle.push_back(std::move(block));
+    trim();
+  }
+
+  void trim() {
+    while (!idle.empty() && (allocated > budget || idle.size() > kMostIdle)) {
+      allocated -= idle.front().capacity;
+      idle.erase(idle.begin());
+    }
+  }
+
+  const std::size_t budget;
+
+  std::mutex mutex;
+  std::vector<Block> idle;  // Longest idle first.
+  std::size_t allocated = 0;
+  std::size_t in_use = 0;
+};
+
+BufferPool::BufferPool(std::size_t budget) : shelf_(std::make_shared<Shelf>(budget)) {}
+
+Buffer BufferPool::take(std::size_t size) const {
+  const std::shared_ptr<Block> block(new Block(shelf_->take(size)), [shelf = shelf_](Block* done) {
+    shelf->give_back(std::move(*std::unique_ptr<Block>(done)));
+  });
+  return {.bytes = {block->memory.get(), size}, .owner = block};
+}
+
+std::size_t BufferPool::in_use() const {
+  const std::scoped_lock lock(shelf_->mutex);
+  return shelf_->in_use;
+}
+
+std::size_t BufferPool::budget() const { return shelf_->budget; }
+
+}  // namespace tarmill

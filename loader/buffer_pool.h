@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+namespace tarmill {
+
+struct Buffer {
+  std::span<std::uint8_t> bytes;
+  std::shared_ptr<void> owner;  // Gives the memory back, from any thread, even after the pool ends.
+};
+
+/// Reuses large blocks. Fresh memory costs a page fault for every 4 kB, which for a batch is as much
+/// as resizing it. Any thread may call it.
+class BufferPool {
+ public:
+  /// Idle blocks are kept while they and those in use come to at most `budget` bytes.
+  explicit BufferPool(std::size_t budget);
+
+  /// Never waits or refuses: callers decide what fits. The bytes are not cleared.
+  [[nodiscard]] Buffer take(std::size_t size) const;
+
+  [[nodiscard]] std::size_t in_use() const;
+  [[nodiscard]] std::size_t budget() const;
+
+ private:
+  struct Shelf;
+  std::shared_ptr<Shelf> shelf_;
+};
+
+}  // namespace tarmill

@@ -1,0 +1,95 @@
+#include "loader/commands/bench.h"
+
+#include <sys/resource.h>
+
+#include "common/base/clock.h"
+#include "common/base/hash.h"
+#include "common/base/json.h"
+#include "common/base/progress_bar.h"
+#include "common/base/text.h"
+#include "common/recipe/recipe.h"
+#include "common/stream/data_settings.h"
+#include "common/stream/stream_settings.h"
+#include "common/wire/client.h"
+#include "common/wire/local_loader.h"
+
+namespace tarmill {
+namespace {
+
+struct Received {
+  std::int64_t samples = 0;
+  double seconds = 0;
+  std::uint64_t checksum = 0;
+};
+
+// Of this process and the children that it has waited for.
+double cpu_seconds() {
+  double total = 0;
+  for (const auto who : {RUSAGE_SELF, RUSAGE_CHILDREN}) {
+    rusage usage{};
+    getrusage(who, &usage);
+    for (const timeval time : {usage.ru_utime, usage.ru_stime}) {
+      total += static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) * 1e-6;
+    }
+  }
+  return total;
+}
+
+Received receive(const std::string& endpoint, const Setting& recipe, const BenchOptions& options) {
+  // Small batches need more of them in flight to keep many threads busy.
+  const auto source = connect_to_loader(endpoint, {.credits = 4 + options.pipeline.threads / 4});
+  const DatasetInfo dataset = source->describe(Split::train, {}).value_or(DatasetInfo{});
+  const StreamSettings stream = resolve_stream(recipe, dataset, 1);
+  const int global = stream.global.value_or(stream.micro);
+
+  ProgressBar bar("receiving", static_cast<std::uint64_t>(options.samples));
+  const Stopwatch clock;
+  source->want(stream.job(Split::train, dataset), {.micro = stream.micro,
+                                                   .per_step = global / stream.micro,
+                                                   .stride = global,
+                                                   .end = options.samples});
+  Received received;
+  while (received.samples < options.samples) {
+    const Batch batch = source->next({});
+    received.checksum = hash_bytes(batch[Batch::kImages].bytes, received.checksum);
+    received.samples += batch.count();
+    bar.advance(static_cast<std::uint64_t>(batch.count()));
+  }
+  received.seconds = clock.seconds();
+  return received;
+}
+
+}  // namespace
+
+ExitStatus bench(Value recipe, const BenchOptions& options) {
+  const Setting root = open_recipe(recipe);
+  (void)read_stream(root);
+  (void)read_data(root, Split::train);
+  recipe.put("data.val", {.kind = Value::Kind::list});
+
+  Received received;
+  {
+    LocalLoader loader(recipe, {"--threads", std::to_string(options.pipeline.threads), "--memory",
+                                std::to_string(options.pipeline.memory)});
+    if (const auto ending = loader.wait_until_ready({})) {
+      return ending->status == 2 ? ExitStatus::usage : ExitStatus::failed;
+    }
+    received = receive(loader.endpoint(), root, options);
+  }
+
+  const auto samples = static_cast<double>(received.samples);
+  const double cpu = cpu_seconds();
+  if (options.json) {
+    fmt::print("{}\n", to_text({{"samples", received.samples},
+                                {"seconds", received.seconds},
+                                {"samples_per_second", samples / received.seconds},
+                                {"cpu_seconds", cpu},
+                                {"checksum", format_hash(received.checksum)}}));
+  } else {
+    fmt::print("{} samples in {:.2f} s: {:.0f} a second, {:.0f} a CPU-second\n", received.samples,
+               received.seconds, samples / received.seconds, samples / cpu);
+  }
+  return ExitStatus::done;
+}
+
+}  // namespace tarmill

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "common/base/file.h"
+#include "common/recipe/value.h"
+#include "common/shards/split.h"
+#include "loader/pipeline.h"
+
+namespace tarmill {
+
+struct DumpOptions {
+  Path output;
+  Split split = Split::train;
+  std::int64_t from = 0;
+  std::optional<std::int64_t> count;  // By default, one epoch.
+  bool keys_only = false;             // Reads no picture, so every weight is 1.
+  PipelineOptions pipeline;
+};
+
+/// Writes what a trainer would be given: `samples.jsonl`, and a PNG for each sample.
+void dump(Value recipe, const DumpOptions& options);
+
+}  // namespace tarmill

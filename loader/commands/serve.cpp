@@ -1,0 +1,35 @@
+#include "loader/commands/serve.h"
+
+#include "common/base/log.h"
+#include "common/base/stop_signals.h"
+#include "common/base/text.h"
+#include "common/recipe/recipe.h"
+#include "common/stream/stream_settings.h"
+#include "common/wire/sockets.h"
+#include "loader/server.h"
+
+namespace tarmill {
+
+void serve(Value recipe, const ServeOptions& options) {
+  if (!wire::is_local(options.endpoint) && !options.insecure) {
+    throw UsageError("--bind {}: whoever can reach this address could read the dataset. Bind to "
+                     "tcp://127.0.0.1:PORT or ipc://PATH, or add --insecure on a network you trust.",
+                     options.endpoint);
+  }
+  const Setting root = open_recipe(recipe);
+  (void)read_stream(root);  // Clients bring their own, but a mistake is still a mistake.
+  Catalog catalog(read_data(root, std::nullopt));
+  for (const Split split : kSplits) {
+    if (const auto& dataset = catalog.dataset(split); dataset && !options.quiet) {
+      log::info("{}: {} samples, fingerprint {}", name_of(split), format_count(dataset->size()),
+                format_hash(dataset->info().fingerprint));
+    }
+  }
+
+  Server server(options.endpoint, std::move(catalog), options.pipeline);
+  if (!stop_signals::ignored()) stop_signals::watch();
+  if (!options.quiet) log::info("serving at {}", server.endpoint());
+  server.run(stop_signals::token());
+}
+
+}  // namespace tarmill

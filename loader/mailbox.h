@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sys/eventfd.h>
+
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "common/base/file.h"
+
+namespace tarmill {
+
+/// Carries messages from any thread to one that waits in `poll`.
+template <class Message>
+class Mailbox {
+ public:
+  Mailbox() : bell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+    if (bell_.get() < 0) throw_io_error("eventfd", "create");
+  }
+
+  /// Readable while there are messages.
+  [[nodiscard]] int descriptor() const { return bell_.get(); }
+
+  void post(Message message) {
+    const std::scoped_lock lock(mutex_);
+    messages_.push_back(std::move(message));
+    eventfd_write(bell_.get(), 1);
+  }
+
+  [[nodiscard]] std::vector<Message> take_all() {
+    const std::scoped_lock lock(mutex_);
+    eventfd_t rings = 0;
+    eventfd_read(bell_.get(), &rings);
+    return std::exchange(messages_, {});
+  }
+
+ private:
+  Descriptor bell_;
+  std::mutex mutex_;
+  std::vector<Message> messages_;
+};
+
+}  // namespace tarmill

@@ -1,0 +1,87 @@
+#include "common/cli/program.h"
+#include "common/base/system.h"
+#include "common/recipe/quantity.h"
+#include "common/recipe/recipe.h"
+#include "loader/commands/bench.h"
+#include "loader/commands/dump.h"
+#include "loader/commands/serve.h"
+
+namespace tarmill {
+namespace {
+
+/// Adds a command that takes `[RECIPE] [KEY=VALUE…]` and runs a pipeline.
+template <class Options, class Run>
+CLI::App& add_command(Program& program, const char* name, const char* summary, const char* example,
+                      const std::shared_ptr<Options>& options, Run run) {
+  const auto words = std::make_shared<std::vector<std::string>>();
+  CLI::App& command = program.command(
+      name, summary, example, [=] { return run(RecipeArguments(*words).load(), *options); });
+  Program::add_recipe_words(command, *words);
+  PipelineOptions& pipeline = options->pipeline;
+  pipeline.threads = usable_cpus();
+  command.add_option("--threads", pipeline.threads, "Threads that decode (default: one a processor)")
+      ->check(CLI::Range(1, 1024));
+  command
+      .add_option_function<std::string>(
+          "--memory",
+          [&pipeline](const std::string& size) { pipeline.memory = read_size_option("--memory", size); },
+          "For reading ahead and for batches")
+      ->default_str("2GiB");
+  return command;
+}
+
+void define_serve(Program& program) {
+  const auto options = std::make_shared<ServeOptions>();
+  CLI::App& command = add_command(program, "serve", "Serve batches of the recipe's datasets",
+                                  "data.train=shards --bind tcp://127.0.0.1:5555", options,
+                                  [](Value recipe, const ServeOptions& given) {
+                                    serve(std::move(recipe), given);
+                                    return ExitStatus::done;
+                                  });
+  command.add_option("--bind", options->endpoint, "tcp://ADDRESS:PORT or ipc://PATH")->required();
+  command.add_flag("--insecure", options->insecure, "Serve anyone who can reach the address");
+  command.add_flag("--quiet", options->quiet, "Print only warnings and errors");
+  Program::reserve_options(command, {"--keys"});
+}
+
+void define_bench(Program& program) {
+  const auto options = std::make_shared<BenchOptions>();
+  CLI::App& command = add_command(program, "bench", "Measure the rate at which a client gets batches",
+                                  "data.train=shards --samples 20000", options, bench);
+  command.add_option("--samples", options->samples, "How many to receive")
+      ->capture_default_str()
+      ->check(CLI::Range(std::int64_t{1}, kMaxPosition));
+  command.add_flag("--json", options->json, "Print a JSON object");
+}
+
+void define_dump(Program& program) {
+  const auto options = std::make_shared<DumpOptions>();
+  CLI::App& command = add_command(program, "dump", "Write the samples that a trainer would be given",
+                                  "data.train=shards --out seen --count 100", options,
+                                  [](Value recipe, const DumpOptions& given) {
+                                    dump(std::move(recipe), given);
+                                    return ExitStatus::done;
+                                  });
+  const CLI::Range positions(std::int64_t{0}, kMaxPosition);
+  command.add_option("--out", options->output, "A folder for samples.jsonl and the PNGs")->required();
+  Program::add_split(command, "Which split (default: train)",
+                     [options](Split split) { options->split = split; });
+  command.add_option("--from", options->from, "The first position (default: 0)")->check(positions);
+  command.add_option("--count", options->count, "How many (default: an epoch)")->check(positions);
+  command.add_flag("--keys-only", options->keys_only, "Read and write no pictures");
+}
+
+void define_commands(Program& program) {
+  define_serve(program);
+  define_bench(program);
+  define_dump(program);
+  program.reserve_commands({"keygen", "preview"});
+}
+
+}  // namespace
+}  // namespace tarmill
+
+int main(int argc, char** argv) {
+  return tarmill::Program::main("tarmill-loader", "Reads, decodes and augments shards into batches.",
+                                tarmill::define_commands, argc, argv);
+}

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <variant>
+
+#include "common/stream/batch.h"
+#include "common/stream/plan.h"
+#include "loader/feed.h"
+
+namespace tarmill {
+
+struct PipelineOptions {
+  int threads = 1;  // That decode. The result does not depend on it.
+  /// Half is for reading ahead and half for batches. Less makes reads shorter and fewer batches
+  /// ready in advance.
+  std::size_t memory = std::size_t{2} << 30U;
+  /// More hides more latency on slow storage, and costs a sleeping thread each.
+  int reads_in_flight = 32;
+
+  [[nodiscard]] std::size_t batch_memory() const { return memory / 2; }
+};
+
+/// Makes micro-batches: read, decode the crop, resize, augment, all into the outgoing message.
+/// One thread submits, and keeps what it has in flight within `batch_memory`.
+class Pipeline {
+ public:
+  using Result = std::variant<Batch, std::exception_ptr>;
+  using Done = std::function<void(Result)>;
+
+  explicit Pipeline(const PipelineOptions& options);
+  Pipeline(const Pipeline&) = delete;
+  Pipeline& operator=(const Pipeline&) = delete;
+  /// Unfinished work is dropped, and no callback runs after this returns.
+  ~Pipeline();
+
+  /// Calls `done` on any thread. `wanted` must end within the feed.
+  void submit(const std::shared_ptr<const Feed>& feed, const Wanted& wanted, Done done);
+
+ private:
+  class Stages;
+  std::unique_ptr<Stages> stages_;
+};
+
+}  // namespace tarmill

@@ -1,0 +1,104 @@
+#include "loader/reader.h"
+
+#include <utility>
+
+#include "common/base/clock.h"
+
+namespace tarmill {
+
+struct Reader::Waiter {
+  Done done;
+  std::size_t transfers_left = 0;
+  std::exception_ptr failure;
+};
+
+class Reader::Transfer {
+ public:
+  std::shared_ptr<const void> memory;
+  std::size_t reads_left = 0;
+  std::exception_ptr failure;
+  std::vector<std::shared_ptr<Waiter>> waiters;
+};
+
+Reader::Reader(int threads) {
+  for (int i = 0; i < threads; ++i) {
+    threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
+  }
+}
+
+Reader::~Reader() {
+  for (std::jthread& thread : threads_) thread.request_stop();
+  threads_.clear();
+  // A waiter's callback may own the transfer that holds the waiter.
+  for (const Queued& queued : queue_) queued.transfer->waiters.clear();
+}
+
+std::shared_ptr<Reader::Transfer> Reader::start(const std::vector<Read>& reads,
+                                                std::shared_ptr<const void> memory) {
+  auto transfer =
+      std::make_shared<Transfer>(Transfer{.memory = std::move(memory), .reads_left = reads.size()});
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const Read& read : reads) queue_.push_back({.read = read, .transfer = transfer});
+  }
+  queued_.notify_one();
+  return transfer;
+}
+
+void Reader::when_done(std::span<const std::shared_ptr<Transfer>> transfers, Done done) {
+  const auto waiter = std::make_shared<Waiter>(Waiter{.done = std::move(done)});
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& transfer : transfers) {
+      if (transfer->reads_left > 0) {
+        ++waiter->transfers_left;
+        transfer->waiters.push_back(waiter);
+      } else if (transfer->failure) {
+        waiter->failure = transfer->failure;
+      }
+    }
+    if (waiter->transfers_left > 0) return;
+  }
+  waiter->done(waiter->failure);
+}
+
+void Reader::work(const std::stop_token& stop) {
+  while (true) {
+    Queued next;
+    {
+      std::unique_lock lock(mutex_);
+      queued_.wait(lock, stop, [&] { return !queue_.empty(); });
+      if (stop.stop_requested()) return;
+      next = std::move(queue_.front());
+      queue_.pop_front();
+      // From the page cache, a read is over sooner than another thread could wake to help.
+      if (storage_is_slow_ && !queue_.empty()) queued_.notify_one();
+    }
+    const Stopwatch reading;
+    std::exception_ptr failure;
+    try {
+      next.read.object->read(next.read.offset, next.read.into, stop);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    finish(*next.transfer, failure, reading.seconds());
+  }
+}
+
+void Reader::finish(Transfer& transfer, const std::exception_ptr& failure, double seconds) {
+  constexpr double kSlowRead = 100e-6;
+  std::vector<std::shared_ptr<Waiter>> ready;
+  {
+    const std::scoped_lock lock(mutex_);
+    storage_is_slow_ = seconds > kSlowRead;
+    if (!transfer.failure) transfer.failure = failure;
+    if (--transfer.reads_left > 0) return;
+    for (auto& waiter : std::exchange(transfer.waiters, {})) {
+      if (!waiter->failure) waiter->failure = transfer.failure;
+      if (--waiter->transfers_left == 0) ready.push_back(std::move(waiter));
+    }
+  }
+  for (const auto& waiter : ready) waiter->done(waiter->failure);
+}
+
+}  // namespace tarmill

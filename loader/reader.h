@@ -1,0 +1,64 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <thread>
+#include <vector>
+
+#include "common/storage/object.h"
+
+namespace tarmill {
+
+struct Read {
+  const Object* object = nullptr;
+  std::uint64_t offset = 0;
+  std::span<std::uint8_t> into;
+};
+
+/// Keeps many reads in flight, on threads of its own: storage may block for long, and a decoding
+/// thread never should.
+class Reader {
+ public:
+  /// A set of reads that is under way or done.
+  class Transfer;
+  /// Gets the first failure, or null. Called on any thread.
+  using Done = std::function<void(std::exception_ptr)>;
+
+  explicit Reader(int threads);
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  /// Waits for the reads in flight and drops the rest; their callbacks are never called.
+  ~Reader();
+
+  /// `memory` keeps the reads' objects and buffers alive, for as long as the transfer is held.
+  [[nodiscard]] std::shared_ptr<Transfer> start(const std::vector<Read>& reads,
+                                                std::shared_ptr<const void> memory);
+
+  /// Calls `done` once every one of `transfers` has ended, at once if they have.
+  void when_done(std::span<const std::shared_ptr<Transfer>> transfers, Done done);
+
+ private:
+  struct Waiter;
+  struct Queued {
+    Read read;
+    std::shared_ptr<Transfer> transfer;
+  };
+
+  void work(const std::stop_token& stop);
+  void finish(Transfer& transfer, const std::exception_ptr& failure, double seconds);
+
+  std::mutex mutex_;  // Also guards every transfer and waiter.
+  std::condition_variable_any queued_;
+  std::deque<Queued> queue_;
+  bool storage_is_slow_ = true;
+
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace tarmill

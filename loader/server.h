@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <stop_token>
+#include <string>
+
+#include "loader/catalog.h"
+#include "loader/pipeline.h"
+
+namespace tarmill {
+
+/// Answers the requests of docs/protocol.md. It remembers nothing that a client depends on.
+class Server {
+ public:
+  /// Listens at once. Throws `IoError` if it cannot.
+  Server(const std::string& endpoint, Catalog catalog, const PipelineOptions& options);
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server();
+
+  /// With a port of `*` replaced by the one that was chosen.
+  [[nodiscard]] std::string endpoint() const;
+
+  void run(const std::stop_token& stop);
+
+ private:
+  class Loop;
+  std::unique_ptr<Loop> loop_;
+};
+
+}  // namespace tarmill

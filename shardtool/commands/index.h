@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/file.h"
+
+namespace tarmill {
+
+struct IndexOptions {
+  std::vector<std::string> shards;
+  std::optional<Path> output;  // By default, each index goes beside its shard.
+};
+
+/// Reads every byte of the shards once, and writes indexes with checksums.
+void write_indexes(const IndexOptions& options);
+
+}  // namespace tarmill

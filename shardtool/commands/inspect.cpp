@@ -1,0 +1,61 @@
+#include "shardtool/commands/inspect.h"
+
+#include <algorithm>
+
+#include "common/base/json.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/shards/dataset.h"
+
+namespace tarmill {
+namespace {
+
+Dataset open_dataset(const InspectOptions& options) {
+  if (!options.split && std::ranges::any_of(options.shards, has_validation_split)) {
+    log::info("this is the training split; --split val shows the other");
+  }
+  return {name_shards(options.shards, options.split.value_or(Split::train)),
+          {.folder = options.index_folder, .cache = default_cache()}};
+}
+
+}  // namespace
+
+void list_samples(const InspectOptions& options) {
+  const Dataset dataset = open_dataset(options);
+  for (std::int64_t number = 0; number < dataset.size(); ++number) {
+    const SampleRef sample = dataset[number];
+    const std::uint32_t label = sample.record().label;
+    if (options.json) {
+      fmt::print("{}\n",
+                 to_text({{"key", sample.key()}, {"label", label}, {"shard", sample.shard_name()}}));
+    } else {
+      fmt::print("{}\t{}\t{}\n", printable(sample.key()), label, printable(sample.shard_name()));
+    }
+  }
+}
+
+void print_info(const InspectOptions& options) {
+  const Dataset dataset = open_dataset(options);
+  const DatasetInfo& info = dataset.info();
+  std::uint64_t bytes = 0;
+  for (const Shard& shard : dataset.shards()) bytes += shard.index.signature.size;
+
+  if (options.json) {
+    Json skipped = Json::object();
+    for (const auto& [reason, count] : dataset.skipped()) skipped[reason] = count;
+    fmt::print("{}\n", to_text({{"shards", dataset.shards().size()},
+                                {"samples", info.samples},
+                                {"classes", info.classes()},
+                                {"bytes", bytes},
+                                {"skipped", skipped},
+                                {"fingerprint", format_hash(info.fingerprint)}}));
+    return;
+  }
+  const std::string skipped = dataset.skipped_in_words();
+  fmt::print("shards       {}\nsamples      {}\nclasses      {}\nbytes        {} ({})\n"
+             "skipped      {}\nfingerprint  {}\n",
+             dataset.shards().size(), info.samples, info.classes(), bytes, format_bytes(bytes),
+             skipped.empty() ? "0" : skipped, format_hash(info.fingerprint));
+}
+
+}  // namespace tarmill
