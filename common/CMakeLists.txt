@@ -7,6 +7,7 @@ tarmill_library(tarmill_base
     base/parallel.cpp
     base/progress_bar.cpp
     base/random.cpp
+    base/socket_address.cpp
     base/stop_signals.cpp
     base/system.cpp
     base/text.cpp
@@ -17,9 +18,9 @@ tarmill_library(tarmill_base
     recipe/yaml.cpp
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json tarmill::xxhash Threads::Threads
   PRIVATE spdlog::spdlog TBB::tbb yaml-cpp::yaml-cpp)
+target_compile_definitions(tarmill_base PUBLIC TARMILL_VERSION="${PROJECT_VERSION}")
 
 tarmill_library(tarmill_program SOURCES cli/program.cpp PUBLIC tarmill_base CLI11::CLI11)
-target_compile_definitions(tarmill_program PRIVATE TARMILL_VERSION="${PROJECT_VERSION}")
 
 tarmill_library(tarmill_shards
   SOURCES
@@ -67,6 +68,9 @@ tarmill_library(tarmill_common
     stream/job.cpp
     stream/stream_settings.cpp
     wire/client.cpp
+    wire/keys.cpp
+    wire/loader_link.cpp
+    wire/loader_set.cpp
     wire/local_loader.cpp
     wire/protocol.cpp
     wire/sockets.cpp

@@ -6,6 +6,7 @@ tarmill_library(tarmill_loader
     commands/bench.cpp
     commands/dump.cpp
     commands/serve.cpp
+    doorkeeper.cpp
     pipeline.cpp
     read_ahead.cpp
     reader.cpp

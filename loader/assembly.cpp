@@ -11,16 +11,19 @@ namespace tarmill {
 
 Assembly::Assembly(std::shared_ptr<const EncodedBatch> encoded, const BufferPool& pool,
                    Workspace& workspace)
-    : encoded_(std::move(encoded)), size_(find_size(workspace)), outcomes_(encoded_->samples.size()) {
+    : encoded_(std::move(encoded)),
+      size_(find_size(workspace)),
+      outcomes_(encoded_->samples.size()) {
   require_fit(count(), size_.bytes(), pool.budget());
   pixels_ = pool.take(count() * size_.bytes());
 }
 
 void require_fit(std::size_t count, std::size_t sample_bytes, std::size_t budget) {
   if (sample_bytes > budget / count) {
-    throw UsageError("a micro-batch of {} samples of {} each does not fit in the {} that the loader "
-                     "has for batches. Lower batch.micro, or raise the loader's --memory.",
-                     count, format_bytes(sample_bytes), format_bytes(budget));
+    throw UsageError(
+        "a micro-batch of {} samples of {} each does not fit in the {} that the loader "
+        "has for batches. Lower batch.micro, or raise the loader's --memory.",
+        count, format_bytes(sample_bytes), format_bytes(budget));
   }
 }
 
@@ -30,17 +33,19 @@ void Assembly::paint(std::size_t index, Workspace& workspace) noexcept {
       open_and_draw(index, workspace);
       const ConstView picture = workspace.decoder.decode(workspace.draft.needs());
       if (const Size size = workspace.draft.output(); size != size_) {
-        throw UsageError("it comes out {}x{} in a batch of {}x{} pictures. Add a crop of fixed "
-                         "size to augment.{}",
-                         size.width, size.height, size_.width, size_.height,
-                         name_of(encoded_->feed->job().split));
+        throw UsageError(
+            "it comes out {}x{} in a batch of {}x{} pictures. Add a crop of fixed "
+            "size to augment.{}",
+            size.width, size.height, size_.width, size_.height,
+            name_of(encoded_->feed->job().split));
       }
       encoded_->feed->chain().apply(workspace.draft, picture,
                                     View::dense(pixels_of(index).data(), Box::whole(size_)));
     } catch (const BadPicture& bad) {
       outcomes_[index].why_bad = bad.what();
     } catch (const UsageError& error) {
-      throw UsageError("{}: '{}': {}.", sample(index).shard_name(), sample(index).key(), error.what());
+      throw UsageError("{}: '{}': {}.", sample(index).shard_name(), sample(index).key(),
+                       error.what());
     }
   } catch (...) {
     outcomes_[index].failure = std::current_exception();
@@ -98,8 +103,9 @@ void Assembly::open_and_draw(std::size_t index, Workspace& workspace) const {
   const ByteView bytes = encoded_->samples[index].bytes;
   const SampleRef source = sample(index);
   if (source.shard->index.has_checksums && hash_bytes(bytes) != source.record().checksum) {
-    throw BadPicture("its bytes do not match the checksum in the index: copy the shard again, or "
-                     "run shardtool index if it was changed on purpose");
+    throw BadPicture(
+        "its bytes do not match the checksum in the index: copy the shard again, or "
+        "run shardtool index if it was changed on purpose");
   }
   const Feed& feed = *encoded_->feed;
   feed.chain().draw(workspace.decoder.open(bytes), feed.job().seed,

@@ -25,7 +25,8 @@ void require_fit(std::size_t count, std::size_t sample_bytes, std::size_t budget
 class Assembly {
  public:
   /// Settles the size of the pictures, and takes their memory from `pool`.
-  Assembly(std::shared_ptr<const EncodedBatch> encoded, const BufferPool& pool, Workspace& workspace);
+  Assembly(std::shared_ptr<const EncodedBatch> encoded, const BufferPool& pool,
+           Workspace& workspace);
 
   [[nodiscard]] std::size_t count() const { return outcomes_.size(); }
   [[nodiscard]] Size picture_size() const { return size_; }

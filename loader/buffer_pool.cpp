@@ -36,7 +36,8 @@ struct BufferPool::Shelf {
     Block block;
     if (fit == idle.rend()) {
       // NOLINTNEXTLINE(*-avoid-c-arrays)
-      block = {.memory = std::make_unique_for_overwrite<std::uint8_t[]>(wanted), .capacity = wanted};
+      block = {.memory = std::make_unique_for_overwrite<std::uint8_t[]>(wanted),
+               .capacity = wanted};
       allocated += wanted;
     } else {
       block = std::move(*fit);

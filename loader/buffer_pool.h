@@ -12,8 +12,8 @@ struct Buffer {
   std::shared_ptr<void> owner;  // Gives the memory back, from any thread, even after the pool ends.
 };
 
-/// Reuses large blocks. Fresh memory costs a page fault for every 4 kB, which for a batch is as much
-/// as resizing it. Any thread may call it.
+/// Reuses large blocks. Fresh memory costs a page fault for every 4 kB, which for a batch is as
+/// much as resizing it. Any thread may call it.
 class BufferPool {
  public:
   /// Idle blocks are kept while they and those in use come to at most `budget` bytes.

@@ -16,7 +16,8 @@ Catalog::Catalog(const DataSettings& data) {
 
 std::shared_ptr<const Feed> Catalog::feed(const std::string& job) {
   constexpr std::size_t kMostFeeds = 256;
-  const auto known = std::ranges::find(feeds_, job, [](const auto& entry) -> auto& { return entry.first; });
+  const auto known =
+      std::ranges::find(feeds_, job, [](const auto& entry) -> auto& { return entry.first; });
   if (known != feeds_.end()) {
     feeds_.splice(feeds_.begin(), feeds_, known);
     return known->second;
@@ -25,11 +26,12 @@ std::shared_ptr<const Feed> Catalog::feed(const std::string& job) {
   Job decoded = decode_job(job);
   const auto& served = datasets_[decoded.split];
   if (!served || served->info().fingerprint != decoded.fingerprint) {
-    throw UsageError("this loader's data.{} is {}, and the job is for {}. Start the loader on the "
-                     "same shards as the run.",
-                     name_of(decoded.split),
-                     served ? "the dataset " + format_hash(served->info().fingerprint) : "not set",
-                     format_hash(decoded.fingerprint));
+    throw UsageError(
+        "this loader's data.{} is {}, and the job is for {}. Start the loader on the "
+        "same shards as the run.",
+        name_of(decoded.split),
+        served ? "the dataset " + format_hash(served->info().fingerprint) : "not set",
+        format_hash(decoded.fingerprint));
   }
   feeds_.emplace_front(job, std::make_shared<const Feed>(served, std::move(decoded)));
   if (feeds_.size() > kMostFeeds) feeds_.pop_back();

@@ -1,7 +1,8 @@
-#include "common/cli/program.h"
 #include "common/base/system.h"
+#include "common/cli/program.h"
 #include "common/recipe/quantity.h"
 #include "common/recipe/recipe.h"
+#include "common/wire/keys.h"
 #include "loader/commands/bench.h"
 #include "loader/commands/dump.h"
 #include "loader/commands/serve.h"
@@ -19,12 +20,15 @@ CLI::App& add_command(Program& program, const char* name, const char* summary, c
   Program::add_recipe_words(command, *words);
   PipelineOptions& pipeline = options->pipeline;
   pipeline.threads = usable_cpus();
-  command.add_option("--threads", pipeline.threads, "Threads that decode (default: one a processor)")
+  command
+      .add_option("--threads", pipeline.threads, "Threads that decode (default: one a processor)")
       ->check(CLI::Range(1, 1024));
   command
       .add_option_function<std::string>(
           "--memory",
-          [&pipeline](const std::string& size) { pipeline.memory = read_size_option("--memory", size); },
+          [&pipeline](const std::string& size) {
+            pipeline.memory = read_size_option("--memory", size);
+          },
           "For reading ahead and for batches")
       ->default_str("2GiB");
   return command;
@@ -39,15 +43,31 @@ void define_serve(Program& program) {
                                     return ExitStatus::done;
                                   });
   command.add_option("--bind", options->endpoint, "tcp://ADDRESS:PORT or ipc://PATH")->required();
-  command.add_flag("--insecure", options->insecure, "Serve anyone who can reach the address");
+  CLI::Option* keys = command.add_option("--keys", options->keys,
+                                         "Encrypt, and admit only the clients in this folder");
+  command.add_flag("--insecure", options->insecure, "Serve anyone who can reach the address")
+      ->excludes(keys);
   command.add_flag("--quiet", options->quiet, "Print only warnings and errors");
-  Program::reserve_options(command, {"--keys"});
+}
+
+void define_keygen(Program& program) {
+  const auto folder = std::make_shared<Path>();
+  program
+      .command("keygen", "Make the keys for loaders and their clients", "keys",
+               [folder] {
+                 wire::generate_keys(*folder);
+                 fmt::print("wrote keys to {}\n", folder->string());
+                 return ExitStatus::done;
+               })
+      .add_option("DIR", *folder, "A new folder, to give to --keys")
+      ->required();
 }
 
 void define_bench(Program& program) {
   const auto options = std::make_shared<BenchOptions>();
-  CLI::App& command = add_command(program, "bench", "Measure the rate at which a client gets batches",
-                                  "data.train=shards --samples 20000", options, bench);
+  CLI::App& command =
+      add_command(program, "bench", "Measure the rate at which a client gets batches",
+                  "data.train=shards --samples 20000", options, bench);
   command.add_option("--samples", options->samples, "How many to receive")
       ->capture_default_str()
       ->check(CLI::Range(std::int64_t{1}, kMaxPosition));
@@ -56,14 +76,16 @@ void define_bench(Program& program) {
 
 void define_dump(Program& program) {
   const auto options = std::make_shared<DumpOptions>();
-  CLI::App& command = add_command(program, "dump", "Write the samples that a trainer would be given",
-                                  "data.train=shards --out seen --count 100", options,
-                                  [](Value recipe, const DumpOptions& given) {
-                                    dump(std::move(recipe), given);
-                                    return ExitStatus::done;
-                                  });
+  CLI::App& command =
+      add_command(program, "dump", "Write the samples that a trainer would be given",
+                  "data.train=shards --out seen --count 100", options,
+                  [](Value recipe, const DumpOptions& given) {
+                    dump(std::move(recipe), given);
+                    return ExitStatus::done;
+                  });
   const CLI::Range positions(std::int64_t{0}, kMaxPosition);
-  command.add_option("--out", options->output, "A folder for samples.jsonl and the PNGs")->required();
+  command.add_option("--out", options->output, "A folder for samples.jsonl and the PNGs")
+      ->required();
   Program::add_split(command, "Which split (default: train)",
                      [options](Split split) { options->split = split; });
   command.add_option("--from", options->from, "The first position (default: 0)")->check(positions);
@@ -73,15 +95,17 @@ void define_dump(Program& program) {
 
 void define_commands(Program& program) {
   define_serve(program);
+  define_keygen(program);
   define_bench(program);
   define_dump(program);
-  program.reserve_commands({"keygen", "preview"});
+  program.reserve_commands({"preview"});
 }
 
 }  // namespace
 }  // namespace tarmill
 
 int main(int argc, char** argv) {
-  return tarmill::Program::main("tarmill-loader", "Reads, decodes and augments shards into batches.",
+  return tarmill::Program::main("tarmill-loader",
+                                "Reads, decodes and augments shards into batches.",
                                 tarmill::define_commands, argc, argv);
 }

@@ -63,7 +63,8 @@ class Painters {
       const Assembly& assembly =
           order->assembly.emplace(std::move(order->encoded), pool_, workspaces_.local());
       const std::size_t count = assembly.count();
-      const auto step = static_cast<std::size_t>(kPixelsPerTask / assembly.picture_size().pixels() + 1);
+      const auto step =
+          static_cast<std::size_t>(kPixelsPerTask / assembly.picture_size().pixels() + 1);
       order->unpainted = count;
       for (std::size_t first = 0; first < count; first += step) {
         paint_.try_put({.order = order, .first = first, .count = std::min(step, count - first)});
@@ -106,9 +107,8 @@ class Pipeline::Stages {
       : workers_(tbb::global_control::max_allowed_parallelism,
                  static_cast<std::size_t>(options.threads) + 1),
         arena_(options.threads + 1),
-        painters_(arena_.execute([&] {
-          return std::make_unique<Painters>(options.threads, options.batch_memory());
-        })),
+        painters_(arena_.execute(
+            [&] { return std::make_unique<Painters>(options.threads, options.batch_memory()); })),
         read_ahead_(options.memory - options.batch_memory(), options.reads_in_flight) {}
 
   void submit(const std::shared_ptr<const Feed>& feed, const Wanted& wanted, Done done) {

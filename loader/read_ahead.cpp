@@ -37,7 +37,8 @@ std::vector<Extent> join_neighbours(std::vector<Piece>& pieces) {
     const std::uint64_t end = record.offset + record.size;
     const auto continues = [&](const Extent& last) {
       return object == last.object && piece.place->number <= previous + 1 &&
-             record.offset >= last.offset && record.offset <= last.offset + last.size + kLargestGap &&
+             record.offset >= last.offset &&
+             record.offset <= last.offset + last.size + kLargestGap &&
              end <= last.offset + kLargestJoinedRead;
     };
     if (extents.empty() || !continues(extents.back())) {
@@ -58,7 +59,8 @@ ReadAhead::ReadAhead(std::size_t memory, int reads_in_flight)
     : pool_(memory), reader_(reads_in_flight) {}
 
 void ReadAhead::fetch(const std::shared_ptr<const Feed>& feed, const Wanted& wanted, Done done) {
-  std::erase_if(lanes_, [](const auto& lane) { return lane.second.unused.seconds() > kLaneLifeSeconds; });
+  std::erase_if(lanes_,
+                [](const auto& lane) { return lane.second.unused.seconds() > kLaneLifeSeconds; });
   const std::int64_t stride = std::max<std::int64_t>(wanted.stride, 1);
   const LaneId id{
       .feed = feed.get(), .count = wanted.count, .stride = stride, .phase = wanted.first % stride};
@@ -69,8 +71,8 @@ void ReadAhead::fetch(const std::shared_ptr<const Feed>& feed, const Wanted& wan
   const int affordable = affordable_steps(*feed, wanted.count);
   const int joined = std::clamp(affordable / 2, 1, feed->job().shuffle.run);
   const int lead = std::min(affordable - 1, std::max(joined / 2, 2));
-  const auto following = static_cast<int>(
-      std::min<std::int64_t>(wanted.following, (feed->end() - wanted.first - wanted.count) / stride));
+  const auto following = static_cast<int>(std::min<std::int64_t>(
+      wanted.following, (feed->end() - wanted.first - wanted.count) / stride));
   for (int step = 0; step <= std::min(lead, following); ++step) {
     plan_reads(lane, feed,
                {.first = wanted.first + step * stride,
@@ -79,7 +81,8 @@ void ReadAhead::fetch(const std::shared_ptr<const Feed>& feed, const Wanted& wan
                 .stride = stride});
   }
 
-  std::shared_ptr<const EncodedBatch> batch = std::move(lane.batches.extract(wanted.first).mapped());
+  std::shared_ptr<const EncodedBatch> batch =
+      std::move(lane.batches.extract(wanted.first).mapped());
   // Steps that were passed over, or that lie beyond reach since the client went back.
   const std::int64_t reach = wanted.first + std::int64_t{2} * kMaxRunLength * stride;
   std::erase_if(lane.batches, [&](const auto& entry) {
@@ -98,8 +101,9 @@ int ReadAhead::affordable_steps(const Feed& feed, int count) const {
       info.picture_bytes / static_cast<std::uint64_t>(info.samples) + kLargestGap / 4;
   const std::size_t free = pool_.budget() - std::min(pool_.in_use(), pool_.budget());
   const std::size_t room = std::min(pool_.budget() / lanes_.size(), 2 * free);
-  return static_cast<int>(std::clamp<std::uint64_t>(
-      room / (sample_bytes * static_cast<std::uint64_t>(count)), 1, std::uint64_t{2} * kMaxRunLength));
+  return static_cast<int>(
+      std::clamp<std::uint64_t>(room / (sample_bytes * static_cast<std::uint64_t>(count)), 1,
+                                std::uint64_t{2} * kMaxRunLength));
 }
 
 // Starts the reads that `wanted` still lacks, each stretched over the samples that follow it both
@@ -149,7 +153,8 @@ void ReadAhead::plan_reads(Lane& lane, const std::shared_ptr<const Feed>& feed,
   }
   using Memory = std::pair<Buffer, std::shared_ptr<const Feed>>;
   const auto transfer = reader_.start(reads, std::make_shared<Memory>(buffer, feed));
-  for (std::size_t step = 0; step < steps_served; ++step) steps[step]->transfers.push_back(transfer);
+  for (std::size_t step = 0; step < steps_served; ++step)
+    steps[step]->transfers.push_back(transfer);
 }
 
 }  // namespace tarmill

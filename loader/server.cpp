@@ -1,11 +1,12 @@
 #include "loader/server.h"
 
-#include <array>
 #include <utility>
 
+#include "common/base/random.h"
 #include "common/wire/sockets.h"
 #include "loader/admission.h"
 #include "loader/assembly.h"
+#include "loader/doorkeeper.h"
 #include "loader/mailbox.h"
 
 namespace tarmill {
@@ -30,7 +31,8 @@ struct Released {
 /// Part of a client's share, held from a request's start until its pixels have left the machine.
 class Ticket {
  public:
-  Ticket(Mailbox<Released>& releases, Released held) : releases_(releases), held_(std::move(held)) {}
+  Ticket(Mailbox<Released>& releases, Released held)
+      : releases_(releases), held_(std::move(held)) {}
   Ticket(const Ticket&) = delete;
   Ticket& operator=(const Ticket&) = delete;
   ~Ticket() { releases_.post(std::move(held_)); }
@@ -62,12 +64,23 @@ std::size_t bytes_per_sample(const Feed& feed, std::int64_t position) {
   return kBookkeeping + stored + (size ? size->bytes() : stored * kUsualCompression);
 }
 
+wire::Pong pong_for(const Catalog& catalog) {
+  wire::Pong pong{.instance = unique_number()};
+  for (const Split split : kSplits) {
+    if (const auto& dataset = catalog.dataset(split))
+      pong.fingerprints[split] = dataset->info().fingerprint;
+  }
+  return pong;
+}
+
 }  // namespace
 
 class Server::Loop {
  public:
-  Loop(const std::string& endpoint, Catalog catalog, const PipelineOptions& options)
+  Loop(const std::string& endpoint, Catalog catalog, const PipelineOptions& options,
+       const std::optional<wire::ServerKeys>& keys)
       : catalog_(std::move(catalog)),
+        pong_(pong_for(catalog_)),
         batch_memory_(options.batch_memory()),
         admission_(batch_memory_),
         pipeline_(options) {
@@ -75,6 +88,7 @@ class Server::Loop {
     socket_.set(zmq::sockopt::maxmsgsize, std::int64_t{wire::kMaxRequestBytes});
     socket_.set(zmq::sockopt::rcvhwm, 64);
     socket_.set(zmq::sockopt::ipv6, endpoint.find('[') != std::string::npos);
+    if (keys) doorkeeper_.emplace(context_, socket_, *keys);
     try {
       socket_.bind(endpoint);
     } catch (const zmq::error_t& error) {
@@ -86,11 +100,13 @@ class Server::Loop {
   [[nodiscard]] std::string endpoint() const { return socket_.get(zmq::sockopt::last_endpoint); }
 
   void run(const std::stop_token& stop) {
-    std::array items{zmq::pollitem_t{.socket = socket_.handle(), .events = ZMQ_POLLIN},
-                     zmq::pollitem_t{.fd = replies_.descriptor(), .events = ZMQ_POLLIN},
-                     zmq::pollitem_t{.fd = releases_.descriptor(), .events = ZMQ_POLLIN}};
+    std::vector items{zmq::pollitem_t{.socket = socket_.handle(), .events = ZMQ_POLLIN},
+                      zmq::pollitem_t{.fd = replies_.descriptor(), .events = ZMQ_POLLIN},
+                      zmq::pollitem_t{.fd = releases_.descriptor(), .events = ZMQ_POLLIN}};
+    if (doorkeeper_) items.push_back({.socket = doorkeeper_->handle(), .events = ZMQ_POLLIN});
     while (!stop.stop_requested()) {
       wire::poll(items, 50);
+      if (doorkeeper_) doorkeeper_->answer();
       // One request a turn, so that a flood of them cannot keep replies from going out.
       if (const auto frames = wire::receive(socket_); frames.size() > 1) answer(frames);
       for (const Outgoing& outgoing : replies_.take_all()) send(outgoing);
@@ -107,8 +123,11 @@ class Server::Loop {
       const wire::Request request = decode(frames);
       if (const auto* describe = std::get_if<wire::Describe>(&request.body)) {
         wire::Description description;
-        if (const auto& dataset = catalog_.dataset(describe->split)) description.dataset = dataset->info();
+        if (const auto& dataset = catalog_.dataset(describe->split))
+          description.dataset = dataset->info();
         send({.client = client, .reply = {.id = id, .body = std::move(description)}});
+      } else if (std::holds_alternative<wire::Ping>(request.body)) {
+        send({.client = client, .reply = {.id = id, .body = pong_}});
       } else {
         queue(client, id, std::get<wire::Fetch>(request.body));
       }
@@ -160,23 +179,25 @@ class Server::Loop {
 
   void send(const Outgoing& outgoing) {
     auto frames = wire::encode_reply(outgoing.reply);
-    const Bytes address(outgoing.client.begin(), outgoing.client.end());
-    frames.insert(frames.begin(), wire::Frame::holding(DType::u8, address));
+    frames.insert(frames.begin(), wire::frame_of(bytes_of(outgoing.client)));
     wire::send(socket_, frames);
   }
 
   Catalog catalog_;
+  const wire::Pong pong_;
   const std::size_t batch_memory_;
   Mailbox<Released> releases_;  // Before all that may hold a ticket.
   Mailbox<Outgoing> replies_;
   zmq::context_t context_;
   zmq::socket_t socket_{context_, zmq::socket_type::router};
+  std::optional<Doorkeeper> doorkeeper_;
   Admission<Task> admission_;
   Pipeline pipeline_;
 };
 
-Server::Server(const std::string& endpoint, Catalog catalog, const PipelineOptions& options)
-    : loop_(std::make_unique<Loop>(endpoint, std::move(catalog), options)) {}
+Server::Server(const std::string& endpoint, Catalog catalog, const PipelineOptions& options,
+               const std::optional<wire::ServerKeys>& keys)
+    : loop_(std::make_unique<Loop>(endpoint, std::move(catalog), options, keys)) {}
 
 Server::~Server() = default;
 

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 
+#include "common/wire/keys.h"
 #include "loader/catalog.h"
 #include "loader/pipeline.h"
 
@@ -12,8 +14,9 @@ namespace tarmill {
 /// Answers the requests of docs/protocol.md. It remembers nothing that a client depends on.
 class Server {
  public:
-  /// Listens at once. Throws `IoError` if it cannot.
-  Server(const std::string& endpoint, Catalog catalog, const PipelineOptions& options);
+  /// Listens at once, or throws `IoError`. With `keys`, it encrypts, and admits only known clients.
+  Server(const std::string& endpoint, Catalog catalog, const PipelineOptions& options,
+         const std::optional<wire::ServerKeys>& keys = {});
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
   ~Server();

@@ -67,13 +67,15 @@ void define_index(Program& program) {
                                         return ExitStatus::done;
                                       });
   command.add_option("SHARDS", options->shards, kShardsHelp)->required();
-  command.add_option("--out", options->output,
-                     "A folder for the indexes, to name as data.index (default: beside the shards)");
+  command.add_option(
+      "--out", options->output,
+      "A folder for the indexes, to name as data.index (default: beside the shards)");
 }
 
 void define_commands(Program& program) {
   define_pack(program);
-  define_inspection(program, "ls", "Print key, label and shard of each usable sample", list_samples);
+  define_inspection(program, "ls", "Print key, label and shard of each usable sample",
+                    list_samples);
   define_inspection(program, "info", "Count shards, samples, classes and skips", print_info);
   define_index(program);
   program.reserve_commands({"verify", "reshard"});

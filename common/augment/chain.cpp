@@ -31,9 +31,9 @@ std::unique_ptr<Stage> read_stage(const Setting& entry) {
   Value word{.kind = Value::Kind::scalar, .text = name, .origin = given.origin};
   const StageKind kind =
       Setting(word, entry.path())
-          .row_of(kStageKinds, {"auto_augment", "color_jitter", "gaussian_blur", "grayscale",
-                                "rand_augment", "random_erasing", "random_rotation", "solarize",
-                                "trivial_augment_wide"});
+          .row_of(kStageKinds,
+                  {"auto_augment", "color_jitter", "gaussian_blur", "grayscale", "rand_augment",
+                   "random_erasing", "random_rotation", "solarize", "trivial_augment_wide"});
   if (entry.is_scalar()) entry.set({});  // `flip` is short for `{flip: {}}`.
   return kind.make(entry.key(name));
 }
@@ -64,7 +64,8 @@ void Chain::draw(Size picture, std::uint64_t seed, std::int64_t position, Draft&
   draft.boxes_.resize(stages_.size() + 1);
   Size size = picture;
   for (std::size_t i = 0; i < stages_.size(); ++i) {
-    size = stages_[i]->draw(size, position, key.fork(static_cast<std::int64_t>(i)), draft.params_[i]);
+    size =
+        stages_[i]->draw(size, position, key.fork(static_cast<std::int64_t>(i)), draft.params_[i]);
   }
   draft.boxes_.back() = Box::whole(size);
   for (std::size_t i = stages_.size(); i-- > 0;) {

@@ -41,13 +41,16 @@ class RandomCrop final : public WindowStage {
     const int spare_rows = padding_.top + in.height + padding_.bottom - window.height;
     const int spare_columns = padding_.left + in.width + padding_.right - window.width;
     if (!pad_if_needed_ && (spare_rows < 0 || spare_columns < 0)) {
-      throw UsageError("at {}x{} it is too small for a random_crop of {}x{}. Put a resize before "
-                       "that stage, or set its pad_if_needed",
-                       in.width, in.height, window.width, window.height);
+      throw UsageError(
+          "at {}x{} it is too small for a random_crop of {}x{}. Put a resize before "
+          "that stage, or set its pad_if_needed",
+          in.width, in.height, window.width, window.height);
     }
     // An axis that is too short is padded by the shortfall on both sides.
     Random random(key);
-    const auto start = [&](int spare) { return std::min(spare, 0) + random.below(std::abs(spare) + 1); };
+    const auto start = [&](int spare) {
+      return std::min(spare, 0) + random.below(std::abs(spare) + 1);
+    };
     return {.top = start(spare_rows) - padding_.top, .left = start(spare_columns) - padding_.left};
   }
 

@@ -34,7 +34,8 @@ class RandomResizedCrop final : public ScalingStage {
   [[nodiscard]] Scaling choose(Size in, Key key) const override {
     Random random(key);
     for (int attempt = 0; attempt < 10; ++attempt) {
-      const double area = static_cast<double>(in.pixels()) * random.uniform(scale_.low, scale_.high);
+      const double area =
+          static_cast<double>(in.pixels()) * random.uniform(scale_.low, scale_.high);
       const double ratio = random.log_uniform(ratio_.low, ratio_.high);
       const double width = std::rint(std::sqrt(area * ratio));
       const double height = std::rint(std::sqrt(area / ratio));
@@ -49,7 +50,9 @@ class RandomResizedCrop final : public ScalingStage {
 
   // The largest box of an allowed shape.
   [[nodiscard]] Box central_box(Size in) const {
-    const auto side = [](double length) { return std::max(1, static_cast<int>(std::rint(length))); };
+    const auto side = [](double length) {
+      return std::max(1, static_cast<int>(std::rint(length)));
+    };
     const double ratio = static_cast<double>(in.width) / in.height;
     Box box = Box::whole(in);
     if (ratio < ratio_.low) box.height = side(in.width / ratio_.low);

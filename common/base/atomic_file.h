@@ -16,9 +16,9 @@ class AtomicFile {
   ~AtomicFile();
 
   void write(ByteView bytes) const { file_.write(bytes); }
+  void sync() const { file_.sync(); }
   /// Syncs the file, renames it over its destination, and syncs the folder.
   void publish();
-
 
  private:
   Path partial_;

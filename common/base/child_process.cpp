@@ -6,52 +6,54 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <csignal>
+#include "common/base/stop_signals.h"
 
 namespace tarmill {
 namespace {
 
-File input_file(const Command& command) {
-  Descriptor descriptor(memfd_create("input", MFD_CLOEXEC));
-  if (descriptor.get() < 0) throw_io_error(command.program, "start");
-  File file(command.program, std::move(descriptor));
-  file.write(bytes_of(command.input));
-  lseek(file.descriptor(), 0, SEEK_SET);
-  return file;
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
+  return pointers;
 }
 
 // Runs between fork and exec, where only async-signal-safe calls are allowed.
-[[noreturn]] void become(const Command& command, char* const* argv, int input, pid_t parent) {
+void prepare_child(const Command& command, int input, pid_t parent) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);  // It died before the line above.
   if (command.stop_signals == Command::StopSignals::ignored) {
-    (void)std::signal(SIGINT, SIG_IGN);
-    (void)std::signal(SIGTERM, SIG_IGN);
+    for (const int signal : stop_signals::kAll) (void)std::signal(signal, SIG_IGN);
   }
   dup2(input, STDIN_FILENO);
-  fcntl(STDIN_FILENO, F_SETFD, 0);
-  closefrom(STDERR_FILENO + 1);
-  execv(argv[0], argv);
-  _exit(127);
+  if (command.shared != nullptr) dup2(command.shared->descriptor(), kSharedDescriptor);
+  closefrom(kSharedDescriptor + (command.shared != nullptr ? 1 : 0));
 }
 
 pid_t start(const Command& command) {
   if (access(command.program.c_str(), X_OK) != 0) throw_io_error(command.program, "start");
   std::vector<std::string> words{command.program};
   words.insert(words.end(), command.arguments.begin(), command.arguments.end());
-  std::vector<char*> argv(words.size() + 1);
-  for (std::size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
-  const File input = input_file(command);
+  std::vector<std::string> variables =
+      command.environment;  // Of two equal names, the first counts.
+  for (char** entry = environ; *entry != nullptr; ++entry) variables.emplace_back(*entry);
+  const auto argv = pointers_to(words);
+  const auto envp = pointers_to(variables);
+  const File input = anonymous_file();
+  input.write(bytes_of(command.input));
+  lseek(input.descriptor(), 0, SEEK_SET);
 
   sigset_t held;
   sigset_t before;
   sigemptyset(&held);
-  sigaddset(&held, SIGINT);
-  sigaddset(&held, SIGTERM);
+  for (const int signal : stop_signals::kAll) sigaddset(&held, signal);
   pthread_sigmask(SIG_BLOCK, &held, &before);
   const pid_t parent = getpid();
   const pid_t pid = fork();
-  if (pid == 0) become(command, argv.data(), input.descriptor(), parent);
+  if (pid == 0) {
+    prepare_child(command, input.descriptor(), parent);
+    execve(argv[0], argv.data(), envp.data());
+    _exit(127);
+  }
   const int code = errno;
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (pid < 0) throw_io_error(command.program, "start", code);
@@ -59,6 +61,14 @@ pid_t start(const Command& command) {
 }
 
 }  // namespace
+
+File anonymous_file() {
+  const Descriptor made(memfd_create("tarmill", MFD_CLOEXEC));
+  // Above every descriptor that a child is given, so that arranging those cannot replace it.
+  Descriptor moved(fcntl(made.get(), F_DUPFD_CLOEXEC, kSharedDescriptor + 1));
+  if (moved.get() < 0) throw_io_error("a file in memory", "create");
+  return {"a file in memory", std::move(moved)};
+}
 
 ChildProcess::ChildProcess(const Command& command) : pid_(start(command)) {}
 

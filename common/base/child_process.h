@@ -11,8 +11,10 @@
 
 namespace tarmill {
 
+inline constexpr int kSharedDescriptor = 3;
+
 struct Command {
-  /// What SIGINT and SIGTERM do to the child. Ctrl-C and job schedulers send them to every
+  /// What the stop signals do to the child. Ctrl-C and job schedulers send them to every
   /// process of a job at once, whether it is ready or not.
   enum class StopSignals : std::uint8_t {
     deferred,  // Held until the child calls `stop_signals::watch`.
@@ -22,8 +24,13 @@ struct Command {
   Path program;
   std::vector<std::string> arguments;
   std::string input;  // Its standard input. Unlike arguments, it has no size limit and is private.
+  std::vector<std::string> environment;  // NAME=VALUE, added to ours.
+  const File* shared = nullptr;          // Becomes its descriptor `kSharedDescriptor`.
   StopSignals stop_signals = StopSignals::deferred;
 };
+
+/// A file in memory with no name, to hand to a child.
+[[nodiscard]] File anonymous_file();
 
 /// How a process ended: one of the two is zero.
 struct Ending {

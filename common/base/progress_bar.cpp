@@ -30,7 +30,8 @@ void ProgressBar::draw() const {
   const std::string filled(static_cast<std::size_t>(share * kWidth), '#');
   const std::string left =
       done_ == 0 ? "" : format_duration(since_start_.seconds() * (1 - share) / share) + " left";
-  log::show_live(fmt::format("{} [{:.<{}}] {:3.0f}%  {}", title_, filled, kWidth, share * 100, left));
+  log::show_live(
+      fmt::format("{} [{:.<{}}] {:3.0f}%  {}", title_, filled, kWidth, share * 100, left));
 }
 
 }  // namespace tarmill

@@ -6,7 +6,14 @@ namespace tarmill {
 
 /// What a random choice is for. Each purpose has its own stream, and the numbers never change:
 /// a resumed run depends on them.
-enum class Purpose : std::uint8_t { order = 1, augment = 2, init = 3, dropout = 4, pack = 5 };
+enum class Purpose : std::uint8_t {
+  order = 1,
+  augment = 2,
+  init = 3,
+  dropout = 4,
+  pack = 5,
+  names = 6
+};
 
 /// Names a point in a tree of independent random streams, such as (seed, augment, position,
 /// stage). A value follows from its key alone, on any machine and in any thread.

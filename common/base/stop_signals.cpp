@@ -55,13 +55,13 @@ void watch() {
   struct sigaction action{};
   action.sa_handler = on_signal;
   action.sa_flags = SA_RESTART;
-  sigset_t both;
-  sigemptyset(&both);
-  for (const int signal : {SIGINT, SIGTERM}) {
+  sigset_t caught;
+  sigemptyset(&caught);
+  for (const int signal : kAll) {
     sigaction(signal, &action, nullptr);
-    sigaddset(&both, signal);
+    sigaddset(&caught, signal);
   }
-  pthread_sigmask(SIG_UNBLOCK, &both, nullptr);
+  pthread_sigmask(SIG_UNBLOCK, &caught, nullptr);
 }
 
 bool ignored() {
@@ -77,6 +77,7 @@ int first() { return the_watch().first; }
 bool insisted() { return the_watch().insisted; }
 
 ExitStatus status_for(int signal) {
+  if (signal == SIGUSR1) return ExitStatus::run_again;
   return signal == SIGINT ? ExitStatus::interrupted : ExitStatus::terminated;
 }
 

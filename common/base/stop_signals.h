@@ -1,13 +1,18 @@
 #pragma once
 
+#include <array>
+#include <csignal>
 #include <stop_token>
 
 #include "common/base/error.h"
 
-/// SIGINT and SIGTERM, turned into a request to stop. The state is the process's, as signals are.
+/// Signals, turned into a request to stop. The state is the process's, as signals are.
 namespace tarmill::stop_signals {
 
-/// Starts to catch both signals, including one that arrived while they were blocked.
+/// SIGUSR1 is what a job scheduler sends shortly before its time limit.
+inline constexpr std::array kAll{SIGINT, SIGTERM, SIGUSR1};
+
+/// Starts to catch them, including one that arrived while they were blocked.
 void watch();
 
 /// Whether this process was started with SIGTERM ignored, as a supervisor starts its loader.

@@ -21,6 +21,9 @@ std::string host_name() {
 
 int usable_cpus() { return tbb::info::default_concurrency(); }
 
-std::filesystem::path this_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
+const std::filesystem::path& this_program() {
+  static const auto path = std::filesystem::read_symlink("/proc/self/exe");
+  return path;
+}
 
 }  // namespace tarmill

@@ -14,6 +14,7 @@ namespace tarmill {
 /// The number of processors that this process may run on.
 [[nodiscard]] int usable_cpus();
 
-[[nodiscard]] std::filesystem::path this_program();
+/// Where this program was when it was first asked, even if an upgrade has since replaced it.
+[[nodiscard]] const std::filesystem::path& this_program();
 
 }  // namespace tarmill

@@ -21,7 +21,9 @@ constexpr int kMinCropWidth = 16;
 // A file can hold any number of progressive scans, each costing a pass over the picture.
 constexpr int kMaxScans = 500;
 
-bool has_end_marker(ByteView scans) { return text_of(scans).rfind("\xFF\xD9") != std::string::npos; }
+bool has_end_marker(ByteView scans) {
+  return text_of(scans).rfind("\xFF\xD9") != std::string::npos;
+}
 
 // Adobe's files hold inverted inks.
 void cmyk_to_rgb(const std::uint8_t* inks, std::uint8_t* rgb, int pixels) {

@@ -22,8 +22,8 @@ HWY_INLINE hn::Vec<D> add_products(D d, hn::Vec<D> sum, Pairs pairs, const std::
   const hn::Repartition<std::int16_t, D> d16;
   std::int32_t both = 0;
   std::memcpy(&both, weights, sizeof both);
-  return hn::Add(sum, hn::WidenMulPairwiseAdd(d, hn::BitCast(d16, pairs),
-                                              hn::BitCast(d16, hn::Set(d, both))));
+  return hn::Add(
+      sum, hn::WidenMulPairwiseAdd(d, hn::BitCast(d16, pairs), hn::BitCast(d16, hn::Set(d, both))));
 }
 
 // One vector of `blend_rows`. Byte b of each 32-bit lane goes to sum b and back, so no value ever
@@ -58,8 +58,9 @@ HWY_INLINE hn::Vec<D8> blend_vector(D8 d8, const std::uint8_t* row, std::ptrdiff
   }
   // The weights are not negative and sum to one, so each result fits a byte.
   const auto level = [](auto sum) HWY_ATTR { return hn::ShiftRight<kWeightBits>(sum); };
-  return hn::BitCast(d8, hn::Or(hn::Or(level(sum0), hn::ShiftLeft<8>(level(sum1))),
-                                hn::Or(hn::ShiftLeft<16>(level(sum2)), hn::ShiftLeft<24>(level(sum3)))));
+  return hn::BitCast(
+      d8, hn::Or(hn::Or(level(sum0), hn::ShiftLeft<8>(level(sum1))),
+                 hn::Or(hn::ShiftLeft<16>(level(sum2)), hn::ShiftLeft<24>(level(sum3)))));
 }
 
 void blend_rows(const std::uint8_t* first_row, std::ptrdiff_t stride, RowWeights weights,
@@ -86,9 +87,10 @@ void blend_columns_by(const std::uint8_t* line, const Taps& taps, int width, std
   const hn::Full128<std::int32_t> d32;
   constexpr std::uint8_t kNone = 0x80;
   // Two RGB pixels become the 16-bit pairs RR, GG, BB; four RGBx pixels become twelve bytes.
-  const auto to_pairs = hn::Dup128VecFromValues(d8, 0, kNone, 3, kNone, 1, kNone, 4, kNone, 2, kNone,
-                                                5, kNone, kNone, kNone, kNone, kNone);
-  const auto to_rgb = hn::Dup128VecFromValues(d8, 0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0);
+  const auto to_pairs = hn::Dup128VecFromValues(d8, 0, kNone, 3, kNone, 1, kNone, 4, kNone, 2,
+                                                kNone, 5, kNone, kNone, kNone, kNone, kNone);
+  const auto to_rgb =
+      hn::Dup128VecFromValues(d8, 0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0);
   const int pairs = kPairs == 0 ? taps.pairs() : kPairs;
 
   const auto pixel = [&](int x) HWY_ATTR {

@@ -46,7 +46,8 @@ class PngCodec final : public Codec {
       png_set_gray_to_rgb(png_);
       png_set_interlace_handling(png_);
       png_read_update_info(png_, info_);
-      if (png_get_rowbytes(png_, info_) != view.row_bytes()) png_error(png_, "unknown pixel layout");
+      if (png_get_rowbytes(png_, info_) != view.row_bytes())
+        png_error(png_, "unknown pixel layout");
       png_read_image(png_, rows_.data());
     });
     return view.crop(box);

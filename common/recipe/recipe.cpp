@@ -37,9 +37,10 @@ RecipeArguments::RecipeArguments(std::span<const std::string> words) {
     } else if (file_.empty() && overrides_.empty()) {
       file_ = word;
     } else {
-      throw UsageError("'{}' is not KEY=VALUE. Name one recipe file, first, and quote a value that "
-                       "holds spaces or wildcards.",
-                       word);
+      throw UsageError(
+          "'{}' is not KEY=VALUE. Name one recipe file, first, and quote a value that "
+          "holds spaces or wildcards.",
+          word);
     }
   }
 }
@@ -54,9 +55,10 @@ Value RecipeArguments::file() const {
   }
   Value recipe = parse_yaml(text_of(text), file_, Lines::numbered);
   if (recipe.kind != Value::Kind::null && recipe.kind != Value::Kind::map) {
-    throw UsageError("{}: this is not a recipe, which is a YAML file of keys and values. To name "
-                     "shards, write data.train=SHARDS.",
-                     file_);
+    throw UsageError(
+        "{}: this is not a recipe, which is a YAML file of keys and values. To name "
+        "shards, write data.train=SHARDS.",
+        file_);
   }
   return recipe;
 }
@@ -77,10 +79,11 @@ Value RecipeArguments::load() const {
 Setting open_recipe(Value& recipe) {
   Setting root(recipe);
   root.declare(
-      "{run: null, seed: 0, length: forever, data: {}, augment: {}, model: {}, batch: {},"
+      "{run: null, seed: 0, length: forever, reproducible: false, data: {}, augment: {}, model: "
+      "{}, batch: {},"
       " precision: auto, objective: {}, optimizer: {}, schedule: {}, every: {}, eval: {},"
       " checkpoints: {}, elastic: {}}",
-      "{reproducible: false, quantize: null}");
+      "{quantize: null}");
   return root;
 }
 

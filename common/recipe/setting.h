@@ -53,15 +53,18 @@ class Setting {
   /// The row of `table` whose `name` this is.
   template <class Table>
   [[nodiscard]] auto row_of(const Table& table,
-                                   std::initializer_list<std::string_view> reserved = {}) const {
+                            std::initializer_list<std::string_view> reserved = {}) const {
     std::vector<std::string_view> names;
     names.reserve(table.size());
     for (const auto& row : table) names.push_back(row.name);
     return table[choice(names, reserved)];
   }
 
-  /// Replaces the value, as when an `auto` is resolved.
   void set(Value value) const;
+  /// Sets it to `text` if it is `auto`.
+  void resolve_auto(const std::string& text) const {
+    if (is("auto")) value_->text = text;
+  }
 
   [[noreturn]] void refuse(std::string_view why) const;
   /// Refuses with "expected `what`, but found …".

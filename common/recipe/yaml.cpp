@@ -86,8 +86,9 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   Value& open(Value::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
-    stack_.push_back(
-        {.value = {.kind = kind, .origin = origin(mark)}, .anchor = anchor, .nodes_before = nodes_});
+    stack_.push_back({.value = {.kind = kind, .origin = origin(mark)},
+                      .anchor = anchor,
+                      .nodes_before = nodes_});
     count(1, stack_.back().value.origin);
     return stack_.back().value;
   }
@@ -172,9 +173,10 @@ Value parse_yaml(std::string_view text, std::string_view source, Lines lines) {
     parser.HandleNextDocument(first);
     parser.HandleNextDocument(second);
   } catch (const YAML::Exception& error) {
-    throw UsageError("{}: this is not valid YAML: {}. Check brackets and quotes, and indent with "
-                     "spaces, not tabs.",
-                     first.origin(error.mark), error.msg);
+    throw UsageError(
+        "{}: this is not valid YAML: {}. Check brackets and quotes, and indent with "
+        "spaces, not tabs.",
+        first.origin(error.mark), error.msg);
   }
   if (const Value extra = std::move(second).take(); extra.kind != Value::Kind::null) {
     throw UsageError("{}: a second YAML document starts here. Keep one.", extra.origin);

@@ -50,7 +50,8 @@ std::optional<Names> expand_range(std::string_view body) {
   const auto stride = parts.size() == 3 ? range_number(parts[2]) : 1;
   if (!first || !last || !stride) return std::nullopt;
 
-  const std::int64_t step = std::max<std::int64_t>(std::abs(*stride), 1) * (*first > *last ? -1 : 1);
+  const std::int64_t step =
+      std::max<std::int64_t>(std::abs(*stride), 1) * (*first > *last ? -1 : 1);
   const std::int64_t count = (*last - *first) / step + 1;
   check_count(static_cast<std::uint64_t>(count));
   const auto padded = [](std::string_view end) { return end.size() > 1 && end.front() == '0'; };

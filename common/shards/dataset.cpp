@@ -58,15 +58,16 @@ Dataset::Dataset(const ShardNames& names, const IndexPlaces& places)
   summarise();
   const std::string skips = describe_skipped();
   if (size() == 0) {
-    throw DataError("{}{}: the dataset is empty{}. A sample needs a picture and a label with one "
-                    "name, such as x.jpg and x.cls.",
-                    names.shards.empty() ? "no shards" : names.shards.front(),
-                    names.shards.size() > 1 ? " and the other shards" : "",
-                    skips.empty() ? "" : ": " + skips);
+    throw DataError(
+        "{}{}: the dataset is empty{}. A sample needs a picture and a label with one "
+        "name, such as x.jpg and x.cls.",
+        names.shards.empty() ? "no shards" : names.shards.front(),
+        names.shards.size() > 1 ? " and the other shards" : "", skips.empty() ? "" : ": " + skips);
   }
   if (!skips.empty()) log::warning("{}.", skips);
   for (const Shard& shard : shards_) {
-    if (shard.index.samples.empty()) log::warning("{}: has no usable sample.", shard.object->name());
+    if (shard.index.samples.empty())
+      log::warning("{}: has no usable sample.", shard.object->name());
   }
 }
 
@@ -87,7 +88,8 @@ std::map<std::string_view, std::int64_t> Dataset::skipped() const {
 
 std::string Dataset::skipped_in_words() const {
   std::vector<std::string> counts;
-  for (const auto& [reason, count] : skipped()) counts.push_back(fmt::format("{} {}", count, reason));
+  for (const auto& [reason, count] : skipped())
+    counts.push_back(fmt::format("{} {}", count, reason));
   return fmt::to_string(fmt::join(counts, ", "));
 }
 
@@ -113,8 +115,8 @@ void Dataset::summarise() {
 }
 
 std::string Dataset::describe_skipped() const {
-  const auto example =
-      std::ranges::find_if(shards_, [](const Shard& shard) { return !shard.index.skipped.empty(); });
+  const auto example = std::ranges::find_if(
+      shards_, [](const Shard& shard) { return !shard.index.skipped.empty(); });
   if (example == shards_.end()) return "";
   return fmt::format("samples are skipped ({}), the first being '{}' in {}", skipped_in_words(),
                      example->index.skipped.front().key, example->object->name());

@@ -66,9 +66,10 @@ std::map<std::string, Section> read_header(const Object& file, ShardIndex& index
 void check_records(const ShardIndex& index) {
   std::uint32_t key_start = 0;
   for (const SampleRecord& sample : index.samples) {
-    if (sample.offset > index.signature.size || sample.size > index.signature.size - sample.offset ||
-        sample.size > kMaxPictureBytes || sample.label > kMaxLabel || sample.flags != 0 ||
-        sample.key_end < key_start || sample.key_end > index.keys.size()) {
+    if (sample.offset > index.signature.size ||
+        sample.size > index.signature.size - sample.offset || sample.size > kMaxPictureBytes ||
+        sample.label > kMaxLabel || sample.flags != 0 || sample.key_end < key_start ||
+        sample.key_end > index.keys.size()) {
       throw DataError("it lists a sample that cannot exist");
     }
     key_start = sample.key_end;

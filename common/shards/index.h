@@ -19,8 +19,9 @@ struct SampleRecord {
   std::uint64_t checksum = 0;  // Of those bytes, if the index has checksums.
   std::uint32_t size = 0;
   std::uint32_t label = 0;
-  std::uint32_t key_end = 0;  // Its key is the index's `keys` from the previous sample's end to here.
-  std::uint32_t flags = 0;    // None is defined yet.
+  std::uint32_t key_end =
+      0;                    // Its key is the index's `keys` from the previous sample's end to here.
+  std::uint32_t flags = 0;  // None is defined yet.
 };
 static_assert(sizeof(SampleRecord) == 32);
 

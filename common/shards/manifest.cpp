@@ -40,10 +40,11 @@ std::string encode_manifest(const Manifest& manifest) {
   for (const Split split : kSplits) {
     const ShardList& list = manifest.splits[split];
     if (list.filenames.empty()) continue;
-    splits[name_of(split)] = {{"name", name_of(split)},
-                              {"num_samples", std::reduce(list.lengths.begin(), list.lengths.end())},
-                              {"filenames", list.filenames},
-                              {"shard_lengths", list.lengths}};
+    splits[name_of(split)] = {
+        {"name", name_of(split)},
+        {"num_samples", std::reduce(list.lengths.begin(), list.lengths.end())},
+        {"filenames", list.filenames},
+        {"shard_lengths", list.lengths}};
   }
   const Json json{{"tarmill_version", kManifestVersion},
                   {"name", manifest.name},

@@ -74,9 +74,10 @@ void add_shards(const std::string& path, std::optional<Split> split,
   if (is_folder(path)) {
     const auto names = shards_in_folder(path, split);
     if (names.empty()) {
-      throw DataError("{}: holds no {} shards. To make some from a folder of pictures, run "
-                      "shardtool pack.",
-                      path, split ? name_of(*split) : "tar");
+      throw DataError(
+          "{}: holds no {} shards. To make some from a folder of pictures, run "
+          "shardtool pack.",
+          path, split ? name_of(*split) : "tar");
     }
     for (const std::string& name : names) shards.push_back(Path(path) / name);
   } else if (path.find_first_of("*?[") != std::string::npos && !path_exists(path)) {
@@ -102,10 +103,11 @@ std::vector<std::string> check_against_manifest(const Path& folder,
     }
     classes = manifest->classes;
     if (warn && !left_out.empty()) {
-      log::warning("the range leaves out {} of the {} {} shards that {} lists, such as {}. To use "
-                   "them all, name the folder.",
-                   left_out.size(), manifest->splits[split].filenames.size(), name_of(split),
-                   (folder / kManifestName).string(), left_out.front());
+      log::warning(
+          "the range leaves out {} of the {} {} shards that {} lists, such as {}. To use "
+          "them all, name the folder.",
+          left_out.size(), manifest->splits[split].filenames.size(), name_of(split),
+          (folder / kManifestName).string(), left_out.front());
     }
   }
   return classes;
@@ -132,9 +134,10 @@ ShardNames name_shards(std::span<const std::string> patterns, std::optional<Spli
     if (names.classes.empty()) {
       names.classes = std::move(classes);
     } else if (!classes.empty() && classes != names.classes) {
-      throw DataError("{}: has other classes than the rest of the dataset, so its labels mean "
-                      "other things. Pack all the pictures with one command.",
-                      folder.string());
+      throw DataError(
+          "{}: has other classes than the rest of the dataset, so its labels mean "
+          "other things. Pack all the pictures with one command.",
+          folder.string());
     }
   }
   return names;
@@ -152,7 +155,8 @@ std::string absolute_pattern(const std::string& pattern) {
   for (const std::string_view part : split(pattern, kSeveral)) {
     const std::string path = local_path(std::string(part));
     // Each choice of {/a,b}.tar has its own root.
-    const bool leave = path.starts_with('/') || (path.starts_with('{') && path.find('/') < path.find('}'));
+    const bool leave =
+        path.starts_with('/') || (path.starts_with('{') && path.find('/') < path.find('}'));
     parts.push_back(leave ? path : (std::filesystem::current_path() / path).string());
   }
   return fmt::to_string(fmt::join(parts, kSeveral));

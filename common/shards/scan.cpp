@@ -81,9 +81,10 @@ class SampleCollector {
   void start(std::string_view key) {
     finish();
     if (!seen_.emplace(key).second) {
-      throw DataError("{}: the members of '{}' are apart, and those of one sample must be "
-                      "neighbours. Repack in name order, as with tar --sort=name.",
-                      shard_.name(), key);
+      throw DataError(
+          "{}: the members of '{}' are apart, and those of one sample must be "
+          "neighbours. Repack in name order, as with tar --sort=name.",
+          shard_.name(), key);
     }
     open_ = Sample{.key = std::string(key)};
   }

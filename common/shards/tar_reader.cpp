@@ -90,9 +90,10 @@ std::optional<TarMember> TarReader::next() {
                       member.name);
     }
     if (member.size > size_ - member.offset) {
-      throw DataError("{}: the shard ends early, inside '{}', which declares {} bytes where {} "
-                      "remain. Copy it again.",
-                      shard_.name(), member.name, member.size, size_ - member.offset);
+      throw DataError(
+          "{}: the shard ends early, inside '{}', which declares {} bytes where {} "
+          "remain. Copy it again.",
+          shard_.name(), member.name, member.size, size_ - member.offset);
     }
     return member;
   }
@@ -110,15 +111,18 @@ ByteView TarReader::data(const TarMember& member) {
 
 void TarReader::refuse_other_formats() {
   const std::string_view start = text_of(data({.size = std::min<std::uint64_t>(size_, 512)}));
-  std::string_view cause = "is not a tar file, or is damaged at its start. Check the path, or copy "
-                           "it again.";
+  std::string_view cause =
+      "is not a tar file, or is damaged at its start. Check the path, or copy "
+      "it again.";
   if (size_ == 0) {
     cause = "has length zero, as a failed download leaves it. Copy it again.";
   } else if (trimmed(start).starts_with('<')) {
     cause = "is a web page, not a tar, so its download probably failed. Download it again.";
   } else if (start.starts_with("version https://git-lfs")) {
     cause = "is a Git LFS pointer: the real file has not been fetched. Run git lfs pull.";
-  } else if (std::ranges::any_of(std::array{"\x1F\x8B", "\x28\xB5\x2F\xFD", "BZh", "\xFD" "7zXZ"},
+  } else if (std::ranges::any_of(std::array{"\x1F\x8B", "\x28\xB5\x2F\xFD", "BZh",
+                                            "\xFD"
+                                            "7zXZ"},
                                  [&](const char* magic) { return start.starts_with(magic); })) {
     cause = "is compressed, which is not yet supported. Decompress it to a plain tar.";
   }
@@ -127,15 +131,17 @@ void TarReader::refuse_other_formats() {
 
 void TarReader::check_end(std::uint64_t offset) {
   if (size_ - offset < kEndBlocks) {
-    throw DataError("{}: the end-of-archive blocks are missing, so the shard is cut short. Copy it "
-                    "again.",
-                    shard_.name());
+    throw DataError(
+        "{}: the end-of-archive blocks are missing, so the shard is cut short. Copy it "
+        "again.",
+        shard_.name());
   }
   for (; offset < size_; offset += window_.size()) {
     if (!is_zero(data({.offset = offset, .size = std::min(window_.size(), size_ - offset)}))) {
-      throw DataError("{}: holds data after the end of the archive, as when tars are joined with "
-                      "cat. Use them as separate shards.",
-                      shard_.name());
+      throw DataError(
+          "{}: holds data after the end of the archive, as when tars are joined with "
+          "cat. Use them as separate shards.",
+          shard_.name());
     }
   }
 }

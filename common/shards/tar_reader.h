@@ -45,7 +45,7 @@ class TarReader {
   const Object& shard_;
   const std::uint64_t size_;
   Bytes window_;
-  ByteView in_window_;      // The bytes of the shard that end at `window_end_`.
+  ByteView in_window_;  // The bytes of the shard that end at `window_end_`.
   std::uint64_t window_end_ = 0;
   std::uint64_t cursor_ = 0;  // Where libarchive reads next.
   Bytes spill_;

@@ -44,9 +44,10 @@ void FileObject::read(std::uint64_t offset, std::span<std::uint8_t> into,
   try {
     const auto file = open();
     if (identity_of(*file) != identity_) {
-      throw DataError("{}: changed while it was in use. Once nothing writes to it, run the same "
-                      "command again.",
-                      path_);
+      throw DataError(
+          "{}: changed while it was in use. Once nothing writes to it, run the same "
+          "command again.",
+          path_);
     }
     file->read_at(offset, into);
   } catch (const IoError&) {

@@ -61,7 +61,7 @@ struct Batch {
   static constexpr std::string_view kLabels = "labels";        // i64 [count]
   static constexpr std::string_view kWeights = "weights";      // f32 [count]
   static constexpr std::string_view kPositions = "positions";  // i64 [count]
-  static constexpr std::string_view kSamples = "samples";      // i64 [count]: numbers in the dataset
+  static constexpr std::string_view kSamples = "samples";  // i64 [count]: numbers in the dataset
 
   std::int64_t first = 0;
   std::map<std::string, Array, std::less<>> fields;

@@ -57,8 +57,8 @@ Job decode_job(std::string_view text) {
   job.declare("{split: train, fingerprint: null, seed: 0, run: 1, width: 1, stages: []}");
   const auto fingerprint = parse_hash(job.key("fingerprint").text());
   if (!fingerprint) job.key("fingerprint").expected("sixteen hexadecimal digits");
-  return {.split = kSplits.at(job.key("split").choice(
-              std::array{name_of(Split::train), name_of(Split::val)})),
+  return {.split = kSplits.at(
+              job.key("split").choice(std::array{name_of(Split::train), name_of(Split::val)})),
           .fingerprint = *fingerprint,
           .seed = static_cast<std::uint64_t>(
               job.key("seed").integer(0, std::numeric_limits<std::int64_t>::max())),

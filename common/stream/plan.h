@@ -21,7 +21,7 @@ struct Plan {
   std::int64_t first = 0;  // The first position of its first micro-batch.
   int micro = 1;
   int per_step = 1;
-  std::int64_t stride = 1;  // Positions in a step, over all clients.
+  std::int64_t stride = 1;          // Positions in a step, over all clients.
   std::int64_t end = kMaxPosition;  // No position from here on; the last micro-batch may be short.
 
   /// Its `index`-th micro-batch, whose count is 0 once the plan has ended.
@@ -32,8 +32,8 @@ struct Plan {
     const std::int64_t left = std::max<std::int64_t>(end - start, 0);
     return {.first = start,
             .count = static_cast<int>(std::min<std::int64_t>(left, micro)),
-            .following =
-                static_cast<int>(std::clamp<std::int64_t>((left - micro) / stride, 0, kLongestHint)),
+            .following = static_cast<int>(
+                std::clamp<std::int64_t>((left - micro) / stride, 0, kLongestHint)),
             .stride = stride};
   }
 };

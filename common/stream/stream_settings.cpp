@@ -12,14 +12,11 @@ constexpr int kDefaultRunLength = 16;
 // Below this a dataset stays in the page cache, and long reads would buy nothing.
 constexpr std::int64_t kSmallDataset = 100'000;
 
-void resolve_auto(const Setting& setting, std::int64_t value) {
-  if (setting.is("auto")) setting.set(Value::scalar(std::to_string(value)));
-}
-
 }  // namespace
 
 Job StreamSettings::job(Split split, const DatasetInfo& dataset) const {
-  Job job{.split = split, .fingerprint = dataset.fingerprint, .seed = seed, .stages = stages[split]};
+  Job job{
+      .split = split, .fingerprint = dataset.fingerprint, .seed = seed, .stages = stages[split]};
   if (split == Split::train) job.shuffle = {.run = run.value_or(1), .width = width.value_or(1)};
   return job;
 }
@@ -29,13 +26,13 @@ StreamSettings read_stream(const Setting& recipe) {
   const Setting batch = recipe.key("batch");
   batch.declare("{micro: 128, global: auto}");
   const Setting global = batch.key("global");
-  if (global.is("follow")) global.refuse("follow is not yet supported. Give a number, or auto.");
 
   StreamSettings settings{
       .seed = static_cast<std::uint64_t>(
           recipe.key("seed").integer(0, std::numeric_limits<std::int64_t>::max())),
       .micro = batch.key("micro").small_integer(1, kMaxMicroBatch),
-      .global = global.integer_or_auto(1, kMaxGlobalBatch),
+      .global = global.is("follow") ? std::nullopt : global.integer_or_auto(1, kMaxGlobalBatch),
+      .follows_ranks = global.is("follow"),
       .run = shuffle.key("run").integer_or_auto(1, kMaxRunLength),
       .width = shuffle.key("width").integer_or_auto(1, kMaxGlobalBatch)};
   if (settings.global && *settings.global % settings.micro != 0) {
@@ -56,13 +53,12 @@ StreamSettings read_stream(const Setting& recipe) {
 }
 
 StreamSettings resolve_stream(const Setting& recipe, const DatasetInfo& train, int ranks) {
-  const StreamSettings given = read_stream(recipe);
-  const std::int64_t global = given.global.value_or(given.micro * ranks);
+  const std::string global = std::to_string(read_stream(recipe).step_size(ranks));
   const bool uniform = train.samples < kSmallDataset || train.sorted_by_class;
   const Setting shuffle = recipe.key("data").key("shuffle");
-  resolve_auto(recipe.key("batch").key("global"), global);
-  resolve_auto(shuffle.key("width"), global);
-  resolve_auto(shuffle.key("run"), uniform ? 1 : kDefaultRunLength);
+  recipe.key("batch").key("global").resolve_auto(global);
+  shuffle.key("width").resolve_auto(global);
+  shuffle.key("run").resolve_auto(std::to_string(uniform ? 1 : kDefaultRunLength));
   return read_stream(recipe);
 }
 

@@ -14,9 +14,12 @@ struct StreamSettings {
   std::uint64_t seed = 0;
   int micro = 0;
   std::optional<int> global;
+  bool follows_ranks = false;  // `batch.global: follow`: a step is one micro-batch for each rank.
   std::optional<int> run;
   std::optional<int> width;
   PerSplit<Value> stages;
+
+  [[nodiscard]] int step_size(int ranks) const { return global.value_or(micro * ranks); }
 
   /// Requires that `resolve_stream` has left no `auto`, unless `split` is validation.
   [[nodiscard]] Job job(Split split, const DatasetInfo& dataset) const;

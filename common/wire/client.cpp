@@ -1,118 +1,210 @@
 #include "common/wire/client.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <deque>
 #include <utility>
 
-#include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "common/wire/sockets.h"
+#include "common/wire/loader_set.h"
 
 namespace tarmill {
 namespace {
 
+using wire::LoaderLink;
+
 class LoaderClient final : public BatchSource {
  public:
-  LoaderClient(std::string endpoint, ClientOptions options)
-      : endpoint_(std::move(endpoint)), options_(options) {
-    connect();
-  }
+  LoaderClient(const std::vector<std::string>& loaders, const ClientOptions& options)
+      : names_(fmt::to_string(fmt::join(loaders, ", "))),
+        options_(options),
+        loaders_(loaders, options) {}
 
   std::optional<DatasetInfo> describe(Split split, const std::stop_token& stop) override {
-    want({}, {.per_step = 0});
-    ask(wire::Describe{.split = split});
-    return await<wire::Description>(stop).dataset;
+    want({.split = split}, {.per_step = 0});
+    open_.push_back({.request = {.id = ++last_id_, .body = wire::Describe{.split = split}}});
+    auto dataset = await<wire::Description>(stop).dataset;
+    // Otherwise the run's dataset would depend on which of them answered first.
+    for (const auto& [endpoint, link] : loaders_.links()) {
+      const std::uint64_t served = link.fingerprint(split);
+      if (dataset && link.is_up() && served != 0 && served != dataset->fingerprint) {
+        throw UsageError(
+            "the loaders differ in data.{}: {} has the dataset {}, and another has {}. "
+            "Start all on the same shards.",
+            name_of(split), endpoint, format_hash(served), format_hash(dataset->fingerprint));
+      }
+    }
+    return dataset;
   }
 
   void want(const Job& job, Plan plan) override {
-    // Hanging up spares the loader the old plan's requests, and us their replies.
-    if (!std::exchange(open_, {}).empty()) connect();
+    // Hanging up spares the loaders the old plan's requests, and us their replies.
+    for (auto& [endpoint, link] : loaders_.links()) take_back(link);
+    open_.clear();
+    split_ = job.split;
+    fingerprint_ = job.fingerprint;
     job_ = encode_job(job);
     plan_ = plan;
     asked_ = 0;
-    use_credits();
+    tend();
   }
 
   Batch next(const std::stop_token& stop) override {
     auto batch = await<Batch>(stop);
-    use_credits();
+    tend();
     return batch;
   }
 
  private:
   struct Exchange {
     wire::Request request;
+    std::vector<std::string> with;  // The loaders that have it. The first was asked first.
+    std::vector<std::string> refused_by;
     std::optional<wire::Reply> reply;
   };
 
-  void connect() {
-    socket_ = zmq::socket_t(context_, zmq::socket_type::dealer);
-    socket_.set(zmq::sockopt::linger, 0);
-    socket_.set(zmq::sockopt::reconnect_ivl, 10);
-    socket_.set(zmq::sockopt::reconnect_ivl_max, 250);
-    socket_.set(zmq::sockopt::ipv6, endpoint_.find('[') != std::string::npos);
-    try {
-      socket_.connect(endpoint_);
-    } catch (const zmq::error_t& error) {
-      throw UsageError("{}: cannot connect: {}. Write an endpoint such as tcp://HOST:5555.",
-                       endpoint_, error.what());
+  // Receives what has come, moves requests off loaders that are lost, and uses the free credits.
+  // Returns whether anything was answered.
+  bool tend() {
+    for (const std::string& closed : loaders_.refresh()) forget(closed);
+    bool answered = false;
+    for (auto& [endpoint, link] : loaders_.links()) {
+      try {
+        if (link.tend()) take_back(link);
+        for (auto frames = link.receive(); !frames.empty(); frames = link.receive()) {
+          answered = accept(link, wire::decode_reply(frames)) || answered;
+        }
+      } catch (const DataError& error) {
+        throw DataError("{}: cannot use this loader: {}", endpoint, error.what());
+      }
     }
-  }
-
-  void use_credits() {
+    for (auto& [endpoint, link] : loaders_.links()) {
+      // The last one is never given up: it may only be busy.
+      if (!link.is_up() && !choices({}).empty() && take_back(link)) {
+        log::warning("the loader at {} does not answer. Asking the others.", endpoint);
+      }
+    }
     while (std::ssize(open_) < options_.credits && plan_.at(asked_).count > 0) {
-      ask(wire::Fetch{.wanted = plan_.at(asked_++), .job = job_});
+      open_.push_back(
+          {.request = {.id = ++last_id_,
+                       .body = wire::Fetch{.wanted = plan_.at(asked_++), .job = job_}}});
     }
-  }
-
-  void ask(decltype(wire::Request::body) body) {
-    open_.push_back({.request = {.id = ++last_id_, .body = std::move(body)}});
-    send(open_.back().request);
-  }
-
-  void send(const wire::Request& request) {
-    wire::send(socket_, std::array{wire::Frame::holding(DType::u8, encode_request(request))});
-  }
-
-  // Returns whether there was a message.
-  bool receive() {
-    const auto frames = wire::receive(socket_);
-    if (frames.empty()) return false;
-    const auto exchange = std::ranges::find(open_, wire::id_of(frames.front().bytes),
-                                            [](const Exchange& open) { return open.request.id; });
-    try {
-      if (exchange != open_.end()) exchange->reply = wire::decode_reply(frames);
-    } catch (const DataError& error) {
-      throw DataError("{}: cannot use the loader's reply: {}.", endpoint_, error.what());
+    for (Exchange& exchange : open_) {
+      if (!exchange.reply && exchange.with.empty()) ask_another(exchange);
     }
+    return answered;
+  }
+
+  bool accept(LoaderLink& link, wire::Reply reply) {
+    const auto exchange =
+        std::ranges::find(open_, reply.id, [](const Exchange& open) { return open.request.id; });
+    if (exchange == open_.end() || exchange->reply) return false;
+    if (const auto* refusal = std::get_if<wire::Refusal>(&reply.body)) {
+      std::erase(exchange->with, link.endpoint());
+      exchange->refused_by.push_back(link.endpoint());
+      if (!choices(exchange->refused_by).empty()) {  // Its storage may have failed, and not theirs.
+        if (link.is_resting()) return true;
+        log::warning("the loader at {} failed: {}", link.endpoint(), refusal->message);
+        link.rest();
+        return true;
+      }
+    }
+    exchange->reply = std::move(reply);
+    if (exchange->with.size() > 1 && exchange->with.front() != link.endpoint()) {
+      LoaderLink& overtaken = loaders_.links().at(exchange->with.front());
+      overtaken.rest();
+      take_back(overtaken);
+    }
+    exchange->with.clear();
     return true;
+  }
+
+  // The loaders that are up, less `excluded`, and of those the best kind that there is.
+  std::vector<LoaderLink*> choices(const std::vector<std::string>& excluded) {
+    std::array<std::vector<LoaderLink*>, 3> kinds;
+    bool all_wrong = true;
+    for (auto& [endpoint, link] : loaders_.links()) {
+      const std::uint64_t served = link.fingerprint(split_);
+      const bool right = fingerprint_ == 0 ? served != 0 : served == fingerprint_;
+      all_wrong = all_wrong && !right && (link.is_up() || fingerprint_ == 0);
+      if (!link.is_up() || std::ranges::find(excluded, endpoint) != excluded.end()) continue;
+      kinds[right ? static_cast<std::size_t>(link.is_resting()) : 2].push_back(&link);
+    }
+    // One with another dataset is asked only for the sake of its explanation.
+    if (all_wrong) return kinds[2];
+    return kinds[0].empty() ? kinds[1] : kinds[0];
+  }
+
+  void ask_another(Exchange& exchange) {
+    std::vector<std::string> excluded = exchange.refused_by;
+    excluded.insert(excluded.end(), exchange.with.begin(), exchange.with.end());
+    const auto links = choices(excluded);
+    if (links.empty()) return;
+    const auto* fetch = std::get_if<wire::Fetch>(&exchange.request.body);
+    LoaderLink& link = *links[fetch == nullptr ? 0 : turn_for(fetch->wanted, std::ssize(links))];
+    link.send(exchange.request);
+    exchange.with.push_back(link.endpoint());
+  }
+
+  // The same place in successive steps walks the same runs of samples, so it goes to the same
+  // loader. With more loaders than places, they take turns at stretches of steps.
+  [[nodiscard]] std::size_t turn_for(const Wanted& wanted, std::int64_t loaders) const {
+    constexpr std::int64_t kStretch = 16;
+    const std::int64_t places = std::max<std::int64_t>(wanted.stride / plan_.micro, 1);
+    const std::int64_t place = wanted.first / plan_.micro % places;
+    const std::int64_t stretch = places < loaders ? wanted.first / wanted.stride / kStretch : 0;
+    return static_cast<std::size_t>((place + stretch % loaders * places) % loaders);
+  }
+
+  // Returns whether it had any request.
+  bool take_back(LoaderLink& link) {
+    const bool had = forget(link.endpoint());
+    if (had) link.hang_up();
+    return had;
+  }
+
+  bool forget(const std::string& endpoint) {
+    std::size_t had = 0;
+    for (Exchange& exchange : open_) had += std::erase(exchange.with, endpoint);
+    return had > 0;
+  }
+
+  void refuse_if_all_reject() {
+    const auto& links = loaders_.links();
+    if (links.empty() ||
+        !std::ranges::all_of(links, [](const auto& entry) { return entry.second.rejects_us(); }))
+      return;
+    throw UsageError(
+        "{}: the loader does not admit this client. Give both the same --keys folder, "
+        "or neither.",
+        names_);
   }
 
   void wait_for_oldest(const std::stop_token& stop) {
     constexpr double kLongestTimeout = 600;
     double timeout = options_.timeout_seconds;
+    const Stopwatch waited;
     Stopwatch silence;
     while (!open_.at(0).reply) {
-      if (receive()) {
-        silence.restart();
-        continue;
-      }
       if (stop.stop_requested()) throw Cancelled();
+      loaders_.wait(20);
+      if (tend()) silence.restart();
+      Exchange& oldest = open_.front();
+      if (oldest.with.size() == 1 && waited.seconds() > 0.25 + 4 * usual_wait_) ask_another(oldest);
+      refuse_if_all_reject();
       if (silence.seconds() > timeout) {
-        log::warning("the loader at {} has not answered for {}. Asking again.", endpoint_,
+        log::warning("no batch has come from {} for {}. Asking again.", names_,
                      format_duration(timeout));
-        connect();
-        for (const Exchange& exchange : open_) {
-          if (!exchange.reply) send(exchange.request);
-        }
+        for (auto& [endpoint, link] : loaders_.links()) take_back(link);
+        oldest.refused_by.clear();
         timeout = std::max(timeout, std::min(2 * timeout, kLongestTimeout));
         silence.restart();
       }
-      std::array items{zmq::pollitem_t{.socket = socket_.handle(), .events = ZMQ_POLLIN}};
-      wire::poll(items, 20);
     }
+    usual_wait_ += (std::min(waited.seconds(), 0.25 + 4 * usual_wait_) - usual_wait_) / 16;
   }
 
   template <class Answer>
@@ -120,30 +212,32 @@ class LoaderClient final : public BatchSource {
     wait_for_oldest(stop);
     auto body = std::move(open_.front().reply).value_or(wire::Reply{}).body;
     open_.pop_front();
-    if (const auto* refusal = std::get_if<wire::Refusal>(&body)) {
+    if (const auto* refusal = std::get_if<wire::Refusal>(&body))
       throw Error(refusal->status, refusal->message);
-    }
     auto* answer = std::get_if<Answer>(&body);
-    if (answer == nullptr) throw DataError("{}: the loader answered another question.", endpoint_);
+    if (answer == nullptr) throw DataError("{}: a loader answered another question.", names_);
     return std::move(*answer);
   }
 
-  const std::string endpoint_;
+  const std::string names_;
   const ClientOptions options_;
-  zmq::context_t context_;
-  zmq::socket_t socket_;
+  wire::LoaderSet loaders_;
 
+  Split split_ = Split::train;
+  std::uint64_t fingerprint_ = 0;  // 0 while any dataset will do.
   std::string job_;
   Plan plan_{.per_step = 0};
   std::int64_t asked_ = 0;     // How many of the plan's micro-batches.
   std::deque<Exchange> open_;  // Oldest first.
   std::uint64_t last_id_ = 0;
+  double usual_wait_ = 0;  // A wait far longer than this is put to a second loader.
 };
 
 }  // namespace
 
-std::unique_ptr<BatchSource> connect_to_loader(const std::string& endpoint, ClientOptions options) {
-  return std::make_unique<LoaderClient>(endpoint, options);
+std::unique_ptr<BatchSource> connect_to_loaders(const std::vector<std::string>& loaders,
+                                                const ClientOptions& options) {
+  return std::make_unique<LoaderClient>(loaders, options);
 }
 
 }  // namespace tarmill

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "common/stream/batch_source.h"
+#include "common/wire/keys.h"
 
 namespace tarmill {
 
@@ -12,11 +15,13 @@ struct ClientOptions {
   double timeout_seconds = 10;
   /// Micro-batches asked for ahead of need. More hides longer pauses and costs their memory.
   int credits = 4;
+  std::optional<wire::ClientKeys> keys;
 };
 
-/// A source that asks the loader at `endpoint`, over a socket of its own. The loader need not be
-/// there yet, and may be restarted at any time.
-[[nodiscard]] std::unique_ptr<BatchSource> connect_to_loader(const std::string& endpoint,
-                                                             ClientOptions options = {});
+/// A source that asks `loaders`: ZeroMQ endpoints, or `dns:NAME:PORT` for every address of a name.
+/// They may come, go, freeze or lag at any time. What one fails to deliver is asked of another, and
+/// if none is left the client waits, saying so.
+[[nodiscard]] std::unique_ptr<BatchSource> connect_to_loaders(
+    const std::vector<std::string>& loaders, const ClientOptions& options = {});
 
 }  // namespace tarmill

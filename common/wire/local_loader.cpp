@@ -25,7 +25,8 @@ Command serve_command(const Value& recipe, const std::string& endpoint,
 
 LocalLoader::LocalLoader(const Value& recipe, std::vector<std::string> arguments)
     : endpoint_(wire::private_endpoint()),
-      process_(serve_command(recipe, endpoint_, std::move(arguments))) {}
+      command_(serve_command(recipe, endpoint_, std::move(arguments))),
+      process_(std::make_unique<ChildProcess>(command_)) {}
 
 std::optional<Ending> LocalLoader::wait_until_ready(const std::stop_token& stop) {
   zmq::context_t context;
@@ -35,11 +36,11 @@ std::optional<Ending> LocalLoader::wait_until_ready(const std::stop_token& stop)
   probe.set(zmq::sockopt::immediate, true);  // Writable only once it is connected.
   probe.connect(endpoint_);
   std::array items{zmq::pollitem_t{.socket = probe.handle(), .events = ZMQ_POLLOUT}};
-  while (items[0].revents == 0 && !process_.ending()) {
+  while (items[0].revents == 0 && !ending()) {
     if (stop.stop_requested()) throw Cancelled();
     wire::poll(items, 20);
   }
-  return process_.ending();
+  return ending();
 }
 
 }  // namespace tarmill

@@ -1,15 +1,17 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "common/base/child_process.h"
 #include "common/recipe/value.h"
 
 namespace tarmill {
 
-/// A `tarmill-loader serve` for this process and its children. It ignores SIGINT and SIGTERM, so
+/// A `tarmill-loader serve` for this process and its children. It ignores the stop signals, so
 /// that it outlasts ranks that are finishing a step, and it ends with its owner.
 class LocalLoader {
  public:
@@ -17,7 +19,9 @@ class LocalLoader {
   LocalLoader(const Value& recipe, std::vector<std::string> arguments);
 
   [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
-  [[nodiscard]] ChildProcess& process() { return process_; }
+  [[nodiscard]] std::optional<Ending> ending() { return process_->ending(); }
+  /// At the same endpoint, where its clients find it again by themselves.
+  void restart() { process_ = std::make_unique<ChildProcess>(command_); }
 
   /// Waits until it has indexed its shards and listens. If it ends first, having said why, returns
   /// how. Throws `Cancelled` when told to stop.
@@ -25,7 +29,8 @@ class LocalLoader {
 
  private:
   std::string endpoint_;
-  ChildProcess process_;
+  Command command_;
+  std::unique_ptr<ChildProcess> process_;
 };
 
 }  // namespace tarmill

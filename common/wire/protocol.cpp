@@ -11,8 +11,10 @@ constexpr std::size_t kIdOffset = 8;
 enum class Kind : std::uint16_t {  // NOLINT(performance-enum-size): two bytes on the wire.
   describe = 1,
   fetch = 2,
+  ping = 3,
   description = 129,
   batch = 130,
+  pong = 131,
   refusal = 255,
 };
 
@@ -142,6 +144,10 @@ Bytes reply_header(const Reply& reply) {
     out = start_message(Kind::description, reply.id);
     out.put<std::uint8_t>(description->dataset ? 1 : 0);
     if (description->dataset) write_dataset(out, *description->dataset);
+  } else if (const auto* pong = std::get_if<Pong>(&reply.body)) {
+    out = start_message(Kind::pong, reply.id);
+    out.put<std::uint64_t>(pong->instance);
+    for (const Split split : kSplits) out.put<std::uint64_t>(pong->fingerprints[split]);
   } else if (const auto* refusal = std::get_if<Refusal>(&reply.body)) {
     out = start_message(Kind::refusal, reply.id);
     out.put<std::uint8_t>(static_cast<std::uint8_t>(refusal->status));
@@ -156,16 +162,19 @@ Bytes reply_header(const Reply& reply) {
 }  // namespace
 
 Bytes encode_request(const Request& request) {
-  const auto* fetch = std::get_if<Fetch>(&request.body);
-  ByteWriter out = start_message(fetch != nullptr ? Kind::fetch : Kind::describe, request.id);
-  if (fetch != nullptr) {
+  ByteWriter out;
+  if (const auto* fetch = std::get_if<Fetch>(&request.body)) {
+    out = start_message(Kind::fetch, request.id);
     out.put<std::int64_t>(fetch->wanted.first);
     out.put<std::int32_t>(fetch->wanted.count);
     out.put<std::int32_t>(fetch->wanted.following);
     out.put<std::int64_t>(fetch->wanted.stride);
     out.put_text(fetch->job);
+  } else if (const auto* describe = std::get_if<Describe>(&request.body)) {
+    out = start_message(Kind::describe, request.id);
+    out.put<std::uint8_t>(static_cast<std::uint8_t>(describe->split));
   } else {
-    out.put<std::uint8_t>(static_cast<std::uint8_t>(std::get<Describe>(request.body).split));
+    out = start_message(Kind::ping, request.id);
   }
   return std::move(out).take();
 }
@@ -178,6 +187,8 @@ Request decode_request(ByteView frame) {
     request.body = Describe{.split = kSplits.at(read_within<std::uint8_t>(in, "split", 0, 1))};
   } else if (header.kind == Kind::fetch) {
     request.body = read_fetch(in);
+  } else if (header.kind == Kind::ping) {
+    request.body = Ping{};
   } else {
     throw DataError("its kind, {}, is no request", static_cast<int>(header.kind));
   }
@@ -207,6 +218,10 @@ Reply decode_reply(const std::vector<Frame>& frames) {
     if (in.get<std::uint8_t>() != 0) reply.body = Description{.dataset = read_dataset(in)};
   } else if (header.kind == Kind::batch) {
     reply.body = read_batch(in, std::span(frames).subspan(1));
+  } else if (header.kind == Kind::pong) {
+    reply.body =
+        Pong{.instance = in.get<std::uint64_t>(),
+             .fingerprints = {.train = in.get<std::uint64_t>(), .val = in.get<std::uint64_t>()}};
   } else if (header.kind == Kind::refusal) {
     reply.body =
         Refusal{.status = static_cast<ExitStatus>(read_within<std::uint8_t>(in, "status", 1, 2)),

@@ -28,13 +28,20 @@ struct Fetch {
   std::string job;  // From `encode_job`.
 };
 
+struct Ping {};
+
 struct Request {
   std::uint64_t id = 0;
-  std::variant<Describe, Fetch> body;
+  std::variant<Describe, Fetch, Ping> body;
 };
 
 struct Description {
   std::optional<DatasetInfo> dataset;  // Empty if the loader has no such split.
+};
+
+struct Pong {
+  std::uint64_t instance = 0;            // Differs after a restart, when open requests are lost.
+  PerSplit<std::uint64_t> fingerprints;  // 0 for a split that it lacks.
 };
 
 struct Refusal {
@@ -44,7 +51,7 @@ struct Refusal {
 
 struct Reply {
   std::uint64_t id = 0;
-  std::variant<Description, Batch, Refusal> body;
+  std::variant<Description, Batch, Pong, Refusal> body;
 };
 
 /// One part of a multipart message. Only `bytes` and `owner` matter.

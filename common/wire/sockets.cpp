@@ -45,7 +45,8 @@ void send(zmq::socket_t& socket, std::span<const Frame> frames) {
   for (const Frame& frame : frames) {
     zmq::message_t part = borrow(frame);
     const int flags = ZMQ_DONTWAIT | (&frame == &frames.back() ? 0 : ZMQ_SNDMORE);
-    if (!without_waiting([&] { return zmq_msg_send(part.handle(), socket.handle(), flags); })) return;
+    if (!without_waiting([&] { return zmq_msg_send(part.handle(), socket.handle(), flags); }))
+      return;
   }
 }
 

@@ -16,6 +16,10 @@ namespace tarmill::wire {
 /// Whether only this machine can reach `endpoint`.
 [[nodiscard]] bool is_local(const std::string& endpoint);
 
+[[nodiscard]] inline Frame frame_of(ByteView bytes) {
+  return Frame::holding(DType::u8, Bytes(bytes.begin(), bytes.end()));
+}
+
 /// Sends a message without copying it or waiting. One that cannot be queued is dropped, which the
 /// protocol treats like any other loss.
 void send(zmq::socket_t& socket, std::span<const Frame> frames);

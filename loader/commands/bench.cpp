@@ -37,10 +37,10 @@ double cpu_seconds() {
 
 Received receive(const std::string& endpoint, const Setting& recipe, const BenchOptions& options) {
   // Small batches need more of them in flight to keep many threads busy.
-  const auto source = connect_to_loader(endpoint, {.credits = 4 + options.pipeline.threads / 4});
+  const auto source = connect_to_loaders({endpoint}, {.credits = 4 + options.pipeline.threads / 4});
   const DatasetInfo dataset = source->describe(Split::train, {}).value_or(DatasetInfo{});
   const StreamSettings stream = resolve_stream(recipe, dataset, 1);
-  const int global = stream.global.value_or(stream.micro);
+  const int global = stream.step_size(1);
 
   ProgressBar bar("receiving", static_cast<std::uint64_t>(options.samples));
   const Stopwatch clock;

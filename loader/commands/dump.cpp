@@ -63,11 +63,13 @@ void dump_pictures(const std::shared_ptr<const Feed>& feed, const Plan& plan,
     for (; coming.size() < kAhead && plan.at(asked).count > 0; ++asked) {
       const auto promise = std::make_shared<std::promise<Pipeline::Result>>();
       coming.push_back(promise->get_future());
-      pipeline.submit(feed, plan.at(asked),
-                      [promise](Pipeline::Result result) { promise->set_value(std::move(result)); });
+      pipeline.submit(feed, plan.at(asked), [promise](Pipeline::Result result) {
+        promise->set_value(std::move(result));
+      });
     }
     const Pipeline::Result result = coming.front().get();
-    if (const auto* failure = std::get_if<std::exception_ptr>(&result)) std::rethrow_exception(*failure);
+    if (const auto* failure = std::get_if<std::exception_ptr>(&result))
+      std::rethrow_exception(*failure);
     const auto& batch = std::get<Batch>(result);
 
     write_pictures(batch, options);
@@ -92,7 +94,8 @@ void dump(Value recipe, const DumpOptions& options) {
   data.shards[options.split == Split::train ? Split::val : Split::train].clear();
   const auto dataset = Catalog(data).dataset(options.split);
   stream = resolve_stream(root, dataset->info(), 1);
-  const auto feed = std::make_shared<const Feed>(dataset, stream.job(options.split, dataset->info()));
+  const auto feed =
+      std::make_shared<const Feed>(dataset, stream.job(options.split, dataset->info()));
   if (options.from >= feed->end()) {
     throw UsageError("--from {}: the last position is {}.", options.from, feed->end() - 1);
   }

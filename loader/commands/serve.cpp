@@ -11,11 +11,14 @@
 namespace tarmill {
 
 void serve(Value recipe, const ServeOptions& options) {
-  if (!wire::is_local(options.endpoint) && !options.insecure) {
-    throw UsageError("--bind {}: whoever can reach this address could read the dataset. Bind to "
-                     "tcp://127.0.0.1:PORT or ipc://PATH, or add --insecure on a network you trust.",
-                     options.endpoint);
+  if (!wire::is_local(options.endpoint) && !options.keys && !options.insecure) {
+    throw UsageError(
+        "--bind {}: whoever can reach this address could read the dataset. Add "
+        "--keys DIR, made by tarmill-loader keygen, or --insecure on a network you trust.",
+        options.endpoint);
   }
+  const auto keys =
+      options.keys ? std::optional(wire::read_server_keys(*options.keys)) : std::nullopt;
   const Setting root = open_recipe(recipe);
   (void)read_stream(root);  // Clients bring their own, but a mistake is still a mistake.
   Catalog catalog(read_data(root, std::nullopt));
@@ -26,7 +29,7 @@ void serve(Value recipe, const ServeOptions& options) {
     }
   }
 
-  Server server(options.endpoint, std::move(catalog), options.pipeline);
+  Server server(options.endpoint, std::move(catalog), options.pipeline, keys);
   if (!stop_signals::ignored()) stop_signals::watch();
   if (!options.quiet) log::info("serving at {}", server.endpoint());
   server.run(stop_signals::token());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "common/recipe/value.h"
@@ -9,7 +10,8 @@ namespace tarmill {
 
 struct ServeOptions {
   std::string endpoint;
-  bool insecure = false;  // Allows an endpoint that other machines can reach.
+  std::optional<Path> keys;
+  bool insecure = false;  // Allows an endpoint that other machines can reach, without keys.
   bool quiet = false;
   PipelineOptions pipeline;
 };

@@ -26,8 +26,9 @@ void list_samples(const InspectOptions& options) {
     const SampleRef sample = dataset[number];
     const std::uint32_t label = sample.record().label;
     if (options.json) {
-      fmt::print("{}\n",
-                 to_text({{"key", sample.key()}, {"label", label}, {"shard", sample.shard_name()}}));
+      fmt::print(
+          "{}\n",
+          to_text({{"key", sample.key()}, {"label", label}, {"shard", sample.shard_name()}}));
     } else {
       fmt::print("{}\t{}\t{}\n", printable(sample.key()), label, printable(sample.shard_name()));
     }
@@ -52,10 +53,11 @@ void print_info(const InspectOptions& options) {
     return;
   }
   const std::string skipped = dataset.skipped_in_words();
-  fmt::print("shards       {}\nsamples      {}\nclasses      {}\nbytes        {} ({})\n"
-             "skipped      {}\nfingerprint  {}\n",
-             dataset.shards().size(), info.samples, info.classes(), bytes, format_bytes(bytes),
-             skipped.empty() ? "0" : skipped, format_hash(info.fingerprint));
+  fmt::print(
+      "shards       {}\nsamples      {}\nclasses      {}\nbytes        {} ({})\n"
+      "skipped      {}\nfingerprint  {}\n",
+      dataset.shards().size(), info.samples, info.classes(), bytes, format_bytes(bytes),
+      skipped.empty() ? "0" : skipped, format_hash(info.fingerprint));
 }
 
 }  // namespace tarmill

@@ -20,7 +20,9 @@ struct PlannedShard {
 
 std::string dataset_name(const PackOptions& options) {
   // These would be read as a folder or a pattern wherever the shards are named.
-  const auto is_special = [](char c) { return std::string_view("/\\{}[]*?,:").find(c) != std::string::npos; };
+  const auto is_special = [](char c) {
+    return std::string_view("/\\{}[]*?,:").find(c) != std::string::npos;
+  };
   if (std::ranges::any_of(options.name, is_special) || options.name.starts_with('.')) {
     throw UsageError("--name {}: a name may not start with a dot, or hold any of /\\{{}}[]*?,:",
                      options.name);
@@ -38,9 +40,10 @@ void check_source(const Source& source, const Path& path) {
                  files.example);
   }
   if (source.samples.train.empty()) {
-    throw DataError("{}: holds no pictures in class folders. Lay them out as FOLDER/cat/1.jpg, "
-                    "FOLDER/dog/2.jpg and so on.",
-                    path.string());
+    throw DataError(
+        "{}: holds no pictures in class folders. Lay them out as FOLDER/cat/1.jpg, "
+        "FOLDER/dog/2.jpg and so on.",
+        path.string());
   }
   std::vector<bool> trained(source.classes.size());
   for (const SourceSample& sample : source.samples.train) trained[sample.label] = true;
@@ -78,7 +81,8 @@ void write_all(const std::vector<PlannedShard>& shards) {
 }
 
 // The manifest comes last, and a marker stands until then, so that nobody trains on a part.
-void publish(const Path& folder, const std::vector<PlannedShard>& shards, const Manifest& manifest) {
+void publish(const Path& folder, const std::vector<PlannedShard>& shards,
+             const Manifest& manifest) {
   const std::string text = encode_manifest(manifest);
   const auto earlier = read_manifest(folder);
   if (earlier && encode_manifest(*earlier) != text) refuse_to_replace(folder / kManifestName);
@@ -88,7 +92,8 @@ void publish(const Path& folder, const std::vector<PlannedShard>& shards, const 
   // Shards that are already there are checked before the folder is touched.
   std::vector<PlannedShard> present;
   std::vector<PlannedShard> missing;
-  for (const PlannedShard& shard : shards) (path_exists(shard.path) ? present : missing).push_back(shard);
+  for (const PlannedShard& shard : shards)
+    (path_exists(shard.path) ? present : missing).push_back(shard);
   write_all(present);
   write_atomically(folder / kUnfinishedMarker, {});
   write_all(missing);

@@ -74,9 +74,10 @@ void write_shard(const Path& path, std::span<const SourceSample> samples,
 }
 
 void refuse_to_replace(const Path& path) {
-  throw DataError("{}: is already there, from other pictures or other options, and pack replaces "
-                  "nothing. Choose another output folder, or empty this one.",
-                  path.string());
+  throw DataError(
+      "{}: is already there, from other pictures or other options, and pack replaces "
+      "nothing. Choose another output folder, or empty this one.",
+      path.string());
 }
 
 }  // namespace tarmill

@@ -78,9 +78,10 @@ PerSplit<std::optional<Path>> find_splits(const Path& root, const Walker& walker
   const auto val = walker.subfolder(root, {"val", "valid", "validation", "test", "testing"});
   for (const Path& other : walker.entries(root)) {
     if (is_folder(other) && other != train && other != val) {
-      log::warning("{} is left out: only train/ and one of val/ and test/ are packed, and each "
-                   "needs a folder for each class.",
-                   other.string());
+      log::warning(
+          "{} is left out: only train/ and one of val/ and test/ are packed, and each "
+          "needs a folder for each class.",
+          other.string());
     }
   }
   return {.train = train, .val = val};
@@ -100,7 +101,8 @@ void add_files(Split split, const Path& folder, const Walker& walker, std::vecto
       log::warning("{} is empty.", entries[i].string());
     }
     for (Path& path : found[i]) {
-      files.push_back({.split = split, .class_name = entries[i].filename(), .path = std::move(path)});
+      files.push_back(
+          {.split = split, .class_name = entries[i].filename(), .path = std::move(path)});
     }
   }
 }

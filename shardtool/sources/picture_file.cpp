@@ -31,7 +31,8 @@ std::string why_unusable(std::string_view start) {
   if (start.empty()) return "empty: copy them again";
   for (const OtherFormat& format : kOtherFormats) {
     if (start.substr(std::min(format.offset, start.size())).starts_with(format.magic)) {
-      return fmt::format("{}: convert them to JPEG or PNG, as with mogrify -format jpg", format.name);
+      return fmt::format("{}: convert them to JPEG or PNG, as with mogrify -format jpg",
+                         format.name);
     }
   }
   return "not pictures";

@@ -26,9 +26,10 @@ Source list_source(const std::vector<Path>& paths, const Path& output) {
   for (const Layout& layout : kLayouts) {
     if (layout.matches(paths)) return layout.list(paths, output);
   }
-  throw UsageError("{}: archives, lists and several sources are not yet supported. Give one folder "
-                   "that holds a folder of pictures for each class.",
-                   paths.back().string());
+  throw UsageError(
+      "{}: archives, lists and several sources are not yet supported. Give one folder "
+      "that holds a folder of pictures for each class.",
+      paths.back().string());
 }
 
 }  // namespace tarmill

@@ -1,0 +1,75 @@
+# shellcheck shell=bash
+# Installs environment.yml into the checkout's .deps/ and puts it on the PATH. Sourced by ./run.
+
+say() { printf '%s\n' "$*" >&2; }
+
+fail() {
+  say "error: $*"
+  exit 1
+}
+
+download() {
+  if command -v curl >/dev/null; then
+    curl --fail --location --silent --show-error --retry 3 --output "$2" "$1"
+  elif command -v wget >/dev/null; then
+    wget --quiet --output-document "$2" "$1"
+  else
+    fail "neither curl nor wget is installed. Install one of them, or micromamba itself."
+  fi
+}
+
+# fetch_micromamba FILE
+fetch_micromamba() {
+  local releases=${TARMILL_MICROMAMBA_URL:-https://github.com/mamba-org/micromamba-releases/releases/latest/download}
+  local url=$releases/micromamba-linux-64 expected actual
+  say "There is no micromamba, mamba or conda here, so fetching $url into $1"
+  mkdir -p "$(dirname "$1")"
+  if ! download "$url" "$1.partial" || ! download "$url.sha256" "$1.sha256"; then
+    rm -f "$1.partial" "$1.sha256"
+    fail "could not fetch $url. Check the network, or install micromamba yourself."
+  fi
+  expected=$(cut -d ' ' -f 1 "$1.sha256")
+  actual=$(sha256sum <"$1.partial" | cut -d ' ' -f 1)
+  rm "$1.sha256"
+  if [[ $expected != "$actual" ]]; then
+    rm "$1.partial"
+    fail "$url does not match its checksum. Try again, or install micromamba yourself."
+  fi
+  chmod +x "$1.partial"
+  mv "$1.partial" "$1"
+}
+
+# find_installer DEPS
+find_installer() {
+  local name
+  # Where a shell hook provides one, only its variable names the program.
+  for name in micromamba mamba conda "${MAMBA_EXE:-}" "${CONDA_EXE:-}"; do
+    type -P "$name" && return
+  done
+  [[ -x $1/bin/micromamba ]] || fetch_micromamba "$1/bin/micromamba"
+  printf '%s\n' "$1/bin/micromamba"
+}
+
+# set_up_environment CHECKOUT
+set_up_environment() {
+  local deps=$1/.deps
+  local prefix=$deps/env wanted installer packages
+  [[ $(uname -sm) == 'Linux x86_64' ]] ||
+    fail "the ready-made environment is for Linux on x86-64. Elsewhere, see docs/building.md."
+  # An environment cannot be moved, so its place is part of what it must match.
+  wanted="$prefix $(sha256sum <"$1/environment.yml")"
+  if [[ ! -f $prefix/.complete || $(<"$prefix/.complete") != "$wanted" ]]; then
+    installer=$(find_installer "$deps") || exit
+    say "Installing the dependencies (about 4 GB, once) into $prefix with $installer"
+    # Given as arguments, because only then do all three ignore the user's own channels.
+    mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$1/environment.yml")
+    rm -rf "$prefix" "$1/build/CMakeCache.txt"
+    "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+      "${packages[@]}" >&2 || fail "the dependencies could not be installed. Run this again."
+    printf '%s\n' "$wanted" >"$prefix/.complete"
+  fi
+  unset PYTHONHOME PYTHONPATH
+  export PATH=$prefix/bin:$PATH PYTHONNOUSERSITE=1
+  export CMAKE_PREFIX_PATH=$prefix CXX=$prefix/bin/g++ CMAKE_CXX_COMPILER_LAUNCHER=ccache
+  export CCACHE_DIR=${CCACHE_DIR:-$deps/ccache} CCACHE_BASEDIR=$1
+}

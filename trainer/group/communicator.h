@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <stop_token>
+#include <string>
+
+#include "common/base/error.h"
+#include "trainer/engine/device.h"
+#include "trainer/group/store.h"
+
+namespace at {
+class Tensor;
+}  // namespace at
+
+namespace tarmill {
+
+/// A collective failed on this rank. It may have succeeded on others.
+class GroupBroken : public ErrorKind<ExitStatus::run_again> {
+  using ErrorKind::ErrorKind;
+};
+
+/// Sums over all ranks, in place. Every rank starts the same sums in the same order.
+class Reducer {
+ public:
+  virtual ~Reducer() = default;
+
+  /// Returns at once, and never throws `GroupBroken`: it may be called inside a backward pass.
+  virtual void start_sum(const at::Tensor& tensor) = 0;
+
+  /// Waits for everything that was started. Throws `GroupBroken` unless all of it succeeded, and
+  /// even then nothing is left writing to the tensors.
+  virtual void wait() = 0;
+};
+
+/// The collectives of one generation. All but `abort` belong to the step thread.
+class Communicator : public Reducer {
+ public:
+  virtual void sum(std::span<std::int64_t> values) = 0;
+  virtual void broadcast(std::span<std::uint8_t> bytes, int root) = 0;
+
+  /// Fails what is under way and all that follows.
+  virtual void abort() = 0;
+};
+
+enum class Comms : std::uint8_t { gloo, nccl };
+
+struct Meeting {
+  std::shared_ptr<Store> store;
+  std::string prefix;  // Of this generation's keys.
+  int rank = 0;
+  int size = 1;
+  Comms comms = Comms::gloo;
+  std::string host;  // To listen on.
+  Device device;
+  double timeout_seconds = 10;  // For connecting, once every rank has come.
+};
+
+/// Connects to the other ranks. Throws `GroupBroken`, at once if told to stop.
+[[nodiscard]] std::unique_ptr<Communicator> connect_ranks(const Meeting& meeting,
+                                                          const std::stop_token& stop);
+
+}  // namespace tarmill

@@ -1,0 +1,236 @@
+#include "trainer/group/group.h"
+
+#include <utility>
+
+#include "common/base/log.h"
+#include "common/base/random.h"
+#include "common/base/text.h"
+
+namespace tarmill {
+namespace {
+
+constexpr double kQuietWaitSeconds = 2;
+constexpr double kReminderSeconds = 60;
+constexpr double kFarewellSeconds = 1;
+constexpr int kMostFailuresAlone = 10;
+// Nodes of one job start minutes apart, and the store's may be the last.
+constexpr double kLongestWaitForNewStore = 1800;
+
+std::string listening_host(const GroupOptions& options, const std::stop_token& stop) {
+  if (!options.listen.empty()) return address_of(options.listen);
+  for (int attempt = 0;; ++attempt) {
+    if (auto address = address_towards(options.store)) return *std::move(address);
+    if (attempt == 0 && options.talkative) {
+      log::info("waiting for a route to {}, whose name may be misspelt", options.store.host);
+    }
+    if (!sleep_for(1, stop)) throw Cancelled();
+  }
+}
+
+}  // namespace
+
+Group::Group(GroupOptions options, Patience patience, std::function<void()> on_stuck,
+             std::stop_token stop)
+    : options_(std::move(options)),
+      patience_(patience),
+      stop_(std::move(stop)),
+      id_(unique_number()),
+      host_(listening_host(options_, stop_)),
+      store_(connect_to_store(options_.store, patience.timeout)),
+      on_stop_(stop_,
+               [this] {
+                 const std::scoped_lock lock(mutex_);
+                 interrupt_.request_stop();
+               }),
+      heartbeat_(
+          store_, host_,
+          {.id = id_,
+           .version = TARMILL_VERSION,
+           .order = options_.order,
+           .declared = options_.declared,
+           .fewest = options_.fewest},
+          patience,
+          {.abort = [this](std::uint64_t token) { abort(token); }, .stuck = std::move(on_stuck)}) {}
+
+const Seat& Group::reform(const std::function<bool()>& sees_folder) {
+  while (true) {
+    // At once: peers that are not waiting on the dead rank learn of the failure from this.
+    disconnect();
+    const Generation generation = await_seat(sees_folder);
+    try {
+      connect(generation);
+      return seat_;
+    } catch (const GroupBroken& error) {
+      const int failures = heartbeat_.with([](Membership& it) { return it.self().failures; });
+      if (generation.members.size() == 1 && failures >= kMostFailuresAlone) {
+        throw IoError("the ranks cannot connect, even one alone: {}", error.what());
+      }
+    }
+  }
+}
+
+Generation Group::await_seat(const std::function<bool()>& sees_folder) {
+  Stopwatch since_said;
+  Stopwatch since_looked;
+  std::string said;
+  const auto look = [&] {
+    heartbeat_.with([sees = sees_folder()](Membership& it) { it.set_sees_folder(sees); });
+    since_looked.restart();
+  };
+  look();
+  heartbeat_.with([](Membership& it) { it.stand_up(); });
+  heartbeat_.hurry();
+
+  for (const Stopwatch waited;; heartbeat_.await_answer(0.05)) {
+    if (stop_.stop_requested()) throw Cancelled();
+    std::string why;
+    auto generation = heartbeat_.with([&](Membership& it) {
+      if (const auto status = it.ended_with()) throw RunEnded(static_cast<ExitStatus>(*status));
+      if (const auto version = it.other_version()) {
+        throw UsageError("the group runs tarmill {}, and this is {}. Use one version everywhere.",
+                         *version, it.self().version);
+      }
+      why = it.why_waiting();
+      return it.take_seat();
+    });
+    if (generation) return *std::move(generation);
+
+    const double silence = std::min(heartbeat_.silence(), waited.seconds());
+    const bool has_met = seat_.generation.number > 0;
+    if (!options_.store_returns &&
+        silence > (has_met ? patience_.timeout : kLongestWaitForNewStore)) {
+      throw StoreLost(
+          "the store at {} is gone, with the process that held it. Run the same "
+          "command again; with tarmill coordinator, ranks would wait instead.",
+          options_.store.text());
+    }
+    if (silence > kQuietWaitSeconds / 2) {
+      why = fmt::format("waiting for the {} at {}",
+                        options_.store_returns ? "coordinator" : "store", options_.store.text());
+    }
+    if (since_said.seconds() > (why == said ? kReminderSeconds : kQuietWaitSeconds)) {
+      if (options_.talkative) log::info("{}", why);
+      said = why;
+      since_said.restart();
+    }
+    if (since_looked.seconds() > 1) look();
+  }
+}
+
+void Group::connect(const Generation& generation) {
+  {
+    const std::scoped_lock lock(mutex_);
+    const auto place = std::ranges::find(generation.members, id_) - generation.members.begin();
+    seat_ = {.generation = generation, .rank = static_cast<int>(place)};
+    interrupt_ = {};
+    if (stop_.stop_requested()) interrupt_.request_stop();
+  }
+  heartbeat_.hurry();
+  auto communicator =
+      connect_ranks({.store = store_,
+                     .prefix = fmt::format("tarmill/{}/", format_hash(generation.token)),
+                     .rank = seat_.rank,
+                     .size = seat_.size(),
+                     .comms = options_.comms,
+                     .host = host_,
+                     .device = options_.device,
+                     .timeout_seconds = patience_.timeout},
+                    interrupted());
+  {
+    const std::scoped_lock lock(mutex_);
+    communicator_ = std::move(communicator);
+  }
+  set_activity(Activity::working);
+}
+
+void Group::disconnect() {
+  std::unique_lock lock(mutex_);
+  const auto old = std::move(communicator_);
+  lock.unlock();
+}
+
+void Group::abort(std::uint64_t token) {
+  const std::scoped_lock lock(mutex_);
+  if (token != seat_.generation.token) return;
+  interrupt_.request_stop();
+  if (communicator_) communicator_->abort();
+}
+
+void Group::formed() {
+  heartbeat_.with([](Membership& it) { it.formed(); });
+}
+
+void Group::wait() {
+  const Doing doing(*this, Activity::peers);
+  communicator_->wait();
+}
+
+void Group::sum(std::span<std::int64_t> values) {
+  const Doing doing(*this, Activity::peers);
+  communicator_->sum(values);
+}
+
+void Group::broadcast(Bytes& bytes, int root) {
+  std::int64_t size = seat_.rank == root ? std::ssize(bytes) : 0;
+  sum({&size, 1});
+  bytes.resize(static_cast<std::size_t>(size));
+  const Doing doing(*this, Activity::peers);
+  if (size > 0) communicator_->broadcast(bytes, root);
+}
+
+std::string Group::broadcast(const std::string& text, int root) {
+  Bytes bytes(text.begin(), text.end());
+  broadcast(bytes, root);
+  return std::string(text_of(bytes));
+}
+
+// Each rank fills its own part of a buffer of zeros, and the buffers are summed.
+std::vector<std::string> Group::gather(const std::string& text) {
+  const auto rank = static_cast<std::size_t>(seat_.rank);
+  std::vector<std::int64_t> sizes(static_cast<std::size_t>(seat_.size()));
+  sizes[rank] = std::ssize(text);
+  sum(sizes);
+  std::vector<std::size_t> starts{0};
+  for (const std::int64_t size : sizes)
+    starts.push_back(starts.back() + static_cast<std::size_t>(size) / 8 + 1);
+  std::vector<std::int64_t> words(starts.back());
+  std::ranges::copy(text, reinterpret_cast<char*>(&words[starts[rank]]));
+  sum(words);
+
+  std::vector<std::string> texts;
+  texts.reserve(sizes.size());
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    texts.emplace_back(reinterpret_cast<const char*>(&words[starts[i]]), sizes[i]);
+  }
+  return texts;
+}
+
+void Group::set_activity(Activity activity) {
+  heartbeat_.with([&](Membership& it) { it.set_activity(activity); });
+}
+
+void Group::set_samples(std::int64_t samples) {
+  heartbeat_.with([&](Membership& it) { it.set_samples(samples); });
+}
+
+bool Group::has_newcomers() {
+  return heartbeat_.with([](Membership& it) { return it.has_newcomers(); });
+}
+
+bool Group::has_outsiders() {
+  return heartbeat_.with([](Membership& it) { return it.has_outsiders(); });
+}
+
+void Group::leave() {
+  heartbeat_.with([](Membership& it) { it.leave(); });
+  heartbeat_.flush(kFarewellSeconds);
+  disconnect();
+}
+
+void Group::end_run(ExitStatus status) {
+  heartbeat_.with([&](Membership& it) { it.end_run(static_cast<int>(status)); });
+  heartbeat_.flush(kFarewellSeconds);
+  disconnect();
+}
+
+}  // namespace tarmill

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "common/base/bytes.h"
+#include "trainer/group/communicator.h"
+#include "trainer/group/heartbeat.h"
+#include "trainer/group/seat.h"
+
+namespace tarmill {
+
+struct GroupOptions {
+  HostPort store;
+  /// A coordinator or a launcher brings its store back. A supervisor's is gone for good.
+  bool store_returns = false;
+  std::string listen;  // An address or interface; by default, the one that reaches the store.
+  int order = 0;
+  int declared = 1;
+  int fewest = 1;
+  Comms comms = Comms::gloo;
+  Device device;
+  bool talkative = true;  // One rank under each supervisor says why it waits.
+};
+
+/// The run ended for every rank, and this one learnt it from a peer.
+class RunEnded : public Error {
+ public:
+  explicit RunEnded(ExitStatus status) : Error(status, "") {}
+};
+
+/// The ranks that train together: one, a fixed number, or a changing one. One thread uses it.
+/// Collectives throw `GroupBroken`, after which only `reform` and the farewells are of use.
+class Group final : public Reducer {
+ public:
+  /// Announces this rank, which should be ready to work. `on_stuck` is called from another thread
+  /// if this one hangs and is evicted for it. Waits throw `Cancelled` when `stop` asks.
+  Group(GroupOptions options, Patience patience, std::function<void()> on_stuck,
+        std::stop_token stop);
+
+  /// Leaves the current generation, and waits for a place in the next. Throws `RunEnded`, or
+  /// `StoreLost` if the store is gone for good. `sees_folder` is asked again while it waits.
+  const Seat& reform(const std::function<bool()>& sees_folder);
+  /// The new generation has agreed on the state.
+  void formed();
+  [[nodiscard]] const Seat& seat() const { return seat_; }
+
+  void start_sum(const at::Tensor& tensor) override { communicator_->start_sum(tensor); }
+  void wait() override;
+  void sum(std::span<std::int64_t> values);
+  /// Every rank's `bytes` become those of `root`.
+  void broadcast(Bytes& bytes, int root);
+  [[nodiscard]] std::string broadcast(const std::string& text, int root);
+  /// Every rank's text, by rank.
+  [[nodiscard]] std::vector<std::string> gather(const std::string& text);
+
+  /// Runs `wait`, during which this rank cannot be blamed for holding the others up.
+  template <class Wait>
+  decltype(auto) excused(Wait wait) {
+    const Doing doing(*this, Activity::storage);
+    return wait();
+  }
+  /// Asks for a stop when this generation breaks or the process is told to stop.
+  [[nodiscard]] std::stop_token interrupted() const { return interrupt_.get_token(); }
+
+  void set_samples(std::int64_t samples);
+  [[nodiscard]] bool has_newcomers();
+  [[nodiscard]] bool has_outsiders();
+
+  /// Farewells: this rank goes, or the run is over for all.
+  void leave();
+  void end_run(ExitStatus status);
+
+ private:
+  class Doing {
+   public:
+    Doing(Group& group, Activity activity) : group_(group) { group_.set_activity(activity); }
+    Doing(const Doing&) = delete;
+    Doing& operator=(const Doing&) = delete;
+    ~Doing() { group_.set_activity(Activity::working); }
+
+   private:
+    Group& group_;
+  };
+
+  void set_activity(Activity activity);
+  [[nodiscard]] Generation await_seat(const std::function<bool()>& sees_folder);
+  void connect(const Generation& generation);
+  void disconnect();
+  void abort(std::uint64_t token);
+
+  const GroupOptions options_;
+  const Patience patience_;
+  const std::stop_token stop_;
+  const RankId id_;
+  const std::string host_;
+  const std::shared_ptr<Store> store_;
+
+  std::mutex mutex_;  // The step thread alone changes these, and `abort` reads them.
+  Seat seat_;
+  std::stop_source interrupt_;
+  std::unique_ptr<Communicator> communicator_;
+
+  std::stop_callback<std::function<void()>> on_stop_;
+  Heartbeat heartbeat_;
+};
+
+}  // namespace tarmill

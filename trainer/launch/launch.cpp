@@ -1,0 +1,123 @@
+#include "trainer/launch/launch.h"
+
+#include <csignal>
+
+#include "common/base/log.h"
+#include "common/base/stop_signals.h"
+#include "common/base/system.h"
+#include "common/base/text.h"
+#include "common/recipe/yaml.h"
+#include "trainer/launch/supervisor.h"
+
+namespace tarmill {
+namespace {
+
+Device first_device(const std::string& name) {
+  if (name == "cpu") return {};
+  if (name == "auto") throw UsageError("--device auto is not yet supported. Give cpu or cuda.");
+  const auto index = name.starts_with("cuda:") ? parse_integer(name.substr(5)) : std::nullopt;
+  if (name != "cuda" && (!index || *index < 0 || *index > 127)) {
+    throw UsageError("--device {}: expected cpu, cuda or cuda:N.", name);
+  }
+  if (count_gpus() == 0) {
+    throw UsageError(
+        "--device {}: no GPU is to be had. That needs a driver, and a CUDA build of "
+        "LibTorch; or give --device cpu.",
+        name);
+  }
+  return {.kind = Device::Kind::cuda, .index = static_cast<int>(index.value_or(0))};
+}
+
+std::vector<Assignment> assign_ranks(Assignment task, const LaunchOptions& options,
+                                     const Placement& placement) {
+  const Device first = first_device(options.device);
+  const bool nccl = options.comms.empty() ? first.is_cuda() : options.comms == "nccl";
+  if (nccl && !first.is_cuda())
+    throw UsageError("--comms nccl needs --device cuda. Use gloo on the CPU.");
+  const int gpus = first.is_cuda() ? count_gpus() : 1;
+  if (nccl && (first.index >= gpus || placement.ranks > gpus - first.index)) {
+    throw UsageError(
+        "NCCL needs a GPU for each of the {} ranks, and {} visible from {} on. Lower "
+        "--ranks, or share GPUs with --comms gloo.",
+        placement.ranks, std::max(gpus - first.index, 0), options.device);
+  }
+
+  task.loaders = options.loaders;
+  task.keys = options.keys;
+  task.threads = options.threads;
+  task.default_threads =
+      std::max(1, usable_cpus() / std::max(placement.ranks, placement.on_machine));
+  task.group = {.store_returns = placement.store_returns,
+                .listen = options.placement.listen,
+                .declared = placement.declared,
+                .fewest = options.placement.min_ranks,
+                .comms = nccl ? Comms::nccl : Comms::gloo,
+                .device = first};
+  std::vector<Assignment> assignments;
+  for (int i = 0; i < placement.ranks; ++i) {
+    task.group.order = placement.first_order + i;
+    // A launcher may show each process only its own GPU.
+    task.group.device.index = (first.index + placement.local_rank + i) % gpus;
+    task.group.talkative = i == 0;
+    assignments.push_back(task);
+  }
+  return assignments;
+}
+
+std::vector<std::string> loader_arguments(const LaunchOptions& options) {
+  std::vector<std::string> arguments;
+  if (options.loader_threads > 0) arguments = {"--threads", std::to_string(options.loader_threads)};
+  if (!options.loader_memory.empty())
+    arguments.insert(arguments.end(), {"--memory", options.loader_memory});
+  return arguments;
+}
+
+}  // namespace
+
+Outcome launch(const Value& recipe, Assignment task, const LaunchOptions& options,
+               const Placement& placement) {
+  const Stopwatch clock;
+  if (!options.keys.empty() && options.loaders.empty()) {
+    throw UsageError("--keys is for the loaders that --loaders names. Give both, or neither.");
+  }
+  task.recipe = to_yaml(recipe);
+  auto assignments = assign_ranks(std::move(task), options, placement);
+  (void)std::signal(SIGPIPE, SIG_IGN);
+  stop_signals::watch();
+
+  HostPort address = placement.store.value_or(HostPort{.host = "127.0.0.1"});
+  std::shared_ptr<void> store;
+  if (placement.hosts_store) {
+    const bool elsewhere = placement.store && !options.placement.listen.empty();
+    Listener listener({.host = elsewhere ? address_of(options.placement.listen) : address.host,
+                       .port = address.port});
+    address = listener.address();
+    store = serve_store(std::move(listener));
+  }
+  std::optional<LocalLoader> loader;
+  if (options.loaders.empty()) {
+    try {
+      if (const auto ending = loader.emplace(recipe, loader_arguments(options))
+                                  .wait_until_ready(stop_signals::token())) {
+        if (ending->signal != 0)
+          throw IoError("the loader was killed as it started. Check the machine's memory.");
+        return {.status = ending->status == 2 ? ExitStatus::usage : ExitStatus::failed};
+      }
+    } catch (const Cancelled&) {
+      return {.status = stop_signals::status_for(stop_signals::first())};
+    }
+  }
+  for (Assignment& assignment : assignments) {
+    assignment.group.store = address;
+    if (loader) assignment.loaders = {loader->endpoint()};
+  }
+
+  Supervisor supervisor(std::move(assignments), loader ? &*loader : nullptr);
+  Outcome outcome = supervisor.run(
+      options.time_limit ? std::optional(*options.time_limit - clock.seconds()) : std::nullopt);
+  log::show_live("");
+  if (!outcome.message.empty()) log::error("{}", outcome.message);
+  return outcome;
+}
+
+}  // namespace tarmill

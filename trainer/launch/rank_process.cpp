@@ -1,0 +1,118 @@
+#include "trainer/launch/rank_process.h"
+
+#include <malloc.h>
+
+#include <csignal>
+
+#include "common/base/child_process.h"
+#include "common/base/stop_signals.h"
+#include "common/base/text.h"
+#include "common/recipe/yaml.h"
+#include "common/wire/client.h"
+#include "trainer/launch/assignment.h"
+#include "trainer/run/scoring.h"
+#include "trainer/run/training.h"
+
+namespace tarmill {
+namespace {
+
+// By default glibc hands large blocks back to the kernel, and every step would fault its
+// activations in again.
+void keep_freed_memory() {
+  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread allocates yet.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 1 << 30);
+  // NOLINTEND(concurrency-mt-unsafe)
+}
+
+/// Owns a rank's parts. It is never destroyed, because the process ends at once.
+class Rank {
+ public:
+  Rank(Assignment assignment, const RankReport& report)
+      : assignment_(std::move(assignment)),
+        report_(report),
+        recipe_(parse_yaml(assignment_.recipe)),
+        settings_(read_settings(recipe_)) {}
+
+  Outcome run() {
+    ClientOptions client{.timeout_seconds = settings_.patience.timeout};
+    if (!assignment_.keys.empty()) client.keys = wire::read_client_keys(assignment_.keys);
+    for (const Split split : kSplits) {
+      sources_[split] = connect_to_loaders(assignment_.loaders, client);
+      datasets_[split] = sources_[split]->describe(split, stop_signals::token());
+    }
+    return assignment_.weights.empty() ? Outcome{.status = train_to_end()}
+                                       : Outcome{.result = score()};
+  }
+
+ private:
+  Group& announce() {
+    const auto on_stuck = [this] {
+      report_.conclude({.status = ExitStatus::failed,
+                        .message = fmt::format("it held the others up for {}, and was evicted",
+                                               format_duration(settings_.patience.stall)),
+                        .may_pass = true});
+    };
+    return group_.emplace(assignment_.group, settings_.patience, on_stuck, stop_signals::token());
+  }
+
+  ExitStatus train_to_end() {
+    Replica& replica = replica_.emplace(Proposal{
+        .recipe = recipe_,
+        .datasets = datasets_,
+        .declared_ranks = assignment_.group.declared,
+        .threads = assignment_.threads > 0 ? std::optional(assignment_.threads) : std::nullopt,
+        .default_threads = assignment_.default_threads,
+        .device = assignment_.group.device,
+        .allowed_changes = assignment_.allowed_changes});
+    Leadership& leadership = leadership_.emplace(
+        replica, assignment_.from.empty() ? std::nullopt : std::optional<Path>(assignment_.from));
+    return train({.group = announce(),
+                  .replica = replica,
+                  .leadership = leadership,
+                  .sources = {.train = sources_.train.get(), .val = sources_.val.get()},
+                  .on_commit = [this](std::int64_t samples) { report_.set_samples(samples); }});
+  }
+
+  std::string score() {
+    use_threads(assignment_.threads > 0 ? assignment_.threads : assignment_.default_threads);
+    if (!datasets_.val) throw UsageError("the loader has no data.val. Start it with one.");
+    Scoring scoring(assignment_.weights, settings_, *datasets_.val, assignment_.group.device);
+    return to_text(scoring.run(announce(), *sources_.val));
+  }
+
+  const Assignment assignment_;
+  const RankReport& report_;
+  Value recipe_;
+  const TrainSettings settings_;
+  PerSplit<std::unique_ptr<BatchSource>> sources_;
+  Datasets datasets_;
+  std::optional<Replica> replica_;
+  std::optional<Leadership> leadership_;
+  std::optional<Group> group_;
+};
+
+}  // namespace
+
+void run_rank_process() {
+  keep_freed_memory();
+  (void)std::signal(SIGPIPE, SIG_IGN);  // A peer's death must be an error, and not ours.
+  stop_signals::watch();
+  const RankReport report(File("the supervisor", Descriptor(kSharedDescriptor)));
+  std::optional<Rank> rank;
+  try {
+    const Bytes input = File::for_reading("/dev/stdin").read_all(1U << 30U);
+    report.conclude(rank.emplace(decode_assignment(text_of(input)), report).run());
+  } catch (const Cancelled&) {
+    report.conclude({.status = stop_signals::status_for(stop_signals::first())});
+  } catch (const Error& error) {
+    report.conclude({.status = error.status(), .message = error.what()});
+  } catch (const std::exception& error) {
+    const std::string_view what = error.what();
+    report.conclude({.status = ExitStatus::failed,
+                     .message = std::string(what.substr(0, what.find('\n'))),
+                     .may_pass = true});
+  }
+}
+
+}  // namespace tarmill

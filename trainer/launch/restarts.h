@@ -1,0 +1,29 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+
+namespace tarmill {
+
+/// When to start a dead child again. A fault *repeats* if the run has got no further since the
+/// last.
+class Restarts {
+ public:
+  static constexpr int kMostRepeats = 5;
+
+  /// The child died with the run at `samples`. The pause in seconds; empty to give up.
+  [[nodiscard]] std::optional<double> after_death(std::int64_t samples) {
+    repeats_ = samples > furthest_ ? 0 : repeats_ + 1;
+    furthest_ = std::max(furthest_, samples);
+    if (repeats_ >= kMostRepeats) return std::nullopt;
+    return repeats_ == 0 ? 0 : std::ldexp(0.125, repeats_);
+  }
+
+ private:
+  std::int64_t furthest_ = -1;
+  int repeats_ = 0;
+};
+
+}  // namespace tarmill

@@ -1,0 +1,143 @@
+#include "trainer/launch/supervisor.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "common/base/log.h"
+#include "common/base/stop_signals.h"
+#include "common/base/system.h"
+
+namespace tarmill {
+namespace {
+
+std::string cause_of(const Ending& ending) {
+  if (ending.signal == 0) return fmt::format("it exited with status {}", ending.status);
+  return fmt::format("it was killed by SIG{}",
+                     sigabbrev_np(ending.signal) == nullptr ? "RT" : sigabbrev_np(ending.signal));
+}
+
+std::vector<std::string> environment_for(const GroupOptions& group) {
+  if (!group.device.is_cuda()) return {};
+  // We abort and re-create communicators ourselves; LibTorch's watchdogs would end the process.
+  // cuBLAS is deterministic only with a fixed workspace.
+  return {"TORCH_NCCL_ASYNC_ERROR_HANDLING=0", "TORCH_NCCL_ENABLE_MONITORING=0",
+          "TORCH_NCCL_DUMP_ON_TIMEOUT=0", "CUBLAS_WORKSPACE_CONFIG=:4096:8"};
+}
+
+bool was_signalled(ExitStatus status) {
+  return status == ExitStatus::interrupted || status == ExitStatus::terminated;
+}
+
+}  // namespace
+
+Supervisor::Supervisor(std::vector<Assignment> assignments, LocalLoader* loader)
+    : slots_(assignments.size()), loader_(loader) {
+  for (std::size_t i = 0; i < slots_.size(); ++i) {
+    slots_[i].assignment = std::move(assignments[i]);
+    start(slots_[i]);
+  }
+}
+
+Outcome Supervisor::run(std::optional<double> time_limit) {
+  const auto is_live = [](const Slot& slot) { return slot.process || slot.restart_at; };
+  while (std::ranges::any_of(slots_, is_live) && (!deadline_ || clock_.seconds() < *deadline_)) {
+    sleep_for(0.01);
+    if (stop_signals::insisted())
+      return {.status = ExitStatus::interrupted, .message = "stopped with no last checkpoint"};
+    if (stop_signal_ == 0 && stop_signals::first() != 0) {
+      log::info("stopping, after a checkpoint{}",
+                stop_signals::first() == SIGINT ? " (Ctrl-C again stops at once)" : "");
+      stop_ranks(stop_signals::first());
+    } else if (stop_signal_ == 0 && time_limit && clock_.seconds() >= *time_limit) {
+      log::info("the time limit is reached: stopping, after a checkpoint");
+      stop_ranks(SIGUSR1);
+    }
+    for (Slot& slot : slots_) tend(slot);
+    if (loader_ != nullptr) tend_loader();
+  }
+  return outcome_.value_or(Outcome{.status = stop_signals::status_for(stop_signal_)});
+}
+
+void Supervisor::start(Slot& slot) {
+  slot.restart_at.reset();
+  slot.report = std::make_unique<RankReport>(anonymous_file());
+  slot.process =
+      std::make_unique<ChildProcess>(Command{.program = this_program(),
+                                             .arguments = {"rank"},
+                                             .input = encode_assignment(slot.assignment),
+                                             .environment = environment_for(slot.assignment.group),
+                                             .shared = &slot.report->file()});
+}
+
+void Supervisor::tend(Slot& slot) {
+  if (slot.restart_at && clock_.seconds() >= *slot.restart_at) start(slot);
+  if (!slot.process) return;
+  const auto ending = slot.process->ending();
+  const std::int64_t samples = slot.report->samples();
+  furthest_ = std::max(furthest_, samples);
+  if (!ending) return;
+
+  slot.process.reset();
+  const auto outcome = slot.report->outcome();
+  if (outcome && !outcome->may_pass) {
+    settle(*outcome);
+  } else if (stop_signal_ == 0) {
+    // By its own progress: a rank that dies as it joins must not be excused by the others'.
+    plan_restart(slot, fmt::format("rank {}", slot.assignment.group.order),
+                 outcome ? outcome->message : cause_of(*ending), samples);
+  }
+}
+
+// Also while stopping: ranks that are finishing a step may need it.
+void Supervisor::tend_loader() {
+  if (!loader_child_.restart_at) {
+    if (const auto ending = loader_->ending())
+      plan_restart(loader_child_, "the loader", cause_of(*ending), furthest_);
+  } else if (clock_.seconds() >= *loader_child_.restart_at) {
+    loader_child_.restart_at.reset();
+    loader_->restart();
+  }
+}
+
+void Supervisor::plan_restart(Child& child, const std::string& name, const std::string& cause,
+                              std::int64_t samples) {
+  if (const auto pause = child.restarts.after_death(samples)) {
+    log::warning("{} is lost: {}. Starting it again.", name, cause);
+    child.restart_at = clock_.seconds() + *pause;
+    return;
+  }
+  if (&child == &loader_child_) loader_ = nullptr;
+  settle({.status = ExitStatus::failed,
+          .message =
+              fmt::format("giving up: {} was lost {} times with no progress in between, and the "
+                          "last time {}. Mend the cause, and run the same command again.",
+                          name, Restarts::kMostRepeats + 1, cause)});
+}
+
+// Ranks that meet the same end report it alike, so it is kept once.
+void Supervisor::settle(const Outcome& outcome) {
+  const auto weight = [](const Outcome& of) {
+    return std::tuple(!was_signalled(of.status), !of.message.empty(), !of.result.empty());
+  };
+  const bool finished = outcome_ && outcome_->status == ExitStatus::done && outcome.result.empty();
+  if (!outcome_ || (!finished && weight(outcome) > weight(*outcome_))) outcome_ = outcome;
+  // Somebody stopped that one rank, and the others go on.
+  if (was_signalled(outcome.status) && stop_signal_ == 0) return;
+
+  if (stop_signal_ == 0) stop_ranks(SIGTERM);
+  // After a finish nothing is left to save. Otherwise a slow disk must get its time.
+  const double grace = outcome.status == ExitStatus::done ? 2 : 300;
+  deadline_ = std::min(deadline_.value_or(clock_.seconds() + grace), clock_.seconds() + grace);
+}
+
+void Supervisor::stop_ranks(int signal) {
+  stop_signal_ = signal;
+  for (Slot& slot : slots_) {
+    slot.restart_at.reset();
+    if (!slot.process) continue;
+    slot.process->signal(signal);
+    slot.process->signal(SIGCONT);
+  }
+}
+
+}  // namespace tarmill

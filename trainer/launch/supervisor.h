@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "common/base/clock.h"
+#include "common/wire/local_loader.h"
+#include "trainer/launch/assignment.h"
+#include "trainer/launch/restarts.h"
+
+namespace tarmill {
+
+/// Keeps a loader and some ranks running until their work ends. It passes signals on, restarts what
+/// dies, and takes every child with it however it ends itself. Use it on the main thread.
+class Supervisor {
+ public:
+  /// Starts a rank for each assignment. `loader` may be null, and must outlive the supervisor.
+  Supervisor(std::vector<Assignment> assignments, LocalLoader* loader);
+
+  /// After `time_limit` seconds it has the whole group checkpoint and stop.
+  [[nodiscard]] Outcome run(std::optional<double> time_limit);
+
+ private:
+  struct Child {
+    Restarts restarts;
+    std::optional<double> restart_at;
+  };
+  struct Slot : Child {
+    Assignment assignment;
+    std::unique_ptr<RankReport> report;
+    std::unique_ptr<ChildProcess> process;
+  };
+
+  static void start(Slot& slot);
+  void tend(Slot& slot);
+  void tend_loader();
+  void plan_restart(Child& child, const std::string& name, const std::string& cause,
+                    std::int64_t samples);
+  void settle(const Outcome& outcome);
+  void stop_ranks(int signal);
+
+  const Stopwatch clock_;
+  std::vector<Slot> slots_;
+  LocalLoader* loader_;
+  Child loader_child_;
+  std::int64_t furthest_ = 0;  // The highest n that any rank has reported.
+
+  int stop_signal_ = 0;  // That the ranks were sent.
+  std::optional<double> deadline_;
+  std::optional<Outcome> outcome_;
+};
+
+}  // namespace tarmill

@@ -1,0 +1,126 @@
+#include "common/cli/program.h"
+#include "common/recipe/quantity.h"
+#include "trainer/launch/commands.h"
+#include "trainer/launch/rank_process.h"
+
+namespace tarmill {
+namespace {
+
+template <class Command>
+std::pair<CLI::App&, Command&> add_command(Program& program, const char* name, const char* summary,
+                                           const char* example) {
+  const auto command = std::make_shared<Command>();
+  return {program.command(name, summary, example, [command] { return command->run(); }), *command};
+}
+
+void add_machine_options(CLI::App& command, LaunchOptions& launch) {
+  const CLI::Range counts(1, 1024);
+  command.add_option("--ranks", launch.placement.ranks, "Ranks to start on this machine")
+      ->capture_default_str()
+      ->check(counts);
+  command
+      .add_option("--threads", launch.threads, "Compute threads of each rank (default: its share)")
+      ->check(counts);
+  command.add_option("--device", launch.device, "cpu, cuda or cuda:N")->capture_default_str();
+  command.add_option("--comms", launch.comms, "Default: nccl on cuda, else gloo")
+      ->check(CLI::IsMember({"gloo", "nccl"}));
+  command
+      .add_option("--loaders", launch.loaders, "ENDPOINT,… or dns:NAME:PORT, in place of its own")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_option("--keys", launch.keys, "The folder of keys for those loaders");
+  command.add_option("--loader-threads", launch.loader_threads, "Of its own loader (default: all)")
+      ->check(counts);
+  command.add_option("--loader-memory", launch.loader_memory, "Of its own loader (default: 2GiB)");
+}
+
+void add_group_options(CLI::App& command, LaunchOptions& launch) {
+  PlacementFlags& placement = launch.placement;
+  command.add_option("--join", placement.join, "HOST:PORT of a tarmill coordinator");
+  command.add_option("--listen", placement.listen,
+                     "The address or interface that other ranks reach");
+  command.add_option("--min-ranks", placement.min_ranks, "With fewer, the group waits")
+      ->capture_default_str()
+      ->check(CLI::Range(1, 65536));
+  command.add_option_function<std::string>(
+      "--time-limit",
+      [&launch](const std::string& text) {
+        launch.time_limit = parse_seconds(text);
+        if (!launch.time_limit)
+          throw UsageError("--time-limit {}: expected a time such as 23h50min.", text);
+      },
+      "Then checkpoint, and stop the whole group with status 75");
+}
+
+void add_classic_options(CLI::App& command, TrainCommand& train) {
+  ClassicFlags& classic = train.classic;
+  LaunchOptions& launch = train.launch;
+  const auto add = [&](const char* name, auto& value, const char* help) {
+    return command.add_option(name, value, help)
+        ->group("The classic script's flags, any of which selects its defaults")
+        ->each([&classic](const std::string&) { classic.selected = true; });
+  };
+  const CLI::Range positive(1, 1 << 24);
+  add("--mname", classic.mname, "model.name");
+  add("--bucket", classic.bucket, "Put before the next two (default: ./data/)");
+  add("--shards", classic.shards, "data.train");
+  add("--testshards", classic.testshards, "data.val");
+  add("--batch-size", classic.batch_size, "batch.micro")->check(positive);
+  add("--test-batch-size", classic.test_batch_size, "eval.samples is the product of this")
+      ->check(positive);
+  add("--neval", classic.neval, "and this")->check(positive);
+  add("--schedule", classic.schedule, "lrs(n, (0, 1.0), (5e6, 0.1)), or a constant");
+  add("--cache-dir", classic.cache_dir, "data.cache");
+  add("--nworkers", classic.nworkers, "Loader threads are the larger of this")
+      ->check(CLI::Range(0, 1024));
+  add("--ntest-workers", classic.ntest_workers, "and this")->check(CLI::Range(0, 1024));
+  add("--rank", launch.placement.rank, "With MASTER_ADDR and MASTER_PORT; -1 is alone");
+  add("--size", launch.placement.size, "The number of ranks");
+  Program::reserve_options(command, {"--save-prefix", "--show"});
+}
+
+void define_train(Program& program) {
+  auto [command, train] = add_command<TrainCommand>(
+      program, "train", "Train a model, or resume the run that the folder holds",
+      "recipes/cifar10.yaml data.train=shards length=2ep --ranks 2");
+  Program::add_recipe_words(command, train.recipe);
+  add_machine_options(command, train.launch);
+  add_group_options(command, train.launch);
+  command.add_option("--from", train.from, "Start a new run folder from this checkpoint");
+  command.add_option("--allow-change", train.allowed_changes, "A key that may differ on resume")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  add_classic_options(command, train);
+}
+
+void define_eval(Program& program) {
+  auto [command, eval] = add_command<EvalCommand>(
+      program, "eval", "Score a run or a checkpoint on the validation set", "runs/resnet20 --json");
+  command.add_option("WEIGHTS", eval.weights, "A run folder or a checkpoint")->required();
+  Program::add_recipe_words(command, eval.recipe);
+  add_machine_options(command, eval.launch);
+  command.add_flag("--json", eval.json, "Print a JSON object");
+  Program::reserve_options(command, {"--which"});
+}
+
+void define_commands(Program& program) {
+  define_train(program);
+  define_eval(program);
+  auto [command, coordinator] = add_command<CoordinatorCommand>(
+      program, "coordinator", "Be the place where ranks meet, for --join", "--bind node1:29500");
+  command.add_option("--bind", coordinator.bind, "HOST:PORT, on a network that you trust")
+      ->required();
+  program
+      .command("rank", "What train and eval start", "", []() -> ExitStatus { run_rank_process(); })
+      .group("");
+  program.reserve_commands(
+      {"export", "models", "predict", "quantize", "reinforce", "report", "status", "sweep"});
+}
+
+}  // namespace
+}  // namespace tarmill
+
+int main(int argc, char** argv) {
+  return tarmill::Program::main("tarmill", "Trains image models from tar shards.",
+                                tarmill::define_commands, argc, argv);
+}

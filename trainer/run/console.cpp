@@ -1,0 +1,54 @@
+#include "trainer/run/console.h"
+
+#include <cmath>
+
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/stream/batch.h"
+
+namespace tarmill {
+namespace {
+
+double number_in(const Json& event, const char* name) { return event.at(name).get<double>(); }
+
+std::string status_line(const Json& report, const std::string& samples) {
+  const Json& left = report.at("seconds_left");
+  return fmt::format("{} samples  loss {:.3f}  rate {:.3g}  {} samples/s  data wait {:.0f}%{}",
+                     samples, number_in(report, "loss"), number_in(report, "lr"),
+                     format_count(std::llround(number_in(report, "samples_per_second"))),
+                     100 * number_in(report, "data_wait"),
+                     left.is_null() ? "" : fmt::format("  {} left", format_duration(left)));
+}
+
+}  // namespace
+
+void show_event(const Json& event) {
+  static std::string status;  // Events come from one thread.
+  const std::string kind = event.at("event");
+  const std::string samples = format_count(event.at("samples"));
+  if (kind == "report") {
+    status = status_line(event, samples);
+    if (!log::is_live()) log::info("{}", status);
+  } else if (kind == "members") {
+    const std::size_t ranks = event.at("ranks").size();
+    log::info("generation {} at {} samples: {} rank{} ({})", event.at("generation").dump(), samples,
+              ranks, ranks == 1 ? "" : "s", event.at("reason").get<std::string>());
+  } else if (kind == "eval") {
+    log::info("evaluation at {} samples: top-1 {:.2f}%, top-5 {:.2f}%, loss {:.3f}, on {} pictures",
+              samples, 100 * number_in(event, "top1"), 100 * number_in(event, "top5"),
+              number_in(event, "loss"), format_count(event.at("count")));
+  } else if (kind == "checkpoint") {
+    log::info("saved {}", event.at("path").get<std::string>());
+  } else if (kind == "bad_sample") {
+    const BadSample bad{
+        .shard = event.at("shard"), .key = event.at("key"), .reason = event.at("reason")};
+    log::warning("{}", bad.description());
+  } else if (kind == "finish") {
+    status.clear();
+    log::info("finished at {} samples, with weights_hash {}", samples,
+              event.at("weights_hash").get<std::string>());
+  }
+  log::show_live(status);
+}
+
+}  // namespace tarmill

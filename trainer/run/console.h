@@ -1,0 +1,10 @@
+#pragma once
+
+#include "common/base/json.h"
+
+namespace tarmill {
+
+/// Shows an event to the person watching. On a terminal, reports make a live status line.
+void show_event(const Json& event);
+
+}  // namespace tarmill

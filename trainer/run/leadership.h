@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "trainer/group/group.h"
+#include "trainer/run/replica.h"
+#include "trainer/run/run_writer.h"
+
+namespace tarmill {
+
+/// What a rank has while it leads: the run folder. On any other rank, recording does nothing.
+class Leadership {
+ public:
+  enum class Start : std::uint8_t { none, fresh, resumed };
+
+  Leadership(Replica& replica, std::optional<Path> from)
+      : replica_(replica), from_(std::move(from)) {}
+
+  /// Takes the folder for a new generation. If it holds a later state than any rank's, which are at
+  /// most `furthest`, the replica adopts that. Returns whether it did.
+  bool assume(const Generation& generation, Stamp furthest, const std::stop_token& stop);
+
+  /// Records the start of a generation whose `ranks` have all adopted the state.
+  void announce(const Generation& generation, const Json& ranks);
+
+  /// Lets the folder go, once what is queued has been written.
+  void resign() { writer_.reset(); }
+
+  /// Saves the replica on this rank's own authority, as its group has fallen apart. Does nothing if
+  /// a later generation has the folder. Failures are only reported.
+  void salvage(const Generation& last);
+
+  void record(std::string_view kind, const Json& fields);
+  void save();
+  /// Both throw the writer's failure.
+  [[nodiscard]] bool is_idle() { return writer_ && writer_->is_idle(); }
+  void drain();
+
+  /// What this rank knows to have been performed, if not yet written.
+  [[nodiscard]] DutyMarks& done() { return done_; }
+  /// A start from disk whose event is still to be recorded.
+  [[nodiscard]] Start& unannounced() { return unannounced_; }
+  /// Whether the run has reached its length, and `finish` has been performed.
+  [[nodiscard]] bool is_finished() const {
+    const std::int64_t due_at = replica_.progress().agenda.open.finish;
+    return due_at >= 0 && due_at <= done_.finish;
+  }
+
+ private:
+  Replica& replica_;
+  const std::optional<Path> from_;
+  std::unique_ptr<RunWriter> writer_;
+  DutyMarks done_;
+  Start unannounced_ = Start::none;
+};
+
+}  // namespace tarmill

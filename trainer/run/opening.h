@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "trainer/run/run_writer.h"
+
+namespace tarmill {
+
+/// The state that a group starts from when no rank holds one.
+struct Opening {
+  Progress progress;
+  std::optional<Snapshot> snapshot;  // Empty for fresh weights.
+  bool resumed = false;
+};
+
+/// The newest whole checkpoint of the run, else the one that `from` names, else a fresh start.
+/// Throws `UsageError` if the proposal may not continue it. Writes nothing but `*.damaged` names.
+[[nodiscard]] Opening open_run(const Path& run, const RunWriter& writer, const Proposal& proposal,
+                               const std::optional<Path>& from);
+
+}  // namespace tarmill

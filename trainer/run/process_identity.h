@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace tarmill {
+
+/// Names one process for all time, though process ids are used again.
+struct ProcessIdentity {
+  std::string host;
+  std::string boot_id;
+  std::string pid_namespace;
+  int pid = 0;
+  std::int64_t started = 0;  // In clock ticks since the boot.
+
+  [[nodiscard]] static ProcessIdentity own();
+
+  /// False also where it cannot be seen from here: on another machine, or in another container.
+  [[nodiscard]] bool is_visibly_dead() const;
+};
+
+}  // namespace tarmill

@@ -1,0 +1,127 @@
+#include "trainer/run/run_writer.h"
+
+#include <utility>
+
+#include "trainer/run/console.h"
+
+namespace tarmill {
+
+RunWriter::RunWriter(const Path& run, Claim claim, double timeout_seconds,
+                     const std::stop_token& stop)
+    : run_(run),
+      lease_(run, claim, timeout_seconds, stop),
+      shelf_(run),
+      events_(run),
+      thread_([this](const std::stop_token& ending) { work(ending); }) {
+  make_folders(shelf_.folder());
+  remove_partial_files(shelf_.folder());
+  remove_partial_files(run_, recipe_in(run_).filename().native());
+}
+
+DutyMarks RunWriter::duties_done(std::optional<std::int64_t> restart_at) const {
+  DutyMarks done = events_.duties_done(restart_at);
+  if (const auto present = shelf_.list(); !present.empty()) done.checkpoint = present.back();
+  return done;
+}
+
+void RunWriter::set_aside(const Path& checkpoint) const {
+  lease_.check();
+  std::filesystem::rename(checkpoint, checkpoint.native() + ".damaged");
+}
+
+void RunWriter::write_recipe(std::string yaml) {
+  queue([this, yaml = std::move(yaml)] {
+    AtomicFile file(recipe_in(run_));
+    file.write(bytes_of(yaml));
+    lease_.check();
+    file.publish();
+  });
+}
+
+void RunWriter::record(Json event) {
+  queue([this, event = std::move(event)] { append(event); });
+}
+
+void RunWriter::save(Checkpoint checkpoint, int keep) {
+  {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return !saving_ || failure_; });
+    saving_ = true;
+  }
+  queue([this, checkpoint = std::move(checkpoint), keep] {
+    save_now(checkpoint, keep);
+    const std::scoped_lock lock(mutex_);
+    saving_ = false;
+  });
+}
+
+bool RunWriter::is_idle() {
+  const std::scoped_lock lock(mutex_);
+  if (failure_) std::rethrow_exception(failure_);
+  return jobs_.empty();
+}
+
+void RunWriter::drain() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return jobs_.empty(); });
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void RunWriter::queue(std::function<void()> job) {
+  const std::scoped_lock lock(mutex_);
+  if (!failure_) jobs_.push_back(std::move(job));
+  changed_.notify_all();
+}
+
+// Told to stop, it still does what is queued.
+void RunWriter::work(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  while (changed_.wait(lock, stop, [&] { return !jobs_.empty(); })) {
+    const auto job = std::move(jobs_.front());
+    lock.unlock();
+    try {
+      job();
+      lock.lock();
+      jobs_.pop_front();
+    } catch (...) {
+      lock.lock();
+      failure_ = std::current_exception();
+      jobs_.clear();
+    }
+    changed_.notify_all();
+  }
+}
+
+void RunWriter::append(const Json& event) {
+  lease_.check();
+  events_.append(event);
+  if (event.at("event") != "report") events_.sync();
+  show_event(event);
+}
+
+void RunWriter::save_now(const Checkpoint& checkpoint, int keep) {
+  const std::int64_t samples = checkpoint.progress.agenda.samples;
+  // An update can overflow one step before any loss shows it.
+  if (!checkpoint.snapshot.is_finite()) throw diverged_at(samples);
+  AtomicFile file(shelf_.path(samples));
+  write_checkpoint(checkpoint, file);
+  file.sync();  // Before the check, which must be the last thing before the rename.
+  lease_.check();
+  file.publish();
+  append(make_event("checkpoint", samples, {{"path", CheckpointShelf::relative_path(samples)}}));
+
+  for (const std::int64_t old : surplus_checkpoints(shelf_.list(), keep, checkpoint.progress)) {
+    lease_.check();
+    std::filesystem::remove(shelf_.path(old));
+  }
+}
+
+Diverged diverged_at(std::int64_t samples) {
+  return Diverged(
+      "the run diverged at {} samples: the loss, a gradient or a weight is not finite. "
+      "The checkpoints are from before that. Lower the rate in a new run, which --from "
+      "can start from one of them.",
+      samples);
+}
+
+}  // namespace tarmill

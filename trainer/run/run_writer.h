@@ -1,0 +1,70 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "trainer/run/checkpoint_shelf.h"
+#include "trainer/run/events.h"
+#include "trainer/run/lease.h"
+
+namespace tarmill {
+
+/// The weights are no longer numbers, and trying again would give the same.
+class Diverged : public ErrorKind<ExitStatus::diverged> {
+  using ErrorKind::ErrorKind;
+};
+
+[[nodiscard]] Diverged diverged_at(std::int64_t samples);
+
+/// The one writer of a run folder. Work is done in order on a thread of its own, so a step never
+/// waits for the disk, and a checkpoint on disk implies that the events before it are there too.
+///
+/// After a failure nothing more is written, and `is_idle` and `drain` throw it.
+class RunWriter {
+ public:
+  /// Takes the lease.
+  RunWriter(const Path& run, Claim claim, double timeout_seconds, const std::stop_token& stop);
+
+  void renew(Claim claim) { lease_.renew(claim); }
+
+  [[nodiscard]] const CheckpointShelf& shelf() const { return shelf_; }
+  /// What the folder shows to have been done. See `EventLog::duties_done`.
+  [[nodiscard]] DutyMarks duties_done(std::optional<std::int64_t> restart_at) const;
+  /// Renames a checkpoint to `*.damaged`, now.
+  void set_aside(const Path& checkpoint) const;
+
+  void write_recipe(std::string yaml);
+  void record(Json event);
+  /// Then prunes. First waits for an earlier one, so that at most two are ever in memory.
+  void save(Checkpoint checkpoint, int keep);
+
+  [[nodiscard]] bool is_idle();
+  void drain();
+
+  [[nodiscard]] static Path recipe_in(const Path& run) { return run / "recipe.yaml"; }
+
+ private:
+  void queue(std::function<void()> job);
+  void work(const std::stop_token& stop);
+  void append(const Json& event);
+  void save_now(const Checkpoint& checkpoint, int keep);
+
+  const Path run_;
+  Lease lease_;
+  const CheckpointShelf shelf_;
+  EventLog events_;
+
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::deque<std::function<void()>> jobs_;  // The first is under way.
+  bool saving_ = false;
+  std::exception_ptr failure_;
+
+  std::jthread thread_;
+};
+
+}  // namespace tarmill

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "common/base/clock.h"
+#include "trainer/run/leadership.h"
+#include "trainer/run/rounds.h"
+
+namespace tarmill {
+
+/// Too many pictures are bad. Like `Diverged`, every rank finds this at the same step.
+class TooManyBad : public ErrorKind<ExitStatus::failed> {
+  using ErrorKind::ErrorKind;
+};
+
+/// The steps and duties of one generation, on one rank.
+class StepLoop {
+ public:
+  struct Parts {
+    Group& group;
+    Replica& replica;
+    Leadership& leadership;
+    PerSplit<BatchSource*> sources;
+    std::function<void(std::int64_t samples)> on_commit;
+  };
+
+  enum class Exit : std::uint8_t {
+    reform,    // The members change.
+    finished,  // The run has reached its length, and all is on disk.
+    left,      // This rank was told to stop, and a checkpoint is on disk.
+    halted,    // The same, for the whole group.
+  };
+
+  explicit StepLoop(Parts parts);
+
+  /// Throws `GroupBroken`.
+  [[nodiscard]] Exit run();
+
+ private:
+  void step();
+  void raise_flags(Tally& tally);
+  void heed(const Round& round, Split split);
+
+  void perform_duties();
+  void report();
+  void evaluate();
+  [[nodiscard]] Exit close();
+
+  Group& group_;
+  Replica& replica_;
+  Leadership& leadership_;
+  const PerSplit<BatchSource*> sources_;
+  const std::function<void(std::int64_t)> on_commit_;
+  const TrainSettings& settings_;
+  Progress& progress_;
+  Agenda& agenda_;
+  const std::int64_t epoch_;
+  const StepShape shape_;
+
+  Stopwatch since_reduction_;
+  bool leaving_ = false;  // Some rank is, not always this one.
+  bool halting_ = false;
+  bool reform_ = false;
+};
+
+}  // namespace tarmill

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+
+#include "common/base/file.h"
+#include "common/recipe/quantity.h"
+#include "common/stream/stream_settings.h"
+#include "trainer/engine/engine.h"
+#include "trainer/group/peers.h"
+#include "trainer/optim/schedule.h"
+#include "trainer/run/agenda.h"
+
+namespace tarmill {
+
+/// A whole recipe, as types.
+struct TrainSettings {
+  Path run;
+  StreamSettings stream;
+  double max_bad = 0;
+  EngineSettings engine;  // `classes` is 0 while it is `auto`.
+  Schedule schedule;
+  Timetable timetable;
+  std::optional<Quantity> eval_samples;  // Empty for all.
+  int checkpoints_kept = 0;
+  Patience patience;
+
+  /// How many samples an evaluation takes from `val`.
+  [[nodiscard]] std::int64_t eval_count(const DatasetInfo& val) const {
+    return eval_samples ? std::min(eval_samples->samples(val.samples), val.samples) : val.samples;
+  }
+};
+
+/// Checks every key but the paths in `data`, and writes the defaults into `recipe`. Touches no
+/// file.
+[[nodiscard]] TrainSettings read_settings(Value& recipe);
+
+using Datasets = PerSplit<std::optional<DatasetInfo>>;
+
+/// Replaces every `auto` that training depends on. Requires a training set.
+/// Throws `UsageError` if the model could not output the datasets' labels.
+void resolve_recipe(Value& recipe, const Datasets& datasets, int declared_ranks);
+
+/// Throws `UsageError` unless a model of `classes` outputs with `names` can be scored on `dataset`.
+void check_labels(const DatasetInfo& dataset, int classes, const std::vector<std::string>& names);
+
+}  // namespace tarmill
