@@ -1,0 +1,46 @@
+find_package(GTest CONFIG REQUIRED)
+
+function(tarmill_tests name)
+  tarmill_program(${name} ${ARGN} GTest::gmock GTest::gtest_main)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  # Test code is compiled far longer than it runs.
+  target_compile_options(${name} PRIVATE -O1)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+endfunction()
+
+tarmill_tests(data_tests
+  SOURCES
+    common/augment/chain_test.cpp
+    common/base/atomic_file_test.cpp
+    common/base/random_test.cpp
+    common/image/jpeg_test.cpp
+    common/image/resample_test.cpp
+    common/order/sample_order_test.cpp
+    common/recipe/quantity_test.cpp
+    common/recipe/setting_test.cpp
+    common/shards/braces_test.cpp
+    common/shards/index_test.cpp
+    common/storage/object_test.cpp
+    common/wire/protocol_test.cpp
+    loader/admission_test.cpp
+    loader/read_ahead_test.cpp
+    loader/server_test.cpp
+  PRIVATE tarmill_loader hwy::hwy JPEG::JPEG)
+
+if(TARMILL_TRAINER)
+  tarmill_tests(trainer_tests
+    SOURCES
+      trainer/engine/engine_test.cpp
+      trainer/group/membership_test.cpp
+      trainer/group/simulation.cpp
+      trainer/launch/placement_test.cpp
+      trainer/launch/restarts_test.cpp
+      trainer/optim/schedule_test.cpp
+      trainer/run/agenda_test.cpp
+      trainer/run/checkpoint_test.cpp
+      trainer/run/events_test.cpp
+      trainer/run/lease_test.cpp
+      trainer/settings/classic_flags_test.cpp
+    PRIVATE tarmill_launch)
+endif()

@@ -14,11 +14,11 @@
 namespace tarmill {
 namespace {
 
-std::vector<Shard> open_shards(const std::vector<std::string>& names, const IndexPlaces& places) {
+std::vector<Shard> open_shards(const std::vector<std::string>& names, const IndexPlaces& places, const Dataset::Opener& open) {
   std::vector<Shard> shards(names.size());
   // All are opened first, so that a missing one is reported before any long scan.
   for_each_in_parallel(names.size(), file_threads(),
-                       [&](std::size_t i) { shards[i].object = open_object(names[i]); });
+                       [&](std::size_t i) { shards[i].object = open(names[i]); });
   ProgressBar bar("indexing", names.size());
   for_each_in_parallel(names.size(), file_threads(), [&](std::size_t i) {
     shards[i].index = find_or_build_index(*shards[i].object, places);
@@ -53,8 +53,8 @@ class SortedLabelsTest {
 
 }  // namespace
 
-Dataset::Dataset(const ShardNames& names, const IndexPlaces& places)
-    : shards_(open_shards(names.shards, places)), info_{.class_names = names.classes} {
+Dataset::Dataset(const ShardNames& names, const IndexPlaces& places, const Opener& open)
+    : shards_(open_shards(names.shards, places, open)), info_{.class_names = names.classes} {
   summarise();
   const std::string skips = describe_skipped();
   if (size() == 0) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string_view>
@@ -30,8 +31,10 @@ struct SampleRef {
 /// The usable samples of a list of shards, numbered from 0. Immutable, so any thread may use it.
 class Dataset {
  public:
+  using Opener = std::function<std::unique_ptr<Object>(const std::string& name)>;
+
   /// Opens and indexes the shards in parallel. Throws `DataError` if no sample is usable.
-  Dataset(const ShardNames& names, const IndexPlaces& places);
+  Dataset(const ShardNames& names, const IndexPlaces& places, const Opener& open = open_object);
 
   [[nodiscard]] const DatasetInfo& info() const { return info_; }
   [[nodiscard]] std::int64_t size() const { return info_.samples; }

@@ -1,0 +1,75 @@
+#include "common/order/sample_order.h"
+
+#include <array>
+#include <set>
+
+#include "tests/support/support.h"
+
+namespace tarmill {
+namespace {
+
+std::vector<std::int64_t> samples_from(const SampleOrder& order, std::int64_t first, std::int64_t count) {
+  std::vector<std::int64_t> samples;
+  for (std::int64_t p = first; p < first + count; ++p) samples.push_back(order.sample_at(p));
+  return samples;
+}
+
+}  // namespace
+
+TEST(SampleOrder, EveryEpochIsAPermutation) {
+  for (int seed = 0; seed < 400; ++seed) {
+    Random random = random_for(seed);
+    const std::int64_t size = 1 + random.below(seed % 2 == 0 ? 20 : 1500);
+    const SampleOrder order(size, random.below(100U), {.run = 1 + random.below(20), .width = 1 + random.below(70)});
+    const std::int64_t epoch = seed % 3 == 0 ? 1'000'000'000'000 / size : random.below(3);
+    const auto samples = samples_from(order, epoch * size, size);
+    const std::set distinct(samples.begin(), samples.end());
+    ASSERT_EQ(std::ssize(distinct), size) << seed;
+    ASSERT_EQ(*distinct.begin(), 0);
+    ASSERT_EQ(*distinct.rbegin(), size - 1);
+  }
+}
+
+// A resumed run must keep its order in every later release.
+TEST(SampleOrder, IsPinned) {
+  const auto shown = [](const SampleOrder& order, std::int64_t first) {
+    return testing::PrintToString(samples_from(order, first, 4));
+  };
+  const SampleOrder imagenet(1'281'167, 0, {.run = 16, .width = 256});
+  EXPECT_EQ(shown(imagenet, 0), "{ 1213528, 1023529, 44953, 955913 }");
+  EXPECT_EQ(shown(imagenet, 1'281'165), "{ 1151542, 1151543, 216642, 170258 }");
+  EXPECT_EQ(shown(imagenet, 1'000'000'000'000), "{ 663038, 419166, 1261917, 458638 }");
+  EXPECT_EQ(shown(SampleOrder(10, 42, {}), 0), "{ 2, 1, 8, 5 }");
+}
+
+TEST(SampleOrder, SuccessiveStepsWalkTheSameRuns) {
+  const SampleOrder order(100'000, 1, {.run = 16, .width = 64});
+  for (std::int64_t p = 0; p < std::int64_t{15} * 64; ++p) {
+    ASSERT_EQ(order.sample_at(p + 64), (order.sample_at(p) + 1) % 100'000);
+  }
+}
+
+TEST(SampleOrder, BatchesFromClassSortedShardsAreAsVariedAsUniformOnes) {
+  const SampleOrder order(1'281'167, 3, {.run = 16, .width = 128});
+  double labels = 0;
+  for (std::int64_t step = 0; step < 500; ++step) {
+    std::set<std::int64_t> seen;
+    for (const auto sample : samples_from(order, step * 17 * 128, 128)) seen.insert(sample / 1282);
+    labels += static_cast<double>(seen.size()) / 500;
+  }
+  EXPECT_NEAR(labels, 120.2, 0.6);
+}
+
+TEST(SampleOrder, ATinyDatasetIsShuffledFairly) {
+  const SampleOrder order(5, 9, {});
+  std::array<std::array<int, 5>, 5> follows{};
+  for (std::int64_t epoch = 0; epoch < 20'000; ++epoch) {
+    const auto pair = samples_from(order, epoch * 5, 2);
+    ++follows.at(static_cast<std::size_t>(pair[0])).at(static_cast<std::size_t>(pair[1]));
+  }
+  for (std::size_t a = 0; a < 5; ++a) {
+    for (std::size_t b = 0; b < 5; ++b) EXPECT_NEAR(follows[a][b], a == b ? 0 : 1000, 130);
+  }
+}
+
+}  // namespace tarmill

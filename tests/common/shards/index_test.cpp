@@ -1,0 +1,71 @@
+#include "common/shards/index.h"
+
+#include "common/base/hash.h"
+#include "common/shards/dataset.h"
+#include "common/shards/scan.h"
+#include "tests/support/pictures.h"
+
+namespace tarmill {
+
+TEST(Index, PointsAtThePicturesAndSurvivesStoring) {
+  const Scratch folder;
+  const auto shard = open_object(write_png_shard(folder / "a.tar", 0, 30));
+  write_file(folder / "index", encode_index(scan_shard(*shard, ScanDepth::checksums)));
+  const ShardIndex index = read_index(*open_object(folder / "index"));
+
+  ASSERT_EQ(index.samples.size(), 30U);
+  EXPECT_EQ(index.signature, signature_of(*shard));
+  const Bytes tar = read_file(folder / "a.tar");
+  for (std::size_t i = 0; i < 30; ++i) {
+    const SampleRecord& sample = index.samples[i];
+    const ByteView picture = ByteView(tar).subspan(sample.offset, sample.size);
+    EXPECT_EQ(index.key(i), fmt::format("s{}", i));
+    EXPECT_EQ(sample.label, i % 10);
+    EXPECT_TRUE(text_of(picture).starts_with("\x89PNG"));
+    EXPECT_EQ(sample.checksum, hash_bytes(picture));
+  }
+}
+
+TEST(Index, AnyDamageIsNoticed) {
+  const Scratch folder;
+  const Bytes sound = encode_index(scan_shard(*open_object(write_png_shard(folder / "a.tar", 0, 3)), ScanDepth::labels));
+  for (std::size_t at = 0; at < sound.size(); ++at) {
+    Bytes flipped = sound;
+    flipped[at] ^= 0x10U;
+    for (const ByteView damaged : {ByteView(flipped), ByteView(sound).first(at)}) {
+      write_file(folder / "index", damaged);
+      EXPECT_THROW((void)read_index(*open_object(folder / "index")), DataError) << at;
+    }
+  }
+}
+
+TEST(Scan, AShardCutAnywhereIsAnError) {
+  const Scratch folder;
+  const Bytes whole = read_file(write_png_shard(folder / "a.tar", 0, 2));
+  for (std::size_t size = 0; size < whole.size(); size += 64) {
+    write_file(folder / "cut.tar", ByteView(whole).first(size));
+    EXPECT_THAT(message_of<DataError>([&] { return scan_shard(*open_object(folder / "cut.tar"), ScanDepth::labels); }),
+                HasSubstr("cut.tar")) << size;
+  }
+}
+
+TEST(Scan, JoinedTarsAreAnError) {
+  const Scratch folder;
+  const Bytes second = read_file(write_png_shard(folder / "b.tar", 5, 2));
+  File(write_png_shard(folder / "a.tar", 0, 2), O_WRONLY | O_APPEND).write(second);
+  EXPECT_THAT(message_of<DataError>([&] { return scan_shard(*open_object(folder / "a.tar"), ScanDepth::labels); }),
+              HasSubstr("data after the end"));
+}
+
+TEST(Dataset, ItsFingerprintFollowsTheSamplesAndNotTheShards) {
+  const Scratch folder;
+  const auto fingerprint = [](std::vector<std::string> shards) {
+    return Dataset({.shards = std::move(shards)}, {}).info().fingerprint;
+  };
+  const std::string head = write_png_shard(folder / "head.tar", 0, 3);
+  const std::string tail = write_png_shard(folder / "tail.tar", 3, 9);
+  EXPECT_EQ(fingerprint({head, tail}), fingerprint({write_png_shard(folder / "all.tar", 0, 12)}));
+  EXPECT_NE(fingerprint({head, tail}), fingerprint({tail, head}));
+}
+
+}  // namespace tarmill

@@ -1,0 +1,95 @@
+import contextlib
+import itertools
+import os
+
+import pytest
+from harness import TINY, TRAIN_SAMPLES, VAL_SAMPLES, call
+
+from tools.jobs import Job, Run, command, unpack_data
+from tools.shapes import draw_dataset
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _private_environment(tmp_path_factory):
+    """No test touches the user's cache, or mistakes the job that runs it for its launcher."""
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    for name in ("WORLD_SIZE", "RANK", "SLURM_NTASKS", "MASTER_ADDR", "MASTER_PORT"):
+        os.environ.pop(name, None)
+
+
+@pytest.fixture(scope="session")
+def pictures(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("source") / "shapes"
+    draw_dataset(folder, per_class=50, side=32)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def shards(tmp_path_factory, pictures):
+    """Uneven, and in counts that no batch divides."""
+    work = tmp_path_factory.mktemp("packed")
+    for number, path in enumerate(sorted(pictures.glob("*/*.jpg"), key=lambda p: (p.name, p))):
+        split = "train" if number < TRAIN_SAMPLES else "val"
+        link = work / "shapes" / split / path.parent.name / path.name
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(path)
+    output = call("shardtool", "pack", work / "shapes", work / "shards", "--shard-samples", 100)
+    assert f"val: {VAL_SAMPLES} samples" in output.stdout
+    return work / "shards"
+
+
+@pytest.fixture(scope="session")
+def imagenet(tmp_path_factory):
+    if "TARMILL_DATA" not in os.environ:
+        pytest.skip("needs real pictures in TARMILL_DATA")
+    work = tmp_path_factory.mktemp("imagenet")
+    unpack_data("imagenet-sample.tar", work)
+    call("shardtool", "pack", work / "imagenet-sample" / "images", work / "shards")
+    return work / "shards"
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts commands in the background. Their output is shown if the test fails."""
+    numbers = itertools.count()
+    with contextlib.ExitStack() as jobs:
+        yield lambda words, env=None: jobs.enter_context(
+            Job(words, tmp_path / f"{next(numbers)}.log", env)
+        )
+    for log in sorted(tmp_path.glob("*.log")):
+        print(f"--- {log.name}\n{log.read_text(errors='replace')[-2000:]}")
+
+
+class Trainer:
+    """`tarmill train` with the tiny net, on one run folder."""
+
+    def __init__(self, shards, folder, start):
+        self.run = Run(folder)
+        self.recipe = [*TINY, f"data.train={shards}", f"run={folder}"]
+        self._shards = shards
+        self._start = start
+
+    def words(self, *extra):
+        return ["tarmill", "train", *self.recipe, *extra, "--threads", 1]
+
+    def __call__(self, *extra, **options):
+        return call(*self.words(*extra), **options)
+
+    def start(self, *extra, env=None, before=()):
+        return self._start([*before, *command(*self.words(*extra))], env)
+
+    def other(self, name):
+        return Trainer(self._shards, self.run.folder.with_name(name), self._start)
+
+    def assert_ends_as_if_left_alone(self, *extra, ranks=1, calm_ranks=1):
+        """Trains a little further, and compares with the same recipe run in one go."""
+        length = f"length={max(e['samples'] for e in self.run.events()) + 100}"
+        self(*extra, length, "--ranks", ranks)
+        calm = self.other("calm")
+        calm(*extra, length, "--ranks", calm_ranks)
+        assert self.run.weights_hash() == calm.run.weights_hash()
+
+
+@pytest.fixture
+def train(shards, tmp_path, start):
+    return Trainer(shards, tmp_path / "run", start)

@@ -1,0 +1,81 @@
+import io
+import json
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from tools.jobs import command
+
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+TRAIN_SAMPLES = 203
+VAL_SAMPLES = 47
+
+TINY = [
+    "model.name=tiny",
+    "batch={micro: 8, global: 48}",
+    "augment.train=[{random_resized_crop: {size: 24}}, flip]",
+    "augment.val=[{resize: {size: [24, 24]}}]",
+    "schedule.points=[[0, 0.05], [5ep, 0.01]]",
+    "every={report: 100ms, eval: never, checkpoint: never}",
+]
+
+
+def call(program, *arguments, status=0, before=(), **options):
+    result = subprocess.run(
+        [*before, *command(program, *arguments)],
+        capture_output=True,
+        text=True,
+        timeout=300,
+        **options,
+    )
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def refusal(program, *arguments, status=1, **options):
+    """Its one error message."""
+    lines = call(program, *arguments, status=status, **options).stderr.splitlines()
+    errors = [line for line in lines if " error: " in line]
+    assert len(errors) == 1, lines
+    return errors[0]
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def listing(*shards):
+    return json_lines(call("shardtool", "ls", *shards, "--json").stdout)
+
+
+def dump(out, *arguments):
+    call("tarmill-loader", "dump", *arguments, "--out", out)
+    return json_lines((out / "samples.jsonl").read_text())
+
+
+def contents(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def write_tar(path, members):
+    with tarfile.open(path, "w") as tar:
+        for name, data in members.items():
+            info = tarfile.TarInfo(name)
+            info.size = len(data)
+            tar.addfile(info, io.BytesIO(data))
+    return path
+
+
+def members_of(path):
+    with tarfile.open(path) as tar:
+        return {member.name: tar.extractfile(member).read() for member in tar}
+
+
+def with_mounts(script):
+    """The words that run a command after `script`, whose mounts only that command sees."""
+    private = ["unshare", "--mount", "--map-root-user"]
+    if subprocess.run([*private, "true"], capture_output=True).returncode != 0:
+        pytest.skip("needs mount namespaces")
+    return [*private, "sh", "-c", f'{script} && exec "$@"', "sh"]

@@ -1,0 +1,102 @@
+import pytest
+from harness import FIXTURES, call, members_of, refusal, with_mounts, write_tar
+
+
+@pytest.mark.parametrize(
+    ("extra", "status", "words"),
+    [
+        ("data.train=absent.tar", 1, "absent.tar: cannot open: No such file"),
+        (f"data.train={FIXTURES}/shards/empty.tar", 1, "empty.tar: the dataset is empty"),
+        ("data.train=null", 2, "data.train: no shards are given"),
+        ("model.classes=3", 2, "has the label 4, and the model has 3 classes"),
+        ("optimizer.momentun=0.5", 2, "optimizer.momentun: unknown key. Did you mean 'momentum'?"),
+        ("model.name=resnet19", 2, "Did you mean 'resnet18'?"),
+        ("batch.global=20", 2, "a multiple of batch.micro"),
+        ("length=10m", 2, "a time (30s, 10min, 2h)"),
+        ("augment.train=[{random_crop: {size: 99}}]", 2, "too small for a random_crop"),
+        (
+            f"data.train={FIXTURES}/shards/jpeg-kinds.tar|augment.train=[flip]",
+            2,
+            "Add a crop of fixed size",
+        ),
+        ("reproducible=true|batch.global=follow", 2, "does not go with"),
+        ("run=/dev/null/run", 1, "cannot create the folder"),
+    ],
+)
+def test_a_mistake_gets_one_clear_message_and_hinders_no_later_start(train, extra, status, words):
+    assert words in refusal(*train.words(*extra.split("|"), "--ranks", 2), status=status)
+    train("length=48")
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        *(
+            "optimizer.name=adamw",
+            "optimizer.nesterov=true",
+            "schedule.name=cosine",
+            "precision=bf16",
+        ),
+        *(
+            "model.weights=a.pth",
+            "objective.name=kd",
+            "quantize={name: lin}",
+            "data.shuffle.shards=4",
+        ),
+        *("augment.train=[rand_augment]", "augment.mix=[mixup]", "data.train=s3://bucket/a.tar"),
+        *("--show", "--save-prefix=a", "--device=auto"),
+    ],
+)
+def test_what_is_not_built_yet_is_refused_and_never_ignored(train, extra):
+    assert "not yet supported" in refusal(*train.words(extra), status=2)
+
+
+def test_a_misspelt_key_in_a_file_gives_its_line(tmp_path):
+    recipe = tmp_path / "r.yaml"
+    recipe.write_bytes("\ufeff# Saved on Windows\r\nbatch:\r\n  mirco: 4\r\n".encode())
+    assert f"{recipe}:3: batch.mirco" in refusal("tarmill", "train", recipe, status=2)
+
+
+def test_a_full_disk_stops_the_run_with_the_cure(train):
+    train.run.folder.mkdir()
+    full = with_mounts(f"mount -t tmpfs -o size=300k none {train.run.folder}")
+    message = refusal(*train.words("every.checkpoint=48", "--ranks", 2), before=full)
+    assert "000000000096.safetensors: cannot write" in message
+    assert "The disk is full" in message
+
+
+def test_a_checkpoint_that_cannot_be_written_costs_no_earlier_one(train):
+    train("length=48", "checkpoints.keep=1")
+    refusal(*train.words("length=96", "checkpoints.keep=1"), before=["prlimit", "--fsize=100000"])
+    assert [path.name for path in (train.run.folder / "checkpoints").iterdir()] == [
+        "000000000048.safetensors"
+    ]
+    train.assert_ends_as_if_left_alone()
+
+
+def test_a_bad_picture_is_named_once_and_too_many_stop_the_run(train, shards, tmp_path):
+    members = members_of(shards / "shapes-train-000000.tar")
+    spoilt = [name for name in members if name.endswith(".jpg")][:3]
+    tar = write_tar(tmp_path / "a.tar", members | {name: members[name][:-50] for name in spoilt})
+    recipe = [f"data.train={tar}", "data.max_bad=0.03", "--ranks", 2]
+    train("length=3ep", *recipe)
+    train("length=6ep", *recipe)
+    named = train.run.events("bad_sample")
+    assert sorted(event["key"] + ".jpg" for event in named) == sorted(spoilt)
+    assert {(e["shard"], e["reason"]) for e in named} == {
+        (str(tar), "the JPEG is cut short: it has no end marker")
+    }
+
+    strict = train.other("strict").words(f"data.train={tar}", "data.max_bad=0.029", "--ranks", 2)
+    assert "3 of the 100 samples of data.train have bad pictures" in refusal(*strict)
+
+
+def test_eval_refuses_what_it_cannot_score(train, pictures, tmp_path):
+    assert "has no checkpoint" in refusal("tarmill", "eval", tmp_path)
+    train("length=0")
+    (tmp_path / "two").mkdir()
+    for name in ("disc", "ring"):
+        (tmp_path / "two" / name).symlink_to(pictures / name)
+    call("shardtool", "pack", tmp_path / "two", tmp_path / "other")
+    message = refusal("tarmill", "eval", train.run.folder, f"data.val={tmp_path}/other", status=2)
+    assert "label 0 means 'disc' here, and 'cross' in the training set" in message

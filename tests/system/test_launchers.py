@@ -1,0 +1,99 @@
+import os
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+from harness import VAL_SAMPLES
+
+from tools.jobs import children_of, free_port
+
+EXACT = "reproducible=true"
+
+
+def by_variables(rank, port):
+    return [], {"RANK": rank, "WORLD_SIZE": 2, "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port}
+
+
+def by_classic_flags(rank, port):
+    flags = ["--rank", rank, "--size", 2]
+    return flags, {"MASTER_ADDR": "localhost", "MASTER_PORT": port}
+
+
+def by_slurm(rank, port):
+    place = {"SLURM_PROCID": rank, "SLURM_LOCALID": rank, "SLURM_NTASKS": 2}
+    return [], place | {"SLURM_JOB_ID": port, "SLURM_STEP_NODELIST": "127.0.0.[1-2]"}
+
+
+def launch(train, launcher, *extra):
+    port = free_port()
+    jobs = {}
+    for rank in (1, 0):  # The store's rank need not be first.
+        flags, env = launcher(rank, port)
+        jobs[rank] = train.start(EXACT, *extra, *flags, env=env)
+    return [jobs[0], jobs[1]]
+
+
+@pytest.mark.parametrize("launcher", [by_variables, by_classic_flags, by_slurm])
+def test_two_processes_make_one_group(train, shards, launcher):
+    jobs = launch(train, launcher, "length=480", f"data.val={shards}")
+    assert [job.wait() for job in jobs] == [0, 0]
+    assert [len(event["ranks"]) for event in train.run.events("members")] == [2]
+    assert train.run.events("eval")[0]["count"] == VAL_SAMPLES
+    train.assert_ends_as_if_left_alone(EXACT)
+
+
+def test_under_slurm_sigusr1_or_the_time_limit_stops_every_task_with_75(train):
+    jobs = launch(train, by_slurm)
+    train.run.wait_for("report")
+    jobs[1].process.send_signal(signal.SIGUSR1)
+    assert [job.wait() for job in jobs] == [75, 75]
+    assert train.run.events()[-1]["event"] == "checkpoint"
+    assert [job.wait() for job in launch(train, by_slurm, "--time-limit", "4s")] == [75, 75]
+    train.assert_ends_as_if_left_alone(EXACT)
+
+
+def test_when_the_stores_supervisor_dies_a_survivor_checkpoints(train):
+    with_store, survivor = launch(train, by_variables, "elastic.timeout=2s")
+    reached = train.run.wait_for("report")["samples"]
+    with_store.kill()
+    assert survivor.wait() == 75
+    assert "is gone" in survivor.output()
+    assert train.run.checkpoints()[-1] >= reached
+    train.assert_ends_as_if_left_alone(EXACT)
+
+
+def test_torchrun_restarts_the_job_and_the_weights_are_unchanged(train):
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--no-python", "--max-restarts=1"]
+    torchrun += ["--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={free_port()}"]
+    job = train.start(EXACT, before=torchrun)
+    try:
+        first = train.run.wait_for_ranks(2)
+        reached = train.run.wait_for("report")["samples"]
+        os.kill(children_of(job.pid)[0], signal.SIGKILL)
+        assert train.run.wait_for("start", lambda event: event["resumed"])["samples"] >= reached
+        train.run.wait_for_ranks(2, without=first)
+        train.run.wait_for_progress()
+    finally:
+        job.process.terminate()  # Its workers have process groups of their own.
+        job.wait()
+    train.assert_ends_as_if_left_alone(EXACT)
+
+
+def test_alone_it_listens_on_loopback_only(train):
+    job = train.start("--ranks", 2)
+    train.run.wait_for("report")
+    own = {
+        link.readlink().name
+        for pid in [job.pid, *children_of(job.pid)]
+        for link in Path(f"/proc/{pid}/fd").iterdir()
+        if link.exists()
+    }
+    rows = [
+        line.split()
+        for table in Path("/proc/net").glob("tcp*")
+        for line in table.read_text().splitlines()
+    ]
+    listening = [row[1] for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in own]
+    assert len(listening) >= 3
+    assert {address.partition(":")[0] for address in listening} == {"0100007F"}

@@ -1,0 +1,93 @@
+#include "trainer/engine/engine.h"
+
+#include "common/recipe/yaml.h"
+#include "tests/support/support.h"
+#include "trainer/settings/train_settings.h"
+
+namespace tarmill {
+namespace {
+
+/// A group of one, whose sums are what it already holds.
+struct LoneReducer final : Reducer {
+  void start_sum(const at::Tensor& /*tensor*/) override { ++started; }
+  void wait() override {
+    if (breaks) throw GroupBroken("a peer died");
+  }
+  int started = 0;
+  bool breaks = false;
+};
+
+std::unique_ptr<Engine> engine_for(const std::string& model) {
+  Value recipe = parse_yaml(fmt::format("model: {{name: {}, classes: 4}}", model));
+  return make_engine(read_settings(recipe).engine, {});
+}
+
+Batch noise_batch(std::int64_t first, std::vector<float> weights = {1, 1, 1, 1}) {
+  Random random = random_for(first);
+  Batch batch{.first = first};
+  batch.fields["images"] = Array::holding(DType::u8, random_bytes(std::size_t{4} * 16 * 16 * 3, random));
+  batch.fields["images"].shape = {4, 16, 16, 3};
+  batch.fields["labels"] = Array::holding<std::int64_t>(DType::i64, {0, 1, 2, 3});
+  batch.fields["weights"] = Array::holding(DType::f32, std::move(weights));
+  return batch;
+}
+
+std::uint64_t hash_after_step(Engine& engine, const Batch& batch) {
+  LoneReducer reducer;
+  Tally tally;
+  engine.begin({.samples = 4, .micro_batches = 1, .own = 1}, reducer);
+  engine.accumulate(batch);
+  engine.reduce(tally);
+  engine.commit(0.1);
+  return engine.snapshot().weights_hash();
+}
+
+}  // namespace
+
+TEST(Engine, BucketsStartDuringTheLastBackwardPassOnly) {
+  const auto engine = engine_for("resnet20");
+  LoneReducer reducer;
+  engine->begin({.samples = 8, .micro_batches = 2, .own = 2}, reducer);
+  engine->accumulate(noise_batch(0));
+  EXPECT_EQ(reducer.started, 0);
+  engine->accumulate(noise_batch(4));
+  EXPECT_GE(reducer.started, 2);
+  Tally tally;
+  engine->reduce(tally);
+  EXPECT_EQ(tally.weight, 8);
+
+  LoneReducer spare;
+  engine->begin({.samples = 8, .micro_batches = 2, .own = 0}, spare);
+  engine->reduce(tally);
+  EXPECT_EQ(spare.started, reducer.started);
+}
+
+TEST(Engine, AStepThatBreaksAndAnEvaluationLeaveNoTrace) {
+  const auto engine = engine_for("tiny");
+  const std::uint64_t before = engine->snapshot().weights_hash();
+  LoneReducer reducer;
+  reducer.breaks = true;
+  Tally tally;
+  engine->begin({.samples = 4, .micro_batches = 1, .own = 1}, reducer);
+  engine->accumulate(noise_batch(8));
+  EXPECT_THROW(engine->reduce(tally), GroupBroken);
+  engine->score(noise_batch(12), 1, tally);
+
+  EXPECT_EQ(engine->snapshot().weights_hash(), before);
+  EXPECT_EQ(hash_after_step(*engine, noise_batch(0)), hash_after_step(*engine_for("tiny"), noise_batch(0)));
+}
+
+TEST(Engine, TheLabelOfABadPictureHasNoEffect) {
+  Batch relabelled = noise_batch(0, {1, 1, 1, 0});
+  relabelled.fields["labels"] = Array::holding<std::int64_t>(DType::i64, {0, 1, 2, 0});
+  const std::uint64_t hash = hash_after_step(*engine_for("tiny"), noise_batch(0, {1, 1, 1, 0}));
+  EXPECT_EQ(hash_after_step(*engine_for("tiny"), relabelled), hash);
+  EXPECT_NE(hash_after_step(*engine_for("tiny"), noise_batch(0)), hash);
+}
+
+TEST(Engine, AnotherModelsSnapshotIsRefusedByName) {
+  EXPECT_THAT(message_of<DataError>([] { engine_for("resnet20")->restore(engine_for("tiny")->snapshot()); }),
+              HasSubstr("model.layer1.0.conv1.weight"));
+}
+
+}  // namespace tarmill

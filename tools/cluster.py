@@ -1,0 +1,138 @@
+"""A coordinator, loaders and trainers as real processes on loopback, and random faults for them."""
+
+import contextlib
+import os
+import random
+import signal
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from tools.jobs import Job, Run, command, free_port
+
+TIMEOUT = 1.5
+"""The recipe's `elastic.timeout`, in seconds."""
+
+
+class Cluster:
+    def __init__(self, work: Path, shards: Path, recipe: Sequence[str], loaders: int = 2):
+        self.work = work
+        self.shards = shards
+        self.run = Run(work / "run")
+        self.recipe = [*recipe, f"run={self.run.folder}", f"elastic.timeout={TIMEOUT}s"]
+        self.address = f"127.0.0.1:{free_port()}"
+        self.endpoints = [f"tcp://127.0.0.1:{free_port()}" for _ in range(loaders)]
+        self._jobs = contextlib.ExitStack()
+        self._started = 0
+        self.coordinator = self.start_coordinator()
+        self.loaders = [self.start_loader(endpoint) for endpoint in self.endpoints]
+        self.trainers: list[Job] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._jobs.close()
+
+    def _start(self, name: str, words: list[str]) -> Job:
+        self._started += 1
+        return self._jobs.enter_context(Job(words, self.work / f"{self._started}-{name}.log"))
+
+    def start_coordinator(self) -> Job:
+        return self._start("coordinator", command("tarmill", "coordinator", "--bind", self.address))
+
+    def start_loader(self, endpoint: str) -> Job:
+        serve = ["serve", f"data.train={self.shards}", "--bind", endpoint, "--threads", 1]
+        return self._start("loader", command("tarmill-loader", *serve))
+
+    def join(self, *extra: object) -> Job:
+        place = ["--join", self.address, "--loaders", ",".join(self.endpoints)]
+        trainer = self._start("trainer", command("tarmill", "train", *self.recipe, *extra, *place))
+        self.trainers.append(trainer)
+        return trainer
+
+    def live_trainers(self) -> list[Job]:
+        return [trainer for trainer in self.trainers if trainer.process.poll() is None]
+
+
+class Chaos:
+    """Strikes at a cluster. With `spare_firsts`, it kills neither the coordinator, nor the first
+    loader, nor the first trainer, so that there are long-lived processes to watch."""
+
+    def __init__(self, cluster: Cluster, seed: int, spare_firsts: bool = False):
+        self.cluster = cluster
+        self.rng = random.Random(seed)
+        self.spared = 1 if spare_firsts else 0
+        self._thaws: list[tuple[float, int]] = []
+
+    def strike(self) -> str:
+        faults = [self.kill_rank, self.kill_rank, self.freeze_rank, self.replace_machine]
+        faults += [self.join_or_leave, self.restart_loader, self.freeze_loader]
+        faults += [self.freeze_coordinator] + ([] if self.spared else [self.restart_coordinator])
+        fault = self.rng.choice(faults)
+        fault()
+        # Often the next comes while the group is re-forming, or a newcomer is being sent the state.
+        self.pause(self.rng.choice([0.02, 0.1, 0.7, 1.0, 2.5]) * self.rng.uniform(0.5, 1.5))
+        return fault.__name__
+
+    def pause(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while (now := time.monotonic()) < end:
+            for thaw in [thaw for thaw in self._thaws if thaw[0] <= now]:
+                self._thaws.remove(thaw)
+                self._signal(thaw[1], signal.SIGCONT)
+            time.sleep(0.01)
+
+    def calm_down(self) -> None:
+        while self._thaws:
+            self.pause(0.1)
+
+    def kill_rank(self) -> None:
+        trainers = self.cluster.live_trainers()[self.spared :]
+        ranks = [pid for trainer in trainers for pid in trainer.children("rank")]
+        # Only members: a rank killed time after time as it starts is a fault that repeats.
+        if members := [pid for pid in self.cluster.run.ranks() if pid in ranks]:
+            self._signal(self.rng.choice([members[0], *members]), signal.SIGKILL)
+
+    def freeze_rank(self) -> None:
+        for pid in self.rng.choice(self.cluster.live_trainers()).children("rank"):
+            self._freeze(pid)
+
+    def replace_machine(self) -> None:
+        self.rng.choice(self.cluster.live_trainers()[self.spared :]).kill()
+        self.cluster.join()
+
+    def join_or_leave(self) -> None:
+        trainers = self.cluster.live_trainers()
+        if len(trainers) < 4:
+            self.cluster.join()
+        else:
+            self.rng.choice(trainers[self.spared :]).signal_all(signal.SIGTERM)
+            self.cluster.join()
+
+    def restart_loader(self) -> None:
+        which = self.rng.randrange(self.spared, len(self.cluster.loaders))
+        self.cluster.loaders[which].kill()
+        self.pause(self.rng.uniform(0, 0.5))
+        self.cluster.loaders[which] = self.cluster.start_loader(self.cluster.endpoints[which])
+
+    def freeze_loader(self) -> None:
+        self._freeze(self.rng.choice(self.cluster.loaders).pid)
+
+    def restart_coordinator(self) -> None:
+        self.cluster.coordinator.kill()
+        self.pause(self.rng.uniform(0, 1))
+        self.cluster.coordinator = self.cluster.start_coordinator()
+
+    def freeze_coordinator(self) -> None:
+        self._freeze(self.cluster.coordinator.pid)
+
+    def _freeze(self, pid: int) -> None:
+        self._signal(pid, signal.SIGSTOP)
+        self._thaws.append((time.monotonic() + self.rng.uniform(0.1, 2.5 * TIMEOUT), pid))
+
+    @staticmethod
+    def _signal(pid: int, number: int) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, number)

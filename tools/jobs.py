@@ -1,0 +1,180 @@
+"""Starts and watches the built programs, for the system tests and the benchmarks."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import tarfile
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+ROOT = Path(__file__).resolve().parent.parent
+BIN = Path(os.environ.get("TARMILL_BIN", ROOT / "build" / "bin"))
+
+type Event = dict[str, Any]
+
+
+def command(program: str, *arguments: object) -> list[str]:
+    return [str(BIN / program), *map(str, arguments)]
+
+
+def unpack_data(archive: str, into: Path) -> None:
+    """Unpacks one of the archives of real pictures that docs/building.md describes."""
+    folder = os.environ.get("TARMILL_DATA")
+    if not folder or not (Path(folder) / archive).exists():
+        raise SystemExit(f"Set TARMILL_DATA to a folder that holds {archive}: see docs/building.md")
+    with tarfile.open(Path(folder) / archive) as tar:
+        tar.extractall(into, filter="data")
+
+
+def free_port() -> int:
+    """Below the kernel's own range, so that no outgoing connection takes it in the meantime."""
+    while True:
+        port = 10000 + int.from_bytes(os.urandom(2)) % 10000
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+
+
+def wait_for[T](find: Callable[[], T | None], what: str, seconds: float = 90) -> T:
+    deadline = time.monotonic() + seconds
+    while not (found := find()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"no {what} within {seconds} s")
+        time.sleep(0.01)
+    return found
+
+
+def is_running(pid: int) -> bool:
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] not in "ZX"
+    except OSError:
+        return False
+
+
+def children_of(pid: int) -> list[int]:
+    found = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            if int(stat.read_text().rpartition(")")[2].split()[1]) == pid:
+                found.append(int(stat.parent.name))
+    return sorted(found)
+
+
+class Job:
+    """A program in the background, in a process group of its own, with its output in a file."""
+
+    def __init__(self, words: Sequence[str], log: Path, env: Mapping[str, object] | None = None):
+        self.log = log
+        variables = os.environ | {name: str(value) for name, value in (env or {}).items()}
+        with log.open("ab") as output:
+            self.process = subprocess.Popen(
+                words, stdout=output, stderr=output, env=variables, process_group=0
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+    @property
+    def pid(self) -> int:
+        return self.process.pid
+
+    def output(self) -> str:
+        return self.log.read_text(errors="replace")
+
+    def wait(self, seconds: float = 120) -> int:
+        return self.process.wait(seconds)
+
+    def wait_to_say(self, words: str) -> None:
+        wait_for(lambda: words in self.output(), f"'{words}' in {self.log}")
+
+    def children(self, word: str) -> list[int]:
+        """Those with `word` as their first argument: `rank` or `serve`."""
+        found = []
+        for pid in children_of(self.pid):
+            with contextlib.suppress(OSError):
+                if Path(f"/proc/{pid}/cmdline").read_text().split("\0")[1:2] == [word]:
+                    found.append(pid)
+        return found
+
+    def signal_all(self, number: int) -> None:
+        if self.process.poll() is None:
+            os.killpg(self.pid, number)
+
+    def kill(self) -> None:
+        self.signal_all(signal.SIGKILL)
+        self.process.wait()
+
+
+def without_voided(events: Iterable[Event]) -> list[Event]:
+    """A `start` at n voids the earlier events above n."""
+    kept: list[Event] = []
+    for event in events:
+        if event["event"] == "start":
+            kept = [earlier for earlier in kept if earlier["samples"] <= event["samples"]]
+        kept.append(event)
+    return kept
+
+
+class Run:
+    """A run folder, followed as it grows."""
+
+    def __init__(self, folder: Path):
+        self.folder = folder
+        self._events: list[Event] = []
+        self._offset = 0
+
+    def events(self, kind: str | None = None) -> list[Event]:
+        with (
+            contextlib.suppress(FileNotFoundError),
+            (self.folder / "events.jsonl").open("rb") as log,
+        ):
+            log.seek(self._offset)
+            for line in log:
+                if not line.endswith(b"\n"):
+                    break
+                self._offset += len(line)
+                with contextlib.suppress(ValueError):  # A torn line.
+                    self._events.append(json.loads(line))
+        return [event for event in self._events if kind in (None, event["event"])]
+
+    def wait_for(self, kind: str, test: Callable[[Event], bool] = bool, after: int = 0) -> Event:
+        """The first event of `kind` that passes `test`, of those beyond the first `after`."""
+
+        def find() -> Event | None:
+            return next((e for e in self.events()[after:] if e["event"] == kind and test(e)), None)
+
+        return wait_for(find, f"such {kind} event in {self.folder}")
+
+    def wait_for_ranks(self, count: int, without: Iterable[int] = ()) -> list[int]:
+        """The process ids, leader first, once the latest generation is of that kind."""
+        gone = set(without)
+
+        def find() -> list[int] | None:
+            pids = self.ranks()
+            return pids if len(pids) == count and gone.isdisjoint(pids) else None
+
+        return wait_for(find, f"generation of {count} in {self.folder}")
+
+    def wait_for_progress(self) -> Event:
+        return self.wait_for("report", after=len(self.events()))
+
+    def ranks(self) -> list[int]:
+        members = self.events("members")
+        return [rank["pid"] for rank in members[-1]["ranks"]] if members else []
+
+    def checkpoints(self) -> list[int]:
+        return sorted(int(path.stem) for path in self.folder.glob("checkpoints/*.safetensors"))
+
+    def checkpoint(self, samples: int) -> Path:
+        return self.folder / "checkpoints" / f"{samples:012}.safetensors"
+
+    def weights_hash(self) -> str:
+        return str(self.events("finish")[-1]["weights_hash"])
