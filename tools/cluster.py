@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
-from tools.jobs import Job, Run, command, free_port
+from tools.jobs import Job, Run, command, free_port, wait_for
 
 TIMEOUT = 1.5
 """The recipe's `elastic.timeout`, in seconds."""
@@ -54,6 +54,14 @@ class Cluster:
 
     def live_trainers(self) -> list[Job]:
         return [trainer for trainer in self.trainers if trainer.process.poll() is None]
+
+    def wait_until_all_train(self) -> None:
+        def together() -> bool:
+            ranks = [trainer.children("rank") for trainer in self.live_trainers()]
+            return sorted([pid] for pid in self.run.ranks()) == sorted(ranks)
+
+        wait_for(together, "generation of all live ranks")
+        self.run.wait_for_progress()
 
 
 class Chaos:

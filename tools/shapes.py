@@ -2,9 +2,12 @@
 
 import argparse
 import random
+import subprocess
 from pathlib import Path
 
 from PIL import Image, ImageDraw
+
+from tools.jobs import command
 
 CLASSES = ("cross", "disc", "frame", "ring", "triangle")
 
@@ -40,6 +43,14 @@ def draw_dataset(folder: Path, per_class: int, side: int = 64, seed: int = 0) ->
         (folder / shape).mkdir(parents=True, exist_ok=True)
         for number in range(per_class):
             draw(shape, side, rng).save(folder / shape / f"{number:04}.jpg", quality=90)
+
+
+def pack_shapes(work: Path) -> Path:
+    """A thousand pictures of 32 pixels, as `work`/shards."""
+    draw_dataset(work / "shapes", per_class=200, side=32)
+    pack = command("shardtool", "pack", work / "shapes", work / "shards")
+    subprocess.run(pack, check=True, capture_output=True)
+    return work / "shards"
 
 
 if __name__ == "__main__":

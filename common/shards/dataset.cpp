@@ -14,7 +14,8 @@
 namespace tarmill {
 namespace {
 
-std::vector<Shard> open_shards(const std::vector<std::string>& names, const IndexPlaces& places, const Dataset::Opener& open) {
+std::vector<Shard> open_shards(const std::vector<std::string>& names, const IndexPlaces& places,
+                               const Dataset::Opener& open) {
   std::vector<Shard> shards(names.size());
   // All are opened first, so that a missing one is reported before any long scan.
   for_each_in_parallel(names.size(), file_threads(),

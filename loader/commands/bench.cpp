@@ -2,6 +2,8 @@
 
 #include <sys/resource.h>
 
+#include <thread>
+
 #include "common/base/clock.h"
 #include "common/base/hash.h"
 #include "common/base/json.h"
@@ -35,10 +37,11 @@ double cpu_seconds() {
   return total;
 }
 
-Received receive(const std::string& endpoint, const Setting& recipe, const BenchOptions& options) {
+Received receive(const std::string& endpoint, const Setting& recipe, const BenchOptions& options,
+                 const std::stop_token& stop) {
   // Small batches need more of them in flight to keep many threads busy.
   const auto source = connect_to_loaders({endpoint}, {.credits = 4 + options.pipeline.threads / 4});
-  const DatasetInfo dataset = source->describe(Split::train, {}).value_or(DatasetInfo{});
+  const DatasetInfo dataset = source->describe(Split::train, stop).value_or(DatasetInfo{});
   const StreamSettings stream = resolve_stream(recipe, dataset, 1);
   const int global = stream.step_size(1);
 
@@ -50,7 +53,7 @@ Received receive(const std::string& endpoint, const Setting& recipe, const Bench
                                                    .end = options.samples});
   Received received;
   while (received.samples < options.samples) {
-    const Batch batch = source->next({});
+    const Batch batch = source->next(stop);
     received.checksum = hash_bytes(batch[Batch::kImages].bytes, received.checksum);
     received.samples += batch.count();
     bar.advance(static_cast<std::uint64_t>(batch.count()));
@@ -74,7 +77,17 @@ ExitStatus bench(Value recipe, const BenchOptions& options) {
     if (const auto ending = loader.wait_until_ready({})) {
       return ending->status == 2 ? ExitStatus::usage : ExitStatus::failed;
     }
-    received = receive(loader.endpoint(), root, options);
+    std::stop_source loader_died;
+    const std::jthread watch([&](const std::stop_token& done) {
+      while (sleep_for(0.2, done)) {
+        if (loader.ending()) loader_died.request_stop();
+      }
+    });
+    try {
+      received = receive(loader.endpoint(), root, options, loader_died.get_token());
+    } catch (const Cancelled&) {
+      throw IoError("the loader died. If the machine is short of memory, lower --memory.");
+    }
   }
 
   const auto samples = static_cast<double>(received.samples);

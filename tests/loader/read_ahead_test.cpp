@@ -15,10 +15,12 @@ struct Traffic {
 
 class CountedObject final : public Object {
  public:
-  CountedObject(std::unique_ptr<Object> inner, Traffic& traffic) : inner_(std::move(inner)), traffic_(traffic) {}
+  CountedObject(std::unique_ptr<Object> inner, Traffic& traffic)
+      : inner_(std::move(inner)), traffic_(traffic) {}
   [[nodiscard]] const std::string& name() const override { return inner_->name(); }
   [[nodiscard]] Identity identity() const override { return inner_->identity(); }
-  void read(std::uint64_t offset, std::span<std::uint8_t> into, const std::stop_token& stop) const override {
+  void read(std::uint64_t offset, std::span<std::uint8_t> into,
+            const std::stop_token& stop) const override {
     ++traffic_.reads;
     traffic_.bytes += std::ssize(into);
     inner_->read(offset, into, stop);
@@ -34,23 +36,29 @@ class ReadAheadTest : public testing::Test {
   static constexpr int kSamples = 2048;
 
   ReadAheadTest() {
-    const auto open = [this](const std::string& name) { return std::make_unique<CountedObject>(open_object(name), traffic); };
-    dataset = std::make_shared<Dataset>(ShardNames{.shards = {write_png_shard(folder / "a.tar", 0, 1900),
-                                                              write_png_shard(folder / "b.tar", 1900, 148)}},
-                                        IndexPlaces{}, open);
+    const auto open = [this](const std::string& name) {
+      return std::make_unique<CountedObject>(open_object(name), traffic);
+    };
+    dataset = std::make_shared<Dataset>(
+        ShardNames{.shards = {write_png_shard(folder / "a.tar", 0, 1900),
+                              write_png_shard(folder / "b.tar", 1900, 148)}},
+        IndexPlaces{}, open);
     for (const Shard& shard : dataset->shards()) tars[&shard] = read_file(shard.object->name());
     traffic.reads = traffic.bytes = 0;
   }
 
   // Checks each sample's bytes, and returns how many there were.
-  std::int64_t fetch(ReadAhead& reader, const std::shared_ptr<const Feed>& feed, const Wanted& wanted) {
+  std::int64_t fetch(ReadAhead& reader, const std::shared_ptr<const Feed>& feed,
+                     const Wanted& wanted) {
     auto promise = std::make_shared<std::promise<std::shared_ptr<const EncodedBatch>>>();
-    reader.fetch(feed, wanted, [promise](auto batch, const auto&) { promise->set_value(std::move(batch)); });
+    reader.fetch(feed, wanted,
+                 [promise](auto batch, const auto&) { promise->set_value(std::move(batch)); });
     const auto batch = promise->get_future().get();
     std::int64_t position = wanted.first;
     for (const auto& [number, bytes] : batch->samples) {
       const SampleRef sample = (*dataset)[feed->sample_at(position++)];
-      EXPECT_EQ(text_of(bytes), text_of(tars[sample.shard]).substr(sample.record().offset, sample.record().size));
+      EXPECT_EQ(text_of(bytes),
+                text_of(tars[sample.shard]).substr(sample.record().offset, sample.record().size));
     }
     return std::ssize(batch->samples);
   }
@@ -80,7 +88,8 @@ TEST_F(ReadAheadTest, OneOfFourLoadersJoinsRunsAndReadsOnlyItsShare) {
 }
 
 TEST_F(ReadAheadTest, ValidationTakesAReadForEachMicroBatch) {
-  EXPECT_GT(samples_per_read({.split = Split::val}, {.micro = 100, .stride = 100, .end = kSamples}), 90);
+  EXPECT_GT(samples_per_read({.split = Split::val}, {.micro = 100, .stride = 100, .end = kSamples}),
+            90);
 }
 
 TEST_F(ReadAheadTest, WithLittleMemoryReadsAreShorter) {

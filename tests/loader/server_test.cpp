@@ -14,7 +14,8 @@ namespace {
 
 class RunningServer {
  public:
-  RunningServer(const std::string& endpoint, const std::string& shard, const PipelineOptions& options = {},
+  RunningServer(const std::string& endpoint, const std::string& shard,
+                const PipelineOptions& options = {},
                 const std::optional<wire::ServerKeys>& keys = {})
       : server_(endpoint, Catalog({.shards = {.train = {shard}}}), options, keys),
         endpoint_(server_.endpoint()),
@@ -39,8 +40,9 @@ class ServerTest : public testing::Test {
   }
 
   // Of 40 micro-batches. `midway` is called after 10.
-  static std::uint64_t stream_hash(const std::vector<std::string>& loaders, const ClientOptions& options = {},
-                                   const std::function<void()>& midway = [] {}) {
+  static std::uint64_t stream_hash(
+      const std::vector<std::string>& loaders, const ClientOptions& options = {},
+      const std::function<void()>& midway = [] {}) {
     const auto source = connect_to_loaders(loaders, options);
     source->want(job_for(*source), {.micro = 7, .per_step = 2, .stride = 14});
     std::uint64_t hash = 0;
@@ -77,7 +79,9 @@ TEST_F(ServerTest, ARestartCostsNoSample) {
 
 TEST_F(ServerTest, AnotherLoaderTakesOverFromADeadOne) {
   const RunningServer other(kAnyPort, shard);
-  EXPECT_EQ(stream_hash({endpoint, other.endpoint()}, {.timeout_seconds = 1e6}, [&] { server.reset(); }), expected);
+  EXPECT_EQ(
+      stream_hash({endpoint, other.endpoint()}, {.timeout_seconds = 1e6}, [&] { server.reset(); }),
+      expected);
 }
 
 TEST_F(ServerTest, GarbageIsRefusedAndAClientThatNeverReadsDisturbsNobody) {
@@ -92,7 +96,8 @@ TEST_F(ServerTest, GarbageIsRefusedAndAClientThatNeverReadsDisturbsNobody) {
   };
   const std::string job = encode_job(job_for(*connect_to_loaders({endpoint})));
   const auto fetch = [&](int count, const std::string& text) {
-    return wire::encode_request({.id = 3, .body = wire::Fetch{.wanted = {.count = count}, .job = text}});
+    return wire::encode_request(
+        {.id = 3, .body = wire::Fetch{.wanted = {.count = count}, .job = text}});
   };
 
   zmq::socket_t deaf = connect();
@@ -112,8 +117,9 @@ TEST_F(ServerTest, GarbageIsRefusedAndAClientThatNeverReadsDisturbsNobody) {
   EXPECT_THAT(refusal_of(fetch(60'000, job)), HasSubstr("Lower batch.micro"));
   EXPECT_THAT(refusal_of(fetch(1, R"({"path": "a.tar"})")), HasSubstr("unknown key"));
   EXPECT_THAT(refusal_of(fetch(1, encode_job({.fingerprint = 1}))), HasSubstr("same shards"));
-  EXPECT_THAT(refusal_of(fetch(1, R"({"a":)" + std::string(20'000, '[') + std::string(20'000, ']') + "}")),
-              HasSubstr("nested too deeply"));
+  EXPECT_THAT(
+      refusal_of(fetch(1, R"({"a":)" + std::string(20'000, '[') + std::string(20'000, ']') + "}")),
+      HasSubstr("nested too deeply"));
   EXPECT_EQ(stream_hash({small.endpoint()}), expected);
 }
 
@@ -127,9 +133,11 @@ TEST_F(ServerTest, KeysAdmitOnlyKnownClients) {
   const wire::ClientKeys stranger = wire::read_client_keys(folder / "theirs");
   wire::ClientKeys knows_the_server = stranger;
   knows_the_server.server = known.server;
-  for (const auto& keys : {std::optional(stranger), std::optional(knows_the_server), std::optional<wire::ClientKeys>()}) {
-    EXPECT_THAT(message_of<UsageError>([&] { return stream_hash({guarded.endpoint()}, {.keys = keys}); }),
-                HasSubstr("does not admit"));
+  for (const auto& keys : {std::optional(stranger), std::optional(knows_the_server),
+                           std::optional<wire::ClientKeys>()}) {
+    EXPECT_THAT(
+        message_of<UsageError>([&] { return stream_hash({guarded.endpoint()}, {.keys = keys}); }),
+        HasSubstr("does not admit"));
   }
 }
 

@@ -2,15 +2,17 @@
 
 import contextlib
 import ctypes
+import json
 import os
 import signal
 import time
 
 import pytest
 from harness import TINY, VAL_SAMPLES, refusal
+from torch.distributed import TCPStore
 
 from tools.cluster import TIMEOUT, Chaos, Cluster
-from tools.jobs import is_running, wait_for, without_voided
+from tools.jobs import is_running, without_voided
 
 EXACT = ["reproducible=true", "every={report: 100ms, eval: 2000, checkpoint: 500}"]
 QUICK = f"elastic.timeout={TIMEOUT}s"
@@ -200,11 +202,7 @@ def test_training_goes_on_without_the_coordinator_and_membership_resumes_with_it
     cluster.coordinator.signal_all(signal.SIGCONT)
     if fault == signal.SIGKILL:
         cluster.start_coordinator()
-    wait_for(
-        lambda: set(cluster.run.ranks()) == {*stays.children("rank"), *newcomer.children("rank")},
-        "new group",
-    )
-    cluster.run.wait_for_progress()
+    cluster.wait_until_all_train()
     halt(newcomer)
     assert stays.wait() == 75
     assert len(cluster.run.events("start")) == 1
@@ -227,6 +225,23 @@ def test_a_joiner_with_another_recipe_or_dataset_is_refused_by_name(cluster, tra
     assert_unharmed(train)
 
 
+def test_a_joiner_of_another_version_is_refused(cluster):
+    host, port = cluster.address.split(":")
+    cluster.coordinator.wait_to_say("coordinating")
+    store = TCPStore(host, int(port))
+    joiner = cluster.join("--min-ranks", 2)
+    for count in range(1, 5000):
+        beat = {"id": 1, "version": "9.9", "count": count, "generation": 4, "phase": 2}
+        store.set(f"tarmill/beat/{1:016x}", json.dumps(beat))
+        if count == 1:
+            store.append("tarmill/roster", f"{1:016x} ")
+        if joiner.process.poll() is not None:
+            break
+        time.sleep(0.02)
+    assert joiner.wait() == 2
+    assert "the group runs tarmill 9.9, and this is 0." in joiner.output()
+
+
 def test_random_faults_end_in_the_weights_of_one_calm_rank(cluster, train):
     for _ in range(3):
         cluster.join()
@@ -234,13 +249,7 @@ def test_random_faults_end_in_the_weights_of_one_calm_rank(cluster, train):
     chaos = Chaos(cluster, seed=int(os.environ.get("TARMILL_CHAOS_SEED", 0)))
     print([chaos.strike() for _ in range(int(os.environ.get("TARMILL_FAULTS", 15)))])
     chaos.calm_down()
-
-    def all_together():
-        ranks = [trainer.children("rank") for trainer in cluster.live_trainers()]
-        return sorted([pid] for pid in cluster.run.ranks()) == sorted(ranks)
-
-    wait_for(all_together, "generation of all live ranks")
-    cluster.run.wait_for_progress()
+    cluster.wait_until_all_train()
     survivors = cluster.live_trainers()
     halt(survivors[0])
     assert [trainer.wait() for trainer in survivors] == [75] * len(survivors)

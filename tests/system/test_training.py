@@ -12,30 +12,13 @@ from harness import VAL_SAMPLES, call, dump
 from PIL import Image
 from safetensors.torch import load_file
 from torch import nn
-from torchvision.models.resnet import BasicBlock
 
+from tools.cifar_resnet import CifarResNet
 from tools.jobs import ROOT, Run
 
 MEAN = torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1)
 DEVIATION = torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1)
 torch.set_num_threads(1)
-
-
-class CifarResNet(nn.Module):
-    def __init__(self, depth, classes):
-        super().__init__()
-        self.conv1, self.bn1 = nn.Conv2d(3, 16, 3, 1, 1, bias=False), nn.BatchNorm2d(16)
-        for stage, width in enumerate([16, 32, 64], 1):
-            blocks = [BasicBlock(width, width) for _ in range((depth - 2) // 6)]
-            if stage > 1:
-                shortcut = [nn.Conv2d(width // 2, width, 1, 2, bias=False), nn.BatchNorm2d(width)]
-                blocks[0] = BasicBlock(width // 2, width, 2, nn.Sequential(*shortcut))
-            self.add_module(f"layer{stage}", nn.Sequential(*blocks))
-        self.fc = nn.Linear(64, classes)
-
-    def forward(self, x):
-        x = self.layer3(self.layer2(self.layer1(self.bn1(self.conv1(x)).relu())))
-        return self.fc(x.mean((2, 3)))
 
 
 def python_model(name):

@@ -47,12 +47,12 @@ std::vector<Assignment> assign_ranks(Assignment task, const LaunchOptions& optio
   task.threads = options.threads;
   task.default_threads =
       std::max(1, usable_cpus() / std::max(placement.ranks, placement.on_machine));
-  task.group = {.store_returns = placement.store_returns,
-                .listen = options.placement.listen,
-                .declared = placement.declared,
-                .fewest = options.placement.min_ranks,
-                .comms = nccl ? Comms::nccl : Comms::gloo,
-                .device = first};
+  task.group.store_returns = placement.store_returns;
+  task.group.listen = options.placement.listen;
+  task.group.declared = placement.declared;
+  task.group.fewest = options.placement.min_ranks;
+  task.group.comms = nccl ? Comms::nccl : Comms::gloo;
+  task.group.device = first;
   std::vector<Assignment> assignments;
   for (int i = 0; i < placement.ranks; ++i) {
     task.group.order = placement.first_order + i;

@@ -45,7 +45,8 @@ void Leadership::announce(const Generation& generation, const Json& ranks) {
 
 void Leadership::salvage(const Generation& last) {
   const TrainSettings& settings = replica_.settings();
-  if (!replica_.has_state() || unannounced_ != Start::none ||
+  // A checkpoint of nothing would only freeze a recipe that may be what failed.
+  if (replica_.samples() == 0 || unannounced_ != Start::none ||
       !is_folder(Lease::folder_in(settings.run)))
     return;
   try {

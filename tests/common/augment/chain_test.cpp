@@ -29,7 +29,8 @@ Picture augmented(const Chain& chain, Picture in, std::int64_t position) {
 std::vector<int> padded_row(const std::string& options) {
   Picture in({1, 3});
   in.pixels = {1, 0, 0, 2, 0, 0, 3, 0, 0};
-  const Picture out = augmented(chain_of("[{random_crop: {size: [1, 7], padding: [2, 0], " + options + "}}]"), in, 0);
+  const Picture out = augmented(
+      chain_of("[{random_crop: {size: [1, 7], padding: [2, 0], " + options + "}}]"), in, 0);
   std::vector<int> reds;
   for (std::size_t x = 0; x < out.pixels.size(); x += 3) reds.push_back(out.pixels[x]);
   return reds;
@@ -63,7 +64,8 @@ TEST(Chain, SkippingUnneededPixelsChangesNothing) {
       Value options = parse_yaml(step.options);
       const auto stage = step.make(Setting(options));
       Params params;
-      Picture next(stage->draw(expected.size, seed, Key(0, Purpose::augment).fork(seed).fork(i), params));
+      Picture next(
+          stage->draw(expected.size, seed, Key(0, Purpose::augment).fork(seed).fork(i), params));
       stage->apply(params, expected.view(), next.view());
       expected = next;
     }
@@ -86,7 +88,8 @@ TEST(Chain, CenterCropRoundsHalvesToEven) {
 
 // A resumed run must see the same pixels in every later release, on every processor.
 TEST(Chain, IsPinned) {
-  const Chain chain = chain_of("[{random_resized_crop: {size: 48}}, flip, {random_crop: {size: 40, padding: 4}}]");
+  const Chain chain =
+      chain_of("[{random_resized_crop: {size: 48}}, flip, {random_crop: {size: 40, padding: 4}}]");
   std::uint64_t hash = 0;
   for (int position = 0; position < 50; ++position) {
     Random random = random_for(position);

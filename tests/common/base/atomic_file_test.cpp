@@ -24,9 +24,11 @@ TEST(AtomicFile, AbandonedLeavesTheOldFileAndNothingElse) {
 
 TEST(AtomicFile, SweepingRemovesOnlyThePartsAskedFor) {
   const Scratch folder;
-  for (const char* name : {".a.1.partial", ".b.1.partial", "a.partial"}) write_file(folder / name, {});
+  for (const char* name : {".a.1.partial", ".b.1.partial", "a.partial"})
+    write_file(folder / name, {});
   remove_partial_files(folder.path(), "a");
-  EXPECT_THAT(list_folder(folder.path()), ElementsAre(folder / ".b.1.partial", folder / "a.partial"));
+  EXPECT_THAT(list_folder(folder.path()),
+              ElementsAre(folder / ".b.1.partial", folder / "a.partial"));
 }
 
 TEST(File, AFullDiskIsNamedWithItsCure) {

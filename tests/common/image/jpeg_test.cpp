@@ -75,7 +75,8 @@ TEST(Jpeg, ACropEqualsThatPartOfTheWholeDecode) {
 TEST(Jpeg, ACutFileIsBadWhateverTheCrop) {
   Random random = random_for(0);
   const Bytes jpeg = random_jpeg({200, 200}, random);
-  EXPECT_THAT(message_of<BadPicture>([&] { return Decoder().open(ByteView(jpeg).first(jpeg.size() - 10)); }),
+  EXPECT_THAT(message_of<BadPicture>(
+                  [&] { return Decoder().open(ByteView(jpeg).first(jpeg.size() - 10)); }),
               HasSubstr("no end marker"));
 }
 
@@ -84,7 +85,8 @@ TEST(Decoder, ItsVerdictOnADamagedFileDoesNotDependOnEarlierFiles) {
   Decoder used;
   for (int seed = 0; seed < 1500; ++seed) {
     Random random = random_for(seed);
-    const Bytes sound = seed % 3 == 0 ? encode_png(Picture({9, 14}, random).view()) : random_jpeg({20, 30}, random);
+    const Bytes sound =
+        seed % 3 == 0 ? encode_png(Picture({9, 14}, random).view()) : random_jpeg({20, 30}, random);
     const Bytes damaged = mutated(sound, random);
     ASSERT_EQ(verdict_on(used, sound).size(), seed % 3 == 0 ? 9U * 14 * 3 : 20U * 30 * 3);
     Decoder fresh;
@@ -95,9 +97,11 @@ TEST(Decoder, ItsVerdictOnADamagedFileDoesNotDependOnEarlierFiles) {
 TEST(Decoder, RefusesAHugePictureFromItsHeader) {
   Random random = random_for(1);
   Bytes jpeg = random_jpeg({8, 8}, random);
-  const std::size_t frame = std::min(text_of(jpeg).find("\xFF\xC0"), text_of(jpeg).find("\xFF\xC2"));
+  const std::size_t frame =
+      std::min(text_of(jpeg).find("\xFF\xC0"), text_of(jpeg).find("\xFF\xC2"));
   jpeg.at(frame + 5) = jpeg.at(frame + 7) = 0xF0;
-  EXPECT_THAT(message_of<BadPicture>([&] { return Decoder().open(jpeg); }), HasSubstr("the limit is"));
+  EXPECT_THAT(message_of<BadPicture>([&] { return Decoder().open(jpeg); }),
+              HasSubstr("the limit is"));
 }
 
 }  // namespace tarmill

@@ -16,7 +16,8 @@ std::vector<double> triangle_weights(int from, int to, int output) {
   std::vector<double> weights;
   double total = 0;
   for (int j = 0; j < from; ++j) {
-    weights.push_back(std::max(0.0, 1 - std::abs(j + 0.5 - (output + 0.5) * scale) / std::max(scale, 1.0)));
+    weights.push_back(
+        std::max(0.0, 1 - std::abs(j + 0.5 - (output + 0.5) * scale) / std::max(scale, 1.0)));
     total += weights.back();
   }
   for (double& weight : weights) weight /= total;
@@ -41,7 +42,8 @@ struct ScalingCase {
   Scaling scaling;
 
   explicit ScalingCase(Random random) : in({1 + random.below(70), 1 + random.below(150)}, random) {
-    scaling = {.from = random_box(in.size, random), .to = {1 + random.below(40), 1 + random.below(90)}};
+    scaling = {.from = random_box(in.size, random),
+               .to = {1 + random.below(40), 1 + random.below(90)}};
   }
 
   Picture result() {
@@ -61,7 +63,8 @@ TEST(Scaling, IsWithinALevelOfTheDefinition) {
     for (int probe = 0; probe < 30; ++probe) {
       const Box at = random_box(out.size, random);
       ASSERT_NEAR(out.view().at(at.top, at.left)[probe % 3],
-                  exact_level(test.in.view(), test.scaling, at.top, at.left, probe % 3), 1.05) << seed;
+                  exact_level(test.in.view(), test.scaling, at.top, at.left, probe % 3), 1.05)
+          << seed;
     }
   }
 }

@@ -8,7 +8,8 @@
 namespace tarmill {
 namespace {
 
-std::vector<std::int64_t> samples_from(const SampleOrder& order, std::int64_t first, std::int64_t count) {
+std::vector<std::int64_t> samples_from(const SampleOrder& order, std::int64_t first,
+                                       std::int64_t count) {
   std::vector<std::int64_t> samples;
   for (std::int64_t p = first; p < first + count; ++p) samples.push_back(order.sample_at(p));
   return samples;
@@ -20,7 +21,8 @@ TEST(SampleOrder, EveryEpochIsAPermutation) {
   for (int seed = 0; seed < 400; ++seed) {
     Random random = random_for(seed);
     const std::int64_t size = 1 + random.below(seed % 2 == 0 ? 20 : 1500);
-    const SampleOrder order(size, random.below(100U), {.run = 1 + random.below(20), .width = 1 + random.below(70)});
+    const SampleOrder order(size, random.below(100U),
+                            {.run = 1 + random.below(20), .width = 1 + random.below(70)});
     const std::int64_t epoch = seed % 3 == 0 ? 1'000'000'000'000 / size : random.below(3);
     const auto samples = samples_from(order, epoch * size, size);
     const std::set distinct(samples.begin(), samples.end());

@@ -13,14 +13,16 @@ TEST(Quantity, AmountsAreSamplesOrEpochsRoundedUp) {
   EXPECT_EQ(samples("90ep", 1'281'167), 115'305'030);
   EXPECT_EQ(samples("0.5ep", 7), 4);
   EXPECT_EQ(samples("0.07ep", 100), 7);
-  for (const char* wrong : {"", "ep", "-1", "1.5", "10s", "nan", "1__0"}) EXPECT_FALSE(parse_amount(wrong)) << wrong;
+  for (const char* wrong : {"", "ep", "-1", "1.5", "10s", "nan", "1__0"})
+    EXPECT_FALSE(parse_amount(wrong)) << wrong;
 }
 
 TEST(Quantity, TimesMayHaveSeveralParts) {
   EXPECT_EQ(parse_seconds("23h50min"), 85'800);
   EXPECT_EQ(parse_seconds("1.5 s"), 1.5);
   EXPECT_EQ(parse_seconds("250ms"), 0.25);
-  for (const char* wrong : {"", "10", "10m", "h", "-1s", "1h30"}) EXPECT_FALSE(parse_seconds(wrong)) << wrong;
+  for (const char* wrong : {"", "10", "10m", "h", "-1s", "1h30"})
+    EXPECT_FALSE(parse_seconds(wrong)) << wrong;
 }
 
 TEST(Quantity, SizesAreDecimalOrBinary) {

@@ -25,7 +25,8 @@ TEST(Setting, ErrorsGiveTheLineTheKeyAndTheCure) {
   EXPECT_EQ(batch_error("batch: {micro: 1.5}"),
             "r.yaml:1: batch.micro: expected a whole number from 1 to 1000, but found 1.5.");
   EXPECT_THAT(batch_error("batch: {later: on}"), HasSubstr("not yet supported. Leave it at off"));
-  EXPECT_THAT(batch_error("seed: 1\nseed: 2"), HasSubstr("r.yaml:2: the key 'seed' is given twice"));
+  EXPECT_THAT(batch_error("seed: 1\nseed: 2"),
+              HasSubstr("r.yaml:2: the key 'seed' is given twice"));
   EXPECT_THAT(batch_error("seed: 1\n---\nseed: 2"), HasSubstr("r.yaml:3: a second YAML document"));
   EXPECT_THAT(batch_error("batch: [1"), HasSubstr("not valid YAML"));
 }
@@ -40,7 +41,8 @@ TEST(Setting, ReadingLeavesTheResolvedTree) {
 }
 
 TEST(Yaml, AnyTextSurvivesBeingSaved) {
-  for (const char* text : {"null", "~", "a: b", "{0..9}.tar", "*.tar", "# x", " x ", "'\"", "a\nb", "猫"}) {
+  for (const char* text :
+       {"null", "~", "a: b", "{0..9}.tar", "*.tar", "# x", " x ", "'\"", "a\nb", "猫"}) {
     Value tree;
     tree.put("k", Value::scalar(text));
     EXPECT_THAT(differences(parse_yaml(to_yaml(tree)), tree), ElementsAre()) << text;
@@ -49,7 +51,8 @@ TEST(Yaml, AnyTextSurvivesBeingSaved) {
 
 TEST(Yaml, AliasesCannotGrowATreePastTheLimit) {
   std::string bomb = "a0: &a0 [x, x, x, x, x, x, x, x]\n";
-  for (int i = 1; i < 20; ++i) bomb += fmt::format("a{0}: &a{0} [*a{1}, *a{1}, *a{1}, *a{1}]\n", i, i - 1);
+  for (int i = 1; i < 20; ++i)
+    bomb += fmt::format("a{0}: &a{0} [*a{1}, *a{1}, *a{1}, *a{1}]\n", i, i - 1);
   EXPECT_THAT(message_of<UsageError>([&] { return parse_yaml(bomb); }), HasSubstr("at most"));
 }
 
@@ -60,9 +63,10 @@ TEST(Value, NumbersDifferByValueAndListsAsAWhole) {
 }
 
 TEST(RecipeArguments, ValuesAreYamlAndShardPatternsAreText) {
-  const std::vector<std::string> words{"a.b=[flip]", "a.c=s-{0..9}.tar", "d=*.tar", "e={x,y}.tar", "f={g: 1}", "f.h=x=y"};
-  const Value expected =
-      parse_yaml("{a: {b: [flip], c: 's-{0..9}.tar'}, d: '*.tar', e: '{x,y}.tar', f: {g: 1, h: x=y}}");
+  const std::vector<std::string> words{"a.b=[flip]",  "a.c=s-{0..9}.tar", "d=*.tar",
+                                       "e={x,y}.tar", "f={g: 1}",         "f.h=x=y"};
+  const Value expected = parse_yaml(
+      "{a: {b: [flip], c: 's-{0..9}.tar'}, d: '*.tar', e: '{x,y}.tar', f: {g: 1, h: x=y}}");
   EXPECT_THAT(differences(RecipeArguments(words).load(), expected), ElementsAre());
 }
 

@@ -5,7 +5,8 @@
 namespace tarmill {
 
 TEST(Braces, RangesIncludeBothEnds) {
-  EXPECT_THAT(expand_braces("s-{08..11}.tar"), ElementsAre("s-08.tar", "s-09.tar", "s-10.tar", "s-11.tar"));
+  EXPECT_THAT(expand_braces("s-{08..11}.tar"),
+              ElementsAre("s-08.tar", "s-09.tar", "s-10.tar", "s-11.tar"));
   EXPECT_THAT(expand_braces("{9..10}"), ElementsAre("9", "10"));
   EXPECT_THAT(expand_braces("{3..1}"), ElementsAre("3", "2", "1"));
   EXPECT_THAT(expand_braces("{0..7..3}"), ElementsAre("0", "3", "6"));
@@ -18,12 +19,15 @@ TEST(Braces, ListsNestAndMultiply) {
 }
 
 TEST(Braces, OtherTextIsLiteral) {
-  for (const char* name : {"a.tar,b.tar", "s{1}", "s{0...3}", "s{}"}) EXPECT_THAT(expand_braces(name), ElementsAre(name));
+  for (const char* name : {"a.tar,b.tar", "s{1}", "s{0...3}", "s{}"})
+    EXPECT_THAT(expand_braces(name), ElementsAre(name));
   EXPECT_THAT(expand_braces("\\{1..2\\}"), ElementsAre("{1..2}"));
 }
 
 TEST(Braces, MistakesAndHugeRangesAreRefused) {
-  const auto error = [](const char* pattern) { return message_of<UsageError>([&] { return expand_braces(pattern); }); };
+  const auto error = [](const char* pattern) {
+    return message_of<UsageError>([&] { return expand_braces(pattern); });
+  };
   EXPECT_THAT(error("s-{0..3.tar"), AllOf(HasSubstr("s-{0..3.tar"), HasSubstr("unbalanced")));
   EXPECT_THAT(error("s}"), HasSubstr("unbalanced"));
   EXPECT_THAT(error("{0..999999999999}"), HasSubstr("more than 1000000"));

@@ -28,7 +28,8 @@ TEST(Index, PointsAtThePicturesAndSurvivesStoring) {
 
 TEST(Index, AnyDamageIsNoticed) {
   const Scratch folder;
-  const Bytes sound = encode_index(scan_shard(*open_object(write_png_shard(folder / "a.tar", 0, 3)), ScanDepth::labels));
+  const Bytes sound = encode_index(
+      scan_shard(*open_object(write_png_shard(folder / "a.tar", 0, 3)), ScanDepth::labels));
   for (std::size_t at = 0; at < sound.size(); ++at) {
     Bytes flipped = sound;
     flipped[at] ^= 0x10U;
@@ -44,8 +45,11 @@ TEST(Scan, AShardCutAnywhereIsAnError) {
   const Bytes whole = read_file(write_png_shard(folder / "a.tar", 0, 2));
   for (std::size_t size = 0; size < whole.size(); size += 64) {
     write_file(folder / "cut.tar", ByteView(whole).first(size));
-    EXPECT_THAT(message_of<DataError>([&] { return scan_shard(*open_object(folder / "cut.tar"), ScanDepth::labels); }),
-                HasSubstr("cut.tar")) << size;
+    EXPECT_THAT(message_of<DataError>([&] {
+                  return scan_shard(*open_object(folder / "cut.tar"), ScanDepth::labels);
+                }),
+                HasSubstr("cut.tar"))
+        << size;
   }
 }
 
@@ -53,7 +57,8 @@ TEST(Scan, JoinedTarsAreAnError) {
   const Scratch folder;
   const Bytes second = read_file(write_png_shard(folder / "b.tar", 5, 2));
   File(write_png_shard(folder / "a.tar", 0, 2), O_WRONLY | O_APPEND).write(second);
-  EXPECT_THAT(message_of<DataError>([&] { return scan_shard(*open_object(folder / "a.tar"), ScanDepth::labels); }),
+  EXPECT_THAT(message_of<DataError>(
+                  [&] { return scan_shard(*open_object(folder / "a.tar"), ScanDepth::labels); }),
               HasSubstr("data after the end"));
 }
 

@@ -21,7 +21,8 @@ TEST(RetryingObject, OutlastsAShortFailureAndReportsALongOne) {
     explicit Flaky(int count) : failures(count) {}
     [[nodiscard]] const std::string& name() const override { return title; }
     [[nodiscard]] Identity identity() const override { return {}; }
-    void read(std::uint64_t /*offset*/, std::span<std::uint8_t> into, const std::stop_token& /*stop*/) const override {
+    void read(std::uint64_t /*offset*/, std::span<std::uint8_t> into,
+              const std::stop_token& /*stop*/) const override {
       if (failures-- > 0) throw IoError("away");
       into[0] = 7;
     }
@@ -30,7 +31,8 @@ TEST(RetryingObject, OutlastsAShortFailureAndReportsALongOne) {
   };
   const auto read_after = [](int failures) {
     Bytes byte(1);
-    RetryingObject(std::make_unique<Flaky>(failures), {.tries = 3, .first_pause_seconds = 0}).read(0, byte, {});
+    RetryingObject(std::make_unique<Flaky>(failures), {.tries = 3, .first_pause_seconds = 0})
+        .read(0, byte, {});
     return byte[0];
   };
   EXPECT_EQ(read_after(2), 7);
@@ -38,8 +40,9 @@ TEST(RetryingObject, OutlastsAShortFailureAndReportsALongOne) {
 }
 
 TEST(Object, ARefusedUrlIsNotRepeatedSinceItMayHoldASecret) {
-  EXPECT_THAT(message_of<UsageError>([] { return open_object("https://user:secret@localhost/a.tar"); }),
-              AllOf(HasSubstr("not yet supported"), Not(HasSubstr("secret"))));
+  EXPECT_THAT(
+      message_of<UsageError>([] { return open_object("https://user:secret@localhost/a.tar"); }),
+      AllOf(HasSubstr("not yet supported"), Not(HasSubstr("secret"))));
 }
 
 }  // namespace tarmill

@@ -13,10 +13,12 @@ namespace {
 std::string hex(ByteView bytes) { return fmt::format("{:02x}", fmt::join(bytes, "")); }
 
 Bytes sound_fetch() {
-  const Job job{.fingerprint = 1,
-                .stages = parse_yaml("[{random_resized_crop: {size: 8, scale: [0.1, 1]}}, flip, {resize: "
-                                     "{size: [9, 9]}}, {random_crop: {size: 4, padding: [1, 2]}}]")};
-  return wire::encode_request({.id = 9, .body = wire::Fetch{.wanted = {5, 4, 3, 8}, .job = encode_job(job)}});
+  const Job job{
+      .fingerprint = 1,
+      .stages = parse_yaml("[{random_resized_crop: {size: 8, scale: [0.1, 1]}}, flip, {resize: "
+                           "{size: [9, 9]}}, {random_crop: {size: 4, padding: [1, 2]}}]")};
+  return wire::encode_request(
+      {.id = 9, .body = wire::Fetch{.wanted = {5, 4, 3, 8}, .job = encode_job(job)}});
 }
 
 }  // namespace
@@ -24,10 +26,23 @@ Bytes sound_fetch() {
 // These are the examples of docs/protocol.md.
 TEST(Protocol, RequestsAreTheDocumentedBytes) {
   EXPECT_EQ(hex(wire::encode_request({.id = 7, .body = wire::Describe{Split::val}})),
-            "544d494c" "0100" "0100" "0700000000000000" "01");
-  EXPECT_EQ(hex(wire::encode_request({.id = 8, .body = wire::Fetch{.wanted = {256, 64, 100, 128}, .job = "{}"}})),
-            "544d494c" "0100" "0200" "0800000000000000" "0001000000000000" "40000000" "64000000"
-            "8000000000000000" "02000000" "7b7d");
+            "544d494c"
+            "0100"
+            "0100"
+            "0700000000000000"
+            "01");
+  EXPECT_EQ(hex(wire::encode_request(
+                {.id = 8, .body = wire::Fetch{.wanted = {256, 64, 100, 128}, .job = "{}"}})),
+            "544d494c"
+            "0100"
+            "0200"
+            "0800000000000000"
+            "0001000000000000"
+            "40000000"
+            "64000000"
+            "8000000000000000"
+            "02000000"
+            "7b7d");
 }
 
 TEST(Protocol, ABatchSurvivesTheWireAndSharesItsPixels) {
@@ -77,10 +92,12 @@ TEST(Protocol, FuzzedRequestsAreRefusedOrWithinTheLimits) {
       const Chain chain{Setting(job.stages)};
       Chain::Draft draft;
       chain.draw({375, 500}, job.seed, fetch->wanted.first, draft);
-      const std::int64_t sample = SampleOrder(1000, job.seed, job.shuffle).sample_at(fetch->wanted.first);
+      const std::int64_t sample =
+          SampleOrder(1000, job.seed, job.shuffle).sample_at(fetch->wanted.first);
       ASSERT_TRUE(sample >= 0 && sample < 1000 && fetch->wanted.count <= kMaxMicroBatch) << seed;
-      ASSERT_TRUE(draft.needs().top >= 0 && draft.needs().bottom() <= 375 && draft.needs().left >= 0 &&
-                  draft.needs().right() <= 500) << seed;
+      ASSERT_TRUE(draft.needs().top >= 0 && draft.needs().bottom() <= 375 &&
+                  draft.needs().left >= 0 && draft.needs().right() <= 500)
+          << seed;
       ++accepted;
     } catch (const Error&) {
       continue;

@@ -25,7 +25,8 @@ std::unique_ptr<Engine> engine_for(const std::string& model) {
 Batch noise_batch(std::int64_t first, std::vector<float> weights = {1, 1, 1, 1}) {
   Random random = random_for(first);
   Batch batch{.first = first};
-  batch.fields["images"] = Array::holding(DType::u8, random_bytes(std::size_t{4} * 16 * 16 * 3, random));
+  batch.fields["images"] =
+      Array::holding(DType::u8, random_bytes(std::size_t{4} * 16 * 16 * 3, random));
   batch.fields["images"].shape = {4, 16, 16, 3};
   batch.fields["labels"] = Array::holding<std::int64_t>(DType::i64, {0, 1, 2, 3});
   batch.fields["weights"] = Array::holding(DType::f32, std::move(weights));
@@ -74,7 +75,8 @@ TEST(Engine, AStepThatBreaksAndAnEvaluationLeaveNoTrace) {
   engine->score(noise_batch(12), 1, tally);
 
   EXPECT_EQ(engine->snapshot().weights_hash(), before);
-  EXPECT_EQ(hash_after_step(*engine, noise_batch(0)), hash_after_step(*engine_for("tiny"), noise_batch(0)));
+  EXPECT_EQ(hash_after_step(*engine, noise_batch(0)),
+            hash_after_step(*engine_for("tiny"), noise_batch(0)));
 }
 
 TEST(Engine, TheLabelOfABadPictureHasNoEffect) {
@@ -86,7 +88,8 @@ TEST(Engine, TheLabelOfABadPictureHasNoEffect) {
 }
 
 TEST(Engine, AnotherModelsSnapshotIsRefusedByName) {
-  EXPECT_THAT(message_of<DataError>([] { engine_for("resnet20")->restore(engine_for("tiny")->snapshot()); }),
+  EXPECT_THAT(message_of<DataError>(
+                  [] { engine_for("resnet20")->restore(engine_for("tiny")->snapshot()); }),
               HasSubstr("model.layer1.0.conv1.weight"));
 }
 

@@ -18,7 +18,8 @@ TEST(Membership, KeepsItsPromisesThroughSeededFaults) {
     total.generations += result.generations;
     total.disagreements += result.disagreements;
   }
-  fmt::print("{} schedules, {} generations, {} disagreements\n", count, total.generations, total.disagreements);
+  fmt::print("{} schedules, {} generations, {} disagreements\n", count, total.generations,
+             total.disagreements);
   // Or the faults would not be reaching the hard cases.
   EXPECT_GT(total.generations, 2 * count);
   EXPECT_GT(total.disagreements, count / 100);
@@ -53,7 +54,8 @@ TEST(Seat, SharesCoverAStepOnceAndEvenly) {
   for (std::size_t size = 1; size < 12; ++size) {
     for (int total = 1; total < 30; ++total) {
       int next = 0;
-      for (Seat seat{.generation = {.members = std::vector<RankId>(size)}}; seat.rank < seat.size(); ++seat.rank) {
+      for (Seat seat{.generation = {.members = std::vector<RankId>(size)}}; seat.rank < seat.size();
+           ++seat.rank) {
         ASSERT_EQ(seat.share_start(total), next);
         ASSERT_LE(seat.share(total), (total + seat.size() - 1) / seat.size());
         next += seat.share(total);

@@ -49,9 +49,11 @@ struct Collective {
 
 class World {
  public:
-  World(std::int64_t seed, int ranks) : random_(Key(static_cast<std::uint64_t>(seed), Purpose::names)), declared_(ranks) {
+  World(std::int64_t seed, int ranks)
+      : random_(Key(static_cast<std::uint64_t>(seed), Purpose::names)), declared_(ranks) {
     for (int i = 0; i < ranks; ++i) after(random_.uniform(0, 0.5), [this] { start_rank(); });
-    for (int i = 1 + random_.below(8); i > 0; --i) after(random_.uniform(0, kFaultsEnd), [this] { strike(); });
+    for (int i = 1 + random_.below(8); i > 0; --i)
+      after(random_.uniform(0, kFaultsEnd), [this] { strike(); });
   }
 
   SimulationResult run() {
@@ -67,7 +69,9 @@ class World {
  private:
   using Rank = SimulatedRank;
 
-  void after(double seconds, std::function<void()> action) { events_.emplace(now_ + seconds, std::move(action)); }
+  void after(double seconds, std::function<void()> action) {
+    events_.emplace(now_ + seconds, std::move(action));
+  }
 
   // As `after`, on a rank that may be frozen or dead by then.
   void on(Rank& rank, double seconds, std::function<void()> action) {
@@ -87,11 +91,15 @@ class World {
     });
   }
 
-  static std::uint64_t token_of(const Rank& rank) { return rank.seat ? rank.seat->generation.token : 0; }
+  static std::uint64_t token_of(const Rank& rank) {
+    return rank.seat ? rank.seat->generation.token : 0;
+  }
   Rank& rank_of(RankId id) { return ranks_.at(id - 1); }
   double latency() { return random_.uniform(0.0002, now_ < slow_until_ ? 0.4 : 0.004); }
   bool is_lost() { return now_ < lossy_until_ && random_.below(3) == 0; }
-  [[nodiscard]] bool connected(const Rank& a, const Rank& b) const { return now_ >= partition_until_ || a.side == b.side; }
+  [[nodiscard]] bool connected(const Rank& a, const Rank& b) const {
+    return now_ >= partition_until_ || a.side == b.side;
+  }
   void violate(const std::string& what) {
     if (result_.violation.empty()) result_.violation = fmt::format("at {:.3f} s: {}", now_, what);
   }
@@ -101,7 +109,9 @@ class World {
   void start_rank() {
     const RankId id = ranks_.size() + 1;
     Rank& rank = ranks_.emplace_back(
-        id, Membership({.id = id, .address = "somewhere", .declared = declared_, .sees_folder = true}, kPatience));
+        id,
+        Membership({.id = id, .address = "somewhere", .declared = declared_, .sees_folder = true},
+                   kPatience));
     rank.side = random_.below(2);
     beat(rank);
   }
@@ -131,7 +141,8 @@ class World {
       case 2:
         // A hang shows only in the others that it holds up.
         if (victim.seat && victim.seat->size() > 1 && !victim.in_collective &&
-            std::ranges::none_of(ranks_, [](const Rank& rank) { return rank.alive && rank.hung; })) {
+            std::ranges::none_of(ranks_,
+                                 [](const Rank& rank) { return rank.alive && rank.hung; })) {
           victim.hung = true;
         }
         break;
@@ -165,15 +176,19 @@ class World {
   // The heartbeat thread and the store.
 
   void beat(Rank& rank) {
-    after(latency() + std::max(0.0, store_frozen_until_ - now_), [this, &rank, query = rank.membership.query(now_)] {
-      const bool cut_off = now_ < partition_until_ && store_side_ != 2 && rank.side != store_side_;
-      Answer answer;
-      double delay = latency();
-      if (now_ >= store_down_until_ && !cut_off && !is_lost()) answer = serve(rank, query, delay);
-      if (is_lost()) answer = {};
-      if (!answer.store && now_ >= store_down_until_) delay += random_.uniform(0, kPatience.timeout / 4);
-      on(rank, delay, [this, &rank, answer = std::move(answer)] { hear(rank, answer); });
-    });
+    after(latency() + std::max(0.0, store_frozen_until_ - now_),
+          [this, &rank, query = rank.membership.query(now_)] {
+            const bool cut_off =
+                now_ < partition_until_ && store_side_ != 2 && rank.side != store_side_;
+            Answer answer;
+            double delay = latency();
+            if (now_ >= store_down_until_ && !cut_off && !is_lost())
+              answer = serve(rank, query, delay);
+            if (is_lost()) answer = {};
+            if (!answer.store && now_ >= store_down_until_)
+              delay += random_.uniform(0, kPatience.timeout / 4);
+            on(rank, delay, [this, &rank, answer = std::move(answer)] { hear(rank, answer); });
+          });
   }
 
   Answer serve(const Rank& rank, const Query& query, double& delay) {
@@ -205,7 +220,8 @@ class World {
     if (rank.seat && rank.in_collective) try_to_complete(*rank.seat, rank.round);
     if (rank.in_collective && rank.membership.must_abort()) stand_up(rank);
     if (const auto generation = rank.seat ? std::nullopt : rank.membership.take_seat()) {
-      const auto place = std::ranges::find(generation->members, rank.id) - generation->members.begin();
+      const auto place =
+          std::ranges::find(generation->members, rank.id) - generation->members.begin();
       rank.seat = {.generation = *generation, .rank = static_cast<int>(place)};
       rank.round = 0;
       arrive(rank);
@@ -220,7 +236,8 @@ class World {
     if (!rank.seat || !closed_.insert(token_of(rank)).second) return;
     for (const RankId id : rank.seat->generation.members) {
       Rank& peer = rank_of(id);
-      if (token_of(peer) != token_of(rank) || !connected(rank, peer) || random_.below(4) == 0) continue;
+      if (token_of(peer) != token_of(rank) || !connected(rank, peer) || random_.below(4) == 0)
+        continue;
       in_step(peer, latency(), [this, &peer] {
         if (peer.in_collective && peer.round > 0) stand_up(peer);
       });
@@ -242,7 +259,8 @@ class World {
     Collective& collective = collectives_[{seat.generation.token, rank.round}];
     collective.arrived.insert(rank.id);
     for (int j = 0; j < seat.share(kMicroBatches); ++j) {
-      collective.sum += part_of(rank.weights, rank.stamp.samples, seat.share_start(kMicroBatches) + j);
+      collective.sum +=
+          part_of(rank.weights, rank.stamp.samples, seat.share_start(kMicroBatches) + j);
     }
     if (seat.leads()) collective.reform = rank.membership.has_newcomers();
     try_to_complete(seat, rank.round);
@@ -251,9 +269,12 @@ class World {
   void try_to_complete(const Seat& any, int round) {
     const Generation generation = any.generation;
     Collective& collective = collectives_[{generation.token, round}];
-    if (collective.done || collective.arrived.size() < generation.members.size() || closed_.contains(generation.token)) return;
+    if (collective.done || collective.arrived.size() < generation.members.size() ||
+        closed_.contains(generation.token))
+      return;
     const auto takes_part = [&](RankId id) {
-      return now_ >= rank_of(id).frozen_until && connected(rank_of(id), rank_of(generation.members.front()));
+      return now_ >= rank_of(id).frozen_until &&
+             connected(rank_of(id), rank_of(generation.members.front()));
     };
     if (!std::ranges::all_of(generation.members, takes_part)) return;
     collective.done = true;
@@ -261,13 +282,15 @@ class World {
       hand_over(generation);
       return;
     }
-    if (lease_of_[generation.token] < last_trained_lease_ && ++stale_steps_[generation.token] > 1) violate("two groups train at once");
+    if (lease_of_[generation.token] < last_trained_lease_ && ++stale_steps_[generation.token] > 1)
+      violate("two groups train at once");
     last_trained_lease_ = std::max(last_trained_lease_, lease_of_[generation.token]);
     // Each hears of the result in its own time, so a fault can come between them.
     for (const RankId id : generation.members) {
-      in_step(rank_of(id), random_.uniform(0, 0.05), [this, id, sum = collective.sum, reform = collective.reform] {
-        commit(rank_of(id), sum, reform);
-      });
+      in_step(rank_of(id), random_.uniform(0, 0.05),
+              [this, id, sum = collective.sum, reform = collective.reform] {
+                commit(rank_of(id), sum, reform);
+              });
     }
   }
 
@@ -275,26 +298,32 @@ class World {
     std::vector<Stamp> stamps;
     stamps.reserve(generation.members.size());
     for (const RankId id : generation.members) stamps.push_back(rank_of(id).stamp);
-    const Rank& source = rank_of(generation.members[static_cast<std::size_t>(source_of_state(stamps))]);
+    const Rank& source =
+        rank_of(generation.members[static_cast<std::size_t>(source_of_state(stamps))]);
     if (!take_lease(generation)) return;
 
     const std::int64_t step = std::max(source.stamp.samples, checkpoint_);
-    const std::uint64_t weights = step == source.stamp.samples ? source.weights : calm_weights(step);
-    const bool survived = std::ranges::any_of(generation.members, [&](RankId id) { return in_furthest_.contains(id); });
-    if (survived && step < furthest_ - 1) violate(fmt::format("step {} is followed by {}", furthest_, step));
+    const std::uint64_t weights =
+        step == source.stamp.samples ? source.weights : calm_weights(step);
+    const bool survived = std::ranges::any_of(generation.members,
+                                              [&](RankId id) { return in_furthest_.contains(id); });
+    if (survived && step < furthest_ - 1)
+      violate(fmt::format("step {} is followed by {}", furthest_, step));
     if (step < furthest_ - 1) furthest_ = logged_ = step;  // All were lost: a resume, which voids.
     ++result_.generations;
-    result_.disagreements += std::ranges::count(stamps, step - 1, &Stamp::samples) > 0 && step > 0 ? 1 : 0;
+    result_.disagreements +=
+        std::ranges::count(stamps, step - 1, &Stamp::samples) > 0 && step > 0 ? 1 : 0;
 
     for (const RankId id : generation.members) {
       Rank& rank = rank_of(id);
-      in_step(rank, random_.uniform(0, 0.05), [this, &rank, step, weights, number = generation.number] {
-        rank.stamp = {.samples = step, .generation = number};
-        rank.weights = weights;
-        rank.membership.set_samples(step);
-        if (rank.membership.self().phase == Phase::forming) rank.membership.formed();
-        compute(rank);
-      });
+      in_step(rank, random_.uniform(0, 0.05),
+              [this, &rank, step, weights, number = generation.number] {
+                rank.stamp = {.samples = step, .generation = number};
+                rank.weights = weights;
+                rank.membership.set_samples(step);
+                if (rank.membership.self().phase == Phase::forming) rank.membership.formed();
+                compute(rank);
+              });
     }
   }
 
@@ -330,7 +359,8 @@ class World {
     rank.weights += sum;
     const std::int64_t step = ++rank.stamp.samples;
     rank.membership.set_samples(step);
-    if (rank.weights != calm_weights(step)) violate(fmt::format("step {} differs from a calm run's", step));
+    if (rank.weights != calm_weights(step))
+      violate(fmt::format("step {} differs from a calm run's", step));
     const bool has_lease = lease_of_[seat.generation.token] == leases_;
     if (has_lease && step > furthest_) {
       furthest_ = step;
@@ -356,7 +386,8 @@ class World {
   std::uint64_t calm_weights(std::int64_t step) {
     while (std::ssize(calm_) <= step) {
       std::uint64_t next = calm_.back();
-      for (int j = 0; j < kMicroBatches; ++j) next += part_of(calm_.back(), std::ssize(calm_) - 1, j);
+      for (int j = 0; j < kMicroBatches; ++j)
+        next += part_of(calm_.back(), std::ssize(calm_) - 1, j);
       calm_.push_back(next);
     }
     return calm_[static_cast<std::size_t>(step)];

@@ -7,7 +7,8 @@
 namespace tarmill {
 namespace {
 
-Placement placed(const std::map<std::string, std::string>& variables, const PlacementFlags& flags = {}) {
+Placement placed(const std::map<std::string, std::string>& variables,
+                 const PlacementFlags& flags = {}) {
   return find_placement(flags, [&](const char* name) {
     return variables.contains(name) ? std::optional(variables.at(name)) : std::nullopt;
   });
@@ -16,8 +17,11 @@ Placement placed(const std::map<std::string, std::string>& variables, const Plac
 }  // namespace
 
 TEST(Placement, SlurmsStoreIsOnTheFirstHostWithAPortForTheJob) {
-  const Placement placement = placed({{"SLURM_NTASKS", "16"}, {"SLURM_PROCID", "9"}, {"SLURM_LOCALID", "1"},
-                                      {"SLURM_JOB_ID", "123456"}, {"SLURM_JOB_NODELIST", "gpu[03-04]"}});
+  const Placement placement = placed({{"SLURM_NTASKS", "16"},
+                                      {"SLURM_PROCID", "9"},
+                                      {"SLURM_LOCALID", "1"},
+                                      {"SLURM_JOB_ID", "123456"},
+                                      {"SLURM_JOB_NODELIST", "gpu[03-04]"}});
   EXPECT_EQ(placement.store.value_or(HostPort{}).text(), "gpu03:23456");
   EXPECT_FALSE(placement.hosts_store);
   EXPECT_EQ(placement.local_rank, 1);
@@ -27,7 +31,8 @@ TEST(Placement, SlurmsStoreIsOnTheFirstHostWithAPortForTheJob) {
 }
 
 TEST(Placement, RankZeroHostsTheStoreUnlessTorchrunDoes) {
-  std::map<std::string, std::string> variables{{"RANK", "0"}, {"WORLD_SIZE", "2"}, {"MASTER_ADDR", "a"}, {"MASTER_PORT", "1"}};
+  std::map<std::string, std::string> variables{
+      {"RANK", "0"}, {"WORLD_SIZE", "2"}, {"MASTER_ADDR", "a"}, {"MASTER_PORT", "1"}};
   EXPECT_TRUE(placed(variables).hosts_store);
   variables["TORCHELASTIC_USE_AGENT_STORE"] = "True";
   EXPECT_FALSE(placed(variables).hosts_store);
@@ -37,7 +42,8 @@ TEST(Placement, RankZeroHostsTheStoreUnlessTorchrunDoes) {
 TEST(Placement, WhatWouldWaitForEverIsRefused) {
   EXPECT_THROW((void)placed({}, {.ranks = 2, .min_ranks = 3}), UsageError);
   EXPECT_THROW((void)placed({}, {.rank = 0, .size = 2}), UsageError);
-  EXPECT_THROW((void)placed({{"MASTER_ADDR", "a"}, {"MASTER_PORT", "1"}}, {.rank = 2, .size = 2}), UsageError);
+  EXPECT_THROW((void)placed({{"MASTER_ADDR", "a"}, {"MASTER_PORT", "1"}}, {.rank = 2, .size = 2}),
+               UsageError);
 }
 
 }  // namespace tarmill

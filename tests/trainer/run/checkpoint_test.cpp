@@ -7,9 +7,11 @@ namespace tarmill {
 namespace {
 
 Checkpoint small_checkpoint() {
-  Checkpoint checkpoint{
-      .progress = {.contract = {.recipe = "run: '\"checksum\":\"'\n", .class_names = {"猫", "a\"b"}}, .agenda = {.samples = 64}},
-      .snapshot = Snapshot::allocate({{.name = "model.w", .shape = {3}}, {.name = "model.n", .dtype = DType::i64}})};
+  Checkpoint checkpoint{.progress = {.contract = {.recipe = "run: '\"checksum\":\"'\n",
+                                                  .class_names = {"猫", "a\"b"}},
+                                     .agenda = {.samples = 64}},
+                        .snapshot = Snapshot::allocate({{.name = "model.w", .shape = {3}},
+                                                        {.name = "model.n", .dtype = DType::i64}})};
   std::ranges::fill(checkpoint.snapshot.data(), 0x3C);
   return checkpoint;
 }

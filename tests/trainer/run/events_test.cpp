@@ -14,7 +14,8 @@ TEST(EventLog, EndsATornLineBeforeItAppends) {
 TEST(EventLog, AStartVoidsLaterDuties) {
   const Scratch run;
   EventLog log(run.path());
-  for (const auto& [kind, samples] : {std::pair("eval", 10), {"eval", 30}, {"start", 20}, {"report", 25}}) {
+  for (const auto& [kind, samples] :
+       {std::pair("eval", 10), {"eval", 30}, {"start", 20}, {"report", 25}}) {
     log.append(make_event(kind, samples, Json::object()));
   }
   EXPECT_EQ(log.duties_done({}).eval, 10);

@@ -6,9 +6,11 @@
 namespace tarmill {
 
 TEST(ClassicSchedule, IsParsedAndNeverEvaluated) {
-  EXPECT_EQ(to_inline_yaml(parse_classic_schedule("lrs(n, (0, 1.0), (5e6, 0.1),)")), "[[0, 1.0], [5e6, 0.1]]");
+  EXPECT_EQ(to_inline_yaml(parse_classic_schedule("lrs(n, (0, 1.0), (5e6, 0.1),)")),
+            "[[0, 1.0], [5e6, 0.1]]");
   EXPECT_EQ(to_inline_yaml(parse_classic_schedule("0.01")), "[[0, 0.01]]");
-  for (const char* wrong : {"", "lrs(n)", "lrs(n,())", "lrs(n, (0, 1, 2))", "lrs(n, (0, 1/3))", "0.1 * n"}) {
+  for (const char* wrong :
+       {"", "lrs(n)", "lrs(n,())", "lrs(n, (0, 1, 2))", "lrs(n, (0, 1/3))", "0.1 * n"}) {
     EXPECT_THROW((void)parse_classic_schedule(wrong), UsageError) << wrong;
   }
 }
