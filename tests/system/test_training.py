@@ -1,7 +1,12 @@
 """What a run computes, against Python PyTorch and against itself on other rank counts."""
 
+import contextlib
 import json
 import math
+import os
+import pty
+import re
+import subprocess
 
 import numpy as np
 import pytest
@@ -14,7 +19,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from tools.cifar_resnet import CifarResNet
-from tools.jobs import ROOT, Run
+from tools.jobs import ROOT, Run, command
 
 MEAN = torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1)
 DEVIATION = torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1)
@@ -42,47 +47,57 @@ def dumped_tensors(out, run, *arguments):
     return images, torch.tensor([row["label"] for row in rows])
 
 
-def test_ten_steps_agree_with_python(train, tmp_path):
-    recipe = ["model.name=resnet20", "batch={micro: 8, global: 24}", "every.report=24"]
-    recipe += [
-        "optimizer={weight_decay: 0.01, clip_norm: 1.5}",
-        "schedule.points=[[0, 0.004], [100, 0.001]]",
-    ]
-    train(*recipe, "length=0")
-    model = python_model("resnet20")
-    model.load_state_dict(weights_in(train.run.checkpoint(0)))
-    initial = {name: value.clone() for name, value in model.state_dict().items()}
-    train(*recipe, "length=240", "--ranks", 2)
-
-    images, labels = dumped_tensors(tmp_path / "seen", train.run, "--count", 240)
+def python_steps(model, images, labels):
+    """Steps of three micro-batches, each of which starts from the step's batch-norm buffers."""
     optimizer = torch.optim.SGD(model.parameters(), momentum=0.9, weight_decay=0.01)
-    losses = []
-    for n in range(0, 240, 24):
+    for n in range(0, len(labels), 24):
         optimizer.zero_grad()
         committed = [buffer.clone() for buffer in model.buffers()]
         outcomes, total = [], 0
         for part in (slice(first, first + 8) for first in range(n, n + 24, 8)):
             torch._foreach_copy_(list(model.buffers()), committed)
-            loss = (
-                nn.functional.cross_entropy(model(images[part]), labels[part], reduction="sum") / 24
-            )
-            loss.backward()
-            total += loss.item()
-            outcomes.append([buffer.double() + 0 for buffer in model.buffers()])
+            loss = nn.functional.cross_entropy(model(images[part]), labels[part], reduction="sum")
+            (loss / 24).backward()
+            total += loss.item() / 24
+            outcomes.append([buffer.clone() for buffer in model.buffers()])
         for buffer, *values in zip(model.buffers(), *outcomes, strict=True):
             buffer.copy_(sum(values) / 3)
         assert nn.utils.clip_grad_norm_(model.parameters(), 1.5) > 1.5 or n > 0
         optimizer.param_groups[0]["lr"] = 0.004 if n < 100 else 0.001
         optimizer.step()
-        losses.append(total)
+        yield total
 
+
+def test_ten_steps_agree_with_python(train, tmp_path):
+    recipe = ["model.name=resnet20", "batch={micro: 8, global: 24}", "every.report=24"]
+    recipe += ["optimizer={weight_decay: 0.01, clip_norm: 1.5}"]
+    recipe += ["schedule.points=[[0, 0.004], [100, 0.001]]", "checkpoints.keep_every=24"]
+    train(*recipe, "length=0")
+    initial = weights_in(train.run.checkpoint(0))
+    train(*recipe, "length=240", "--ranks", 2)
+    images, labels = dumped_tensors(tmp_path / "seen", train.run, "--count", 240)
     reports = train.run.events("report")
     assert [report["lr"] for report in reports] == [0.004] * 5 + [0.001] * 5
-    assert [report["loss"] for report in reports] == pytest.approx(losses, rel=1e-3)
-    # Against how far each tensor has moved, so that standing still could not pass.
-    for name, ours in weights_in(train.run.checkpoint(240)).items():
-        theirs = model.state_dict()[name].double()
-        assert (ours - theirs).norm() <= 0.03 * (theirs - initial[name]).norm(), name
+
+    model = python_model("resnet20").double()
+    model.load_state_dict(initial)
+
+    def error(ours, kind):
+        """As a share of how far those tensors have moved, so that standing still cannot pass."""
+        native, exact, start = (
+            torch.cat([state[name].flatten() for name in initial if name.endswith(kind)]).double()
+            for state in (ours, model.state_dict(), initial)
+        )
+        return (native - exact).norm() / (exact - start).norm()
+
+    for report, loss in zip(reports, python_steps(model, images.double(), labels), strict=True):
+        assert report["loss"] == pytest.approx(loss, rel=1e-3)
+        ours = weights_in(train.run.checkpoint(report["samples"]))
+        # Rounding grows as it flips ReLUs: by the tenth step, Python's own float32 is off by 3%.
+        allowed = 0.005 if report["samples"] == 24 else 0.06
+        assert max(error(ours, "weight"), error(ours, "bias")) < allowed
+        assert max(error(ours, "running_mean"), error(ours, "running_var")) < allowed / 20
+        assert error(ours, "num_batches_tracked") == 0
 
 
 @pytest.mark.parametrize("name", [f"resnet{depth}" for depth in (18, 34, 50, 32, 44, 56)])
@@ -159,6 +174,21 @@ def test_it_learns_and_leaves_the_documented_folder(train, shards):
         scores = json.loads(call("tarmill", "eval", weights, "--ranks", ranks, "--json").stdout)
         expected = {key: evaluations[-1][key] for key in ("top1", "top5", "loss")}
         assert scores == pytest.approx({"samples": VAL_SAMPLES, **expected}, rel=1e-4)
+
+
+def test_on_a_terminal_the_status_line_is_live(train):
+    ours, theirs = pty.openpty()
+    words = command(*train.words("length=192", "every.report=48"))
+    with subprocess.Popen(words, stderr=theirs) as process:
+        os.close(theirs)
+        shown = b""
+        with contextlib.suppress(OSError):  # The end of a terminal's output.
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+    os.close(ours)
+    assert process.returncode == 0
+    line = rb"\r\x1b\[K\d+ samples  loss \S+  rate 0.05  \S+ samples/s  data wait \d+%  \d+s left"
+    assert re.search(line * 3, shown), shown
 
 
 def test_the_classic_scripts_command_line(shards, tmp_path):
