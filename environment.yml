@@ -36,6 +36,7 @@ dependencies:
   - safetensors
   - webdataset
   # Lint
+  - clang-22=22.1.0
   - clang-format=22.1.0
   - clang-tools=22.1.0
   - mypy

@@ -30,7 +30,7 @@ struct BufferPool::Shelf {
     const std::size_t wanted = size_class(size);
     const std::scoped_lock lock(mutex);
     // The latest to come back is the likeliest to be in the processor's cache.
-    const auto fit = std::find_if(idle.rbegin(), idle.rend(), [&](const Block& block) {
+    const auto fit = std::ranges::find_if(idle.rbegin(), idle.rend(), [&](const Block& block) {
       return block.capacity >= size && block.capacity <= wanted + wanted / 4;
     });
     Block block;

@@ -79,7 +79,7 @@ class Painters {
     if (closing_ || !order.assembly) return;
     Workspace& workspace = workspaces_.local();
     for (std::size_t i = 0; i < slice.count; ++i) order.assembly->paint(slice.first + i, workspace);
-    if ((order.unpainted -= slice.count) > 0) return;
+    if (order.unpainted.fetch_sub(slice.count) > slice.count) return;
 
     Pipeline::Result result;
     try {

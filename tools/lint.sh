@@ -13,4 +13,6 @@ mypy
 sources '*.sh' | xargs -0 shellcheck --external-sources run .ci/run
 # The units of the build, which between them include every source file.
 cmake --build build --target build.ninja
-run-clang-tidy -p build -quiet -config-file .clang-tidy -j "$(nproc)"
+# The environment's g++ searches this folder unasked, so the build's commands leave it out.
+run-clang-tidy -p build -quiet -config-file .clang-tidy -j "$(nproc)" \
+  -extra-arg="-isystem$CMAKE_PREFIX_PATH/include"

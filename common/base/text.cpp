@@ -94,8 +94,8 @@ std::optional<double> parse_number(std::string_view text) {
 
 std::optional<std::uint64_t> parse_hash(std::string_view text) {
   std::uint64_t hash = 0;
-  const char* end = text.data() + text.size();
-  const bool whole = text.size() == 16 && std::from_chars(text.data(), end, hash, 16).ptr == end;
+  const bool whole =
+      text.size() == 16 && std::from_chars(text.begin(), text.end(), hash, 16).ptr == text.end();
   return whole ? std::optional(hash) : std::nullopt;
 }
 

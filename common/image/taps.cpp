@@ -12,8 +12,12 @@ class Triangle {
       : from_(from), scale_(static_cast<double>(from) / to), radius_(std::max(scale_, 1.0)) {}
 
   [[nodiscard]] Range inputs(int output) const {
-    const int first = std::max(0, static_cast<int>(centre(output) - radius_ + 0.5));
-    const int end = std::min(from_, static_cast<int>(centre(output) + radius_ + 0.5));
+    // Input j has its centre at j + ½. This counts the centres up to x.
+    const auto inputs_up_to = [&](double x) {
+      return static_cast<int>(std::clamp<double>(x + 0.5, 0, from_));
+    };
+    const int first = inputs_up_to(centre(output) - radius_);
+    const int end = inputs_up_to(centre(output) + radius_);
     return {.first = first, .count = end - first};
   }
 

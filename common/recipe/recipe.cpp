@@ -1,6 +1,9 @@
 #include "common/recipe/recipe.h"
 
+#include <algorithm>
+
 #include "common/base/file.h"
+#include "common/base/log.h"
 #include "common/recipe/yaml.h"
 
 namespace tarmill {
@@ -53,7 +56,13 @@ Value RecipeArguments::file() const {
   } catch (const Error& error) {
     throw UsageError("the recipe {}", error.what());
   }
+  // Text copied from a web page has these, and YAML's own complaint would be about something else.
+  if (const std::size_t at = text_of(text).find(":\u00A0"); at != std::string_view::npos) {
+    throw UsageError("{}:{}: a no-break space follows the colon. Type an ordinary space there.",
+                     file_, 1 + std::ranges::count(text_of(text).substr(0, at), '\n'));
+  }
   Value recipe = parse_yaml(text_of(text), file_, Lines::numbered);
+  if (recipe.kind == Value::Kind::null) log::warning("{} is empty, so the defaults apply.", file_);
   if (recipe.kind != Value::Kind::null && recipe.kind != Value::Kind::map) {
     throw UsageError(
         "{}: this is not a recipe, which is a YAML file of keys and values. To name "

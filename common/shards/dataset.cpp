@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <unordered_map>
+#include <utility>
 
 #include "common/base/hash.h"
 #include "common/base/log.h"
@@ -104,7 +105,7 @@ void Dataset::summarise() {
       info_.fingerprint = hash_bytes(bytes_of<std::uint32_t>(numbers), info_.fingerprint);
       info_.picture_bytes += sample.size;
       labels.add(sample.label);
-      if (info_.samples++ == 0 || static_cast<int>(sample.label) > info_.top_label) {
+      if (info_.samples++ == 0 || std::cmp_greater(sample.label, info_.top_label)) {
         info_.top_label = static_cast<int>(sample.label);
         info_.top_label_shard = shard.object->name();
         info_.top_label_key = shard.index.key(place);

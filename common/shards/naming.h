@@ -15,10 +15,10 @@ struct ShardNames {
 };
 
 /// The shards that paths, brace ranges, globs and folders stand for, in order. A folder that holds
-/// several splits stands for `split`, or for all its shards if that is empty.
+/// several splits stands for `wanted`, or for all its shards if that is empty.
 /// Warns when a range leaves out shards that `_info.json` lists.
 [[nodiscard]] ShardNames name_shards(std::span<const std::string> patterns,
-                                     std::optional<Split> split);
+                                     std::optional<Split> wanted);
 
 /// Whether `pattern` is a folder that holds validation shards beside training shards.
 [[nodiscard]] bool has_validation_split(const std::string& pattern);

@@ -21,8 +21,8 @@ class SampleCollector {
       : shard_(shard), tar_(tar), index_(index) {}
 
   void add(const MemberName& name, const TarMember& member) {
-    if (!open_ || open_->key != name.key) start(name.key);
-    Sample& sample = *open_;
+    if (open_.key != name.key) start(name.key);
+    Sample& sample = open_;
     refuse_compressed(name.field, member);
     if (!sample.fields.insert(name.field).second) {
       sample.has_duplicate = true;
@@ -41,8 +41,8 @@ class SampleCollector {
   }
 
   void finish() {
-    if (!open_) return;
-    Sample sample = *std::exchange(open_, std::nullopt);
+    Sample sample = std::exchange(open_, Sample{});
+    if (sample.key.empty()) return;
     const auto skip = [&](SkipReason reason) {
       index_.skipped.push_back({.key = sample.key, .reason = reason});
     };
@@ -102,7 +102,7 @@ class SampleCollector {
   const Object& shard_;
   TarReader& tar_;
   ShardIndex& index_;
-  std::optional<Sample> open_;
+  Sample open_;  // No key is empty, so an empty one stands for no sample.
   std::unordered_set<std::string> seen_;
 };
 

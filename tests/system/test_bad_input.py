@@ -57,6 +57,12 @@ def test_a_misspelt_key_in_a_file_gives_its_line(tmp_path):
     assert f"{recipe}:3: batch.mirco" in refusal("tarmill", "train", recipe, status=2)
 
 
+def test_a_recipe_pasted_from_a_web_page_is_explained(tmp_path):
+    recipe = tmp_path / "r.yaml"
+    recipe.write_text("seed: 1\nlength:\u00a02ep\n")
+    assert f"{recipe}:2: a no-break space" in refusal("tarmill", "train", recipe, status=2)
+
+
 def test_a_full_disk_stops_the_run_with_the_cure(train):
     train.run.folder.mkdir()
     full = with_mounts(f"mount -t tmpfs -o size=300k none {train.run.folder}")

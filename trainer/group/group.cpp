@@ -9,8 +9,6 @@
 namespace tarmill {
 namespace {
 
-constexpr double kQuietWaitSeconds = 2;
-constexpr double kReminderSeconds = 60;
 constexpr double kFarewellSeconds = 1;
 constexpr int kMostFailuresAlone = 10;
 // Nodes of one job start minutes apart, and the store's may be the last.
@@ -26,6 +24,30 @@ std::string listening_host(const GroupOptions& options, const std::stop_token& s
     if (!sleep_for(1, stop)) throw Cancelled();
   }
 }
+
+std::optional<Generation> try_for_seat(Membership& membership) {
+  if (const auto status = membership.ended_with()) throw RunEnded(static_cast<ExitStatus>(*status));
+  if (const auto version = membership.other_version()) {
+    throw UsageError("the group runs tarmill {}, and this is {}. Use one version everywhere.",
+                     *version, membership.self().version);
+  }
+  return membership.take_seat();
+}
+
+/// Keeps quiet about a short wait, and repeats itself once a minute in a long one.
+class WaitNotice {
+ public:
+  void say(const std::string& why) {
+    if (since_said_.seconds() < (why == said_ ? 60 : 2)) return;
+    log::info("{}", why);
+    said_ = why;
+    since_said_.restart();
+  }
+
+ private:
+  std::string said_;
+  Stopwatch since_said_;
+};
 
 }  // namespace
 
@@ -70,9 +92,7 @@ const Seat& Group::reform(const std::function<bool()>& sees_folder) {
 }
 
 Generation Group::await_seat(const std::function<bool()>& sees_folder) {
-  Stopwatch since_said;
   Stopwatch since_looked;
-  std::string said;
   const auto look = [&] {
     heartbeat_.with([sees = sees_folder()](Membership& it) { it.set_sees_folder(sees); });
     since_looked.restart();
@@ -81,40 +101,29 @@ Generation Group::await_seat(const std::function<bool()>& sees_folder) {
   heartbeat_.with([](Membership& it) { it.stand_up(); });
   heartbeat_.hurry();
 
+  const double store_patience =
+      seat_.generation.number > 0 ? patience_.timeout : kLongestWaitForNewStore;
+  WaitNotice notice;
   for (const Stopwatch waited;; heartbeat_.await_answer(0.05)) {
     if (stop_.stop_requested()) throw Cancelled();
-    std::string why;
-    auto generation = heartbeat_.with([&](Membership& it) {
-      if (const auto status = it.ended_with()) throw RunEnded(static_cast<ExitStatus>(*status));
-      if (const auto version = it.other_version()) {
-        throw UsageError("the group runs tarmill {}, and this is {}. Use one version everywhere.",
-                         *version, it.self().version);
-      }
-      why = it.why_waiting();
-      return it.take_seat();
-    });
-    if (generation) return *std::move(generation);
+    if (auto generation = heartbeat_.with(try_for_seat)) return *std::move(generation);
 
     const double silence = std::min(heartbeat_.silence(), waited.seconds());
-    const bool has_met = seat_.generation.number > 0;
-    if (!options_.store_returns &&
-        silence > (has_met ? patience_.timeout : kLongestWaitForNewStore)) {
+    if (!options_.store_returns && silence > store_patience) {
       throw StoreLost(
-          "the store at {} is gone, with the process that held it. Run the same "
-          "command again; with tarmill coordinator, ranks would wait instead.",
+          "the store at {} is gone, with the process that held it. Run the same command again; "
+          "with tarmill coordinator, ranks would wait instead.",
           options_.store.text());
     }
-    if (silence > kQuietWaitSeconds / 2) {
-      why = fmt::format("waiting for the {} at {}",
-                        options_.store_returns ? "coordinator" : "store", options_.store.text());
-    }
-    if (since_said.seconds() > (why == said ? kReminderSeconds : kQuietWaitSeconds)) {
-      if (options_.talkative) log::info("{}", why);
-      said = why;
-      since_said.restart();
-    }
+    if (options_.talkative) notice.say(why_waiting(silence));
     if (since_looked.seconds() > 1) look();
   }
+}
+
+std::string Group::why_waiting(double store_silence) {
+  if (store_silence < 1) return heartbeat_.with([](Membership& it) { return it.why_waiting(); });
+  return fmt::format("waiting for the {} at {}", options_.store_returns ? "coordinator" : "store",
+                     options_.store.text());
 }
 
 void Group::connect(const Generation& generation) {

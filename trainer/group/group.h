@@ -30,7 +30,8 @@ struct GroupOptions {
 /// The run ended for every rank, and this one learnt it from a peer.
 class RunEnded : public Error {
  public:
-  explicit RunEnded(ExitStatus status) : Error(status, "") {}
+  explicit RunEnded(ExitStatus status)
+      : Error(status, "the run has failed, and the ranks that met the cause have named it.") {}
 };
 
 /// The ranks that train together: one, a fixed number, or a changing one. One thread uses it.
@@ -89,6 +90,7 @@ class Group final : public Reducer {
 
   void set_activity(Activity activity);
   [[nodiscard]] Generation await_seat(const std::function<bool()>& sees_folder);
+  [[nodiscard]] std::string why_waiting(double store_silence);
   void connect(const Generation& generation);
   void disconnect();
   void abort(std::uint64_t token);

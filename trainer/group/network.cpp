@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <memory>
 #include <system_error>
+#include <utility>
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
@@ -96,7 +97,7 @@ std::string address_of(const std::string& name) {
   for (const int family : {AF_INET, AF_INET6}) {
     for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
       if (entry->ifa_name == name && entry->ifa_addr != nullptr &&
-          entry->ifa_addr->sa_family == family) {
+          std::cmp_equal(entry->ifa_addr->sa_family, family)) {
         return SocketAddress(*entry->ifa_addr).host();
       }
     }

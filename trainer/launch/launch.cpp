@@ -15,8 +15,9 @@ namespace {
 Device first_device(const std::string& name) {
   if (name == "cpu") return {};
   if (name == "auto") throw UsageError("--device auto is not yet supported. Give cpu or cuda.");
-  const auto index = name.starts_with("cuda:") ? parse_integer(name.substr(5)) : std::nullopt;
-  if (name != "cuda" && (!index || *index < 0 || *index > 127)) {
+  const std::int64_t index =
+      name == "cuda" ? 0 : parse_integer(name.substr(name.find(':') + 1)).value_or(-1);
+  if (split(name, ":").front() != "cuda" || index < 0 || index > 127) {
     throw UsageError("--device {}: expected cpu, cuda or cuda:N.", name);
   }
   if (count_gpus() == 0) {
@@ -25,7 +26,7 @@ Device first_device(const std::string& name) {
         "LibTorch; or give --device cpu.",
         name);
   }
-  return {.kind = Device::Kind::cuda, .index = static_cast<int>(index.value_or(0))};
+  return {.kind = Device::Kind::cuda, .index = static_cast<int>(index)};
 }
 
 std::vector<Assignment> assign_ranks(Assignment task, const LaunchOptions& options,

@@ -51,11 +51,11 @@ void Leadership::salvage(const Generation& last) {
     return;
   try {
     if (!writer_) {
-      // Of several survivors, the first to claim the next generation is the one that saves.
+      // Of several survivors, the first to claim the folder is the one that saves.
       std::stop_source no_watching;
       no_watching.request_stop();
       writer_ = std::make_unique<RunWriter>(
-          settings.run, Claim{.group = last.group, .generation = last.number + 1},
+          settings.run, Claim{.group = last.group, .generation = last.number, .salvage = true},
           settings.patience.timeout, no_watching.get_token());
       done_ = writer_->duties_done({});
     }

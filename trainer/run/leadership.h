@@ -34,7 +34,7 @@ class Leadership {
   void record(std::string_view kind, const Json& fields);
   void save();
   /// Both throw the writer's failure.
-  [[nodiscard]] bool is_idle() { return writer_ && writer_->is_idle(); }
+  [[nodiscard]] bool is_settled() { return writer_ && writer_->is_settled(); }
   void drain();
 
   /// What this rank knows to have been performed, if not yet written.

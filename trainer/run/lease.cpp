@@ -40,6 +40,7 @@ std::string describe_self(Claim claim, double timeout_seconds) {
   return to_text({{"version", 1},
                   {"group", format_hash(claim.group)},
                   {"generation", claim.generation},
+                  {"salvage", claim.salvage},
                   {"host", self.host},
                   {"boot_id", self.boot_id},
                   {"pid_namespace", self.pid_namespace},
@@ -59,7 +60,8 @@ Holder read_holder(const Path& path) {
     holder.released = text.ends_with(kReleased);
     const auto json = nlohmann::json::parse(text.substr(0, text.find('\n')));
     holder.claim = {.group = parse_hash(json.at("group").get<std::string>()).value_or(0),
-                    .generation = json.at("generation")};
+                    .generation = json.at("generation"),
+                    .salvage = json.at("salvage")};
     holder.process = {.host = json.at("host"),
                       .boot_id = json.at("boot_id"),
                       .pid_namespace = json.at("pid_namespace"),

@@ -1,5 +1,6 @@
 #include "trainer/run/run_writer.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "trainer/run/console.h"
@@ -30,35 +31,33 @@ void RunWriter::set_aside(const Path& checkpoint) const {
 }
 
 void RunWriter::write_recipe(std::string yaml) {
-  queue([this, yaml = std::move(yaml)] {
-    AtomicFile file(recipe_in(run_));
-    file.write(bytes_of(yaml));
-    lease_.check();
-    file.publish();
-  });
+  queue({.kind = JobKind::other, .work = [this, yaml = std::move(yaml)] {
+           AtomicFile file(recipe_in(run_));
+           file.write(bytes_of(yaml));
+           lease_.check();
+           file.publish();
+         }});
 }
 
 void RunWriter::record(Json event) {
-  queue([this, event = std::move(event)] { append(event); });
+  queue({.kind = event.at("event") == "report" ? JobKind::report : JobKind::other,
+         .work = [this, event = std::move(event)] { append(event); }});
 }
 
 void RunWriter::save(Checkpoint checkpoint, int keep) {
   {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return !saving_ || failure_; });
-    saving_ = true;
+    changed_.wait(lock,
+                  [&] { return std::ranges::count(jobs_, JobKind::checkpoint, &Job::kind) == 0; });
   }
-  queue([this, checkpoint = std::move(checkpoint), keep] {
-    save_now(checkpoint, keep);
-    const std::scoped_lock lock(mutex_);
-    saving_ = false;
-  });
+  queue({.kind = JobKind::checkpoint,
+         .work = [this, checkpoint = std::move(checkpoint), keep] { save_now(checkpoint, keep); }});
 }
 
-bool RunWriter::is_idle() {
+bool RunWriter::is_settled() {
   const std::scoped_lock lock(mutex_);
   if (failure_) std::rethrow_exception(failure_);
-  return jobs_.empty();
+  return std::ranges::all_of(jobs_, [](const Job& job) { return job.kind == JobKind::report; });
 }
 
 void RunWriter::drain() {
@@ -67,7 +66,7 @@ void RunWriter::drain() {
   if (failure_) std::rethrow_exception(failure_);
 }
 
-void RunWriter::queue(std::function<void()> job) {
+void RunWriter::queue(Job job) {
   const std::scoped_lock lock(mutex_);
   if (!failure_) jobs_.push_back(std::move(job));
   changed_.notify_all();
@@ -77,7 +76,7 @@ void RunWriter::queue(std::function<void()> job) {
 void RunWriter::work(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (changed_.wait(lock, stop, [&] { return !jobs_.empty(); })) {
-    const auto job = std::move(jobs_.front());
+    const auto job = std::move(jobs_.front().work);
     lock.unlock();
     try {
       job();
@@ -102,7 +101,7 @@ void RunWriter::append(const Json& event) {
 void RunWriter::save_now(const Checkpoint& checkpoint, int keep) {
   const std::int64_t samples = checkpoint.progress.agenda.samples;
   // An update can overflow one step before any loss shows it.
-  if (!checkpoint.snapshot.is_finite()) throw diverged_at(samples);
+  if (!checkpoint.snapshot.is_finite()) throw_diverged(samples);
   AtomicFile file(shelf_.path(samples));
   write_checkpoint(checkpoint, file);
   file.sync();  // Before the check, which must be the last thing before the rename.
@@ -116,8 +115,8 @@ void RunWriter::save_now(const Checkpoint& checkpoint, int keep) {
   }
 }
 
-Diverged diverged_at(std::int64_t samples) {
-  return Diverged(
+void throw_diverged(std::int64_t samples) {
+  throw Diverged(
       "the run diverged at {} samples: the loss, a gradient or a weight is not finite. "
       "The checkpoints are from before that. Lower the rate in a new run, which --from "
       "can start from one of them.",

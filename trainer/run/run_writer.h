@@ -18,12 +18,12 @@ class Diverged : public ErrorKind<ExitStatus::diverged> {
   using ErrorKind::ErrorKind;
 };
 
-[[nodiscard]] Diverged diverged_at(std::int64_t samples);
+[[noreturn]] void throw_diverged(std::int64_t samples);
 
 /// The one writer of a run folder. Work is done in order on a thread of its own, so a step never
 /// waits for the disk, and a checkpoint on disk implies that the events before it are there too.
 ///
-/// After a failure nothing more is written, and `is_idle` and `drain` throw it.
+/// After a failure nothing more is written, and `is_settled` and `drain` throw it.
 class RunWriter {
  public:
   /// Takes the lease.
@@ -42,13 +42,20 @@ class RunWriter {
   /// Then prunes. First waits for an earlier one, so that at most two are ever in memory.
   void save(Checkpoint checkpoint, int keep);
 
-  [[nodiscard]] bool is_idle();
+  /// Whether all but reports is on disk. On a slow one, reports alone might never let up.
+  [[nodiscard]] bool is_settled();
   void drain();
 
   [[nodiscard]] static Path recipe_in(const Path& run) { return run / "recipe.yaml"; }
 
  private:
-  void queue(std::function<void()> job);
+  enum class JobKind : std::uint8_t { report, checkpoint, other };
+  struct Job {
+    JobKind kind;
+    std::function<void()> work;
+  };
+
+  void queue(Job job);
   void work(const std::stop_token& stop);
   void append(const Json& event);
   void save_now(const Checkpoint& checkpoint, int keep);
@@ -60,8 +67,7 @@ class RunWriter {
 
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::deque<std::function<void()>> jobs_;  // The first is under way.
-  bool saving_ = false;
+  std::deque<Job> jobs_;  // The first is under way.
   std::exception_ptr failure_;
 
   std::jthread thread_;

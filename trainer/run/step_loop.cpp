@@ -78,7 +78,7 @@ void StepLoop::step() {
 
   const Tally& tally = round.tally;
   if (tally.unfinished > 0) return;
-  if (tally.non_finite > 0) throw diverged_at(agenda_.samples);
+  if (tally.non_finite > 0) throw_diverged(agenda_.samples);
   Meter& meter = progress_.meter;
   meter.rate = settings_.schedule.rate(agenda_.samples, epoch_, shape_.samples);
   engine.commit(meter.rate);
@@ -104,7 +104,7 @@ void StepLoop::raise_flags(Tally& tally) {
   const bool performed = agenda_.open.eval <= done.eval &&
                          agenda_.open.checkpoint <= done.checkpoint &&
                          agenda_.open.finish <= done.finish;
-  tally.settled = leadership_.is_idle() && performed ? 1 : 0;
+  tally.settled = leadership_.is_settled() && performed ? 1 : 0;
 }
 
 // Acts on a reduced tally, alike on every rank.

@@ -9,7 +9,7 @@ namespace tarmill {
 namespace {
 
 StepLoop::Exit serve_generation(const StepLoop::Parts& parts) {
-  auto& [group, replica, leadership, sources, on_commit] = parts;
+  const auto& [group, replica, leadership, sources, on_commit] = parts;
   const Path run = replica.settings().run;
   const Seat& seat = group.reform([&] { return is_folder(Lease::folder_in(run)); });
   const Json ranks = hand_over(group, replica, leadership);
@@ -41,7 +41,7 @@ StepLoop::Exit serve_generations(const StepLoop::Parts& parts) {
   }
 }
 
-// For a failure that every rank of the generation has met at the same point.
+// For an end that is the whole run's, and not this rank's alone.
 void end_together(const StepLoop::Parts& parts, const Error& error) {
   parts.leadership.resign();
   parts.group.end_run(error.status());
@@ -79,8 +79,8 @@ ExitStatus train(const StepLoop::Parts& parts) {
     group.leave();
     throw;
   } catch (const RunEnded& ended) {
-    leadership.resign();
-    group.end_run(ended.status());
+    end_together(parts, ended);
+    if (ended.status() != ExitStatus::done && ended.status() != ExitStatus::run_again) throw;
     return ended.status();
   } catch (const Cancelled&) {
     go_alone();
