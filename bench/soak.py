@@ -16,7 +16,7 @@ RECIPE = [
     "reproducible=true",
 ]
 # What each may gain between the second quarter and the last, and still count as flat.
-ALLOWED = {"MiB": 8, "threads": 2, "files": 4}
+ALLOWED = {"MiB": 8, "threads": 2, "files": 2}
 
 
 def usage(pid: int) -> dict[str, float]:

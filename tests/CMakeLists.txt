@@ -28,6 +28,13 @@ tarmill_tests(data_tests
     loader/server_test.cpp
   PRIVATE tarmill_loader hwy::hwy JPEG::JPEG)
 
+# Always compiled, so that it cannot rot. Only the sanitize preset can link it.
+tarmill_library(request_target SOURCES fuzz/request_fuzzer.cpp PUBLIC tarmill_common)
+if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
+  tarmill_program(request_fuzzer SOURCES fuzz/request_fuzzer.cpp PRIVATE tarmill_common)
+  target_link_options(request_fuzzer PRIVATE -fsanitize=fuzzer)
+endif()
+
 if(TARMILL_TRAINER)
   tarmill_tests(trainer_tests
     SOURCES

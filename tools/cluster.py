@@ -72,11 +72,12 @@ class Chaos:
         self.cluster = cluster
         self.rng = random.Random(seed)
         self.spared = 1 if spare_firsts else 0
+        self._retired: list[Job] = []
         self._thaws: list[tuple[float, int]] = []
 
     def strike(self) -> str:
         faults = [self.kill_rank, self.kill_rank, self.freeze_rank, self.replace_machine]
-        faults += [self.join_or_leave, self.restart_loader, self.freeze_loader]
+        faults += [self.leave_and_join, self.restart_loader, self.freeze_loader]
         faults += [self.freeze_coordinator] + ([] if self.spared else [self.restart_coordinator])
         fault = self.rng.choice(faults)
         fault()
@@ -108,16 +109,12 @@ class Chaos:
             self._freeze(pid)
 
     def replace_machine(self) -> None:
-        self.rng.choice(self.cluster.live_trainers()[self.spared :]).kill()
+        self._retire().kill()
         self.cluster.join()
 
-    def join_or_leave(self) -> None:
-        trainers = self.cluster.live_trainers()
-        if len(trainers) < 4:
-            self.cluster.join()
-        else:
-            self.rng.choice(trainers[self.spared :]).signal_all(signal.SIGTERM)
-            self.cluster.join()
+    def leave_and_join(self) -> None:
+        self._retire().signal_all(signal.SIGTERM)
+        self.cluster.join()
 
     def restart_loader(self) -> None:
         which = self.rng.randrange(self.spared, len(self.cluster.loaders))
@@ -135,6 +132,12 @@ class Chaos:
 
     def freeze_coordinator(self) -> None:
         self._freeze(self.cluster.coordinator.pid)
+
+    def _retire(self) -> Job:
+        """Each goes only once, so the cluster keeps its size."""
+        trainers = self.cluster.live_trainers()[self.spared :]
+        self._retired.append(self.rng.choice([job for job in trainers if job not in self._retired]))
+        return self._retired[-1]
 
     def _freeze(self, pid: int) -> None:
         self._signal(pid, signal.SIGSTOP)

@@ -2,9 +2,9 @@
 
 #include <fmt/ranges.h>
 
-#include "common/augment/chain.h"
 #include "common/recipe/yaml.h"
 #include "common/stream/job.h"
+#include "tests/fuzz/request.h"
 #include "tests/support/support.h"
 
 namespace tarmill {
@@ -71,12 +71,11 @@ TEST(Protocol, AnotherVersionIsNamed) {
   EXPECT_EQ(wire::id_of(request), 9U);
 }
 
-// All that a loader does with a stranger's bytes before it commits any memory.
 TEST(Protocol, FuzzedRequestsAreRefusedOrWithinTheLimits) {
   const Bytes sound = sound_fetch();
-  const std::int64_t rounds = rounds_from("TARMILL_FUZZ_ROUNDS", 30'000);
+  constexpr std::int64_t kRounds = 30'000;
   std::int64_t accepted = 0;
-  for (std::int64_t seed = 0; seed < rounds; ++seed) {
+  for (std::int64_t seed = 0; seed < kRounds; ++seed) {
     Random random = random_for(seed);
     Bytes bytes = mutated(sound, random);
     if (seed % 2 == 0) {  // A changed length ends most inputs early, so these change only the job.
@@ -84,26 +83,9 @@ TEST(Protocol, FuzzedRequestsAreRefusedOrWithinTheLimits) {
       fetch.job = text_of(mutated({fetch.job.begin(), fetch.job.end()}, random));
       bytes = wire::encode_request({.body = fetch});
     }
-    try {
-      const wire::Request request = wire::decode_request(bytes);
-      const auto* fetch = std::get_if<wire::Fetch>(&request.body);
-      if (fetch == nullptr) continue;
-      Job job = decode_job(fetch->job);
-      const Chain chain{Setting(job.stages)};
-      Chain::Draft draft;
-      chain.draw({375, 500}, job.seed, fetch->wanted.first, draft);
-      const std::int64_t sample =
-          SampleOrder(1000, job.seed, job.shuffle).sample_at(fetch->wanted.first);
-      ASSERT_TRUE(sample >= 0 && sample < 1000 && fetch->wanted.count <= kMaxMicroBatch) << seed;
-      ASSERT_TRUE(draft.needs().top >= 0 && draft.needs().bottom() <= 375 &&
-                  draft.needs().left >= 0 && draft.needs().right() <= 500)
-          << seed;
-      ++accepted;
-    } catch (const Error&) {
-      continue;
-    }
+    ASSERT_NO_THROW(accepted += take_request(bytes) ? 1 : 0) << seed;
   }
-  EXPECT_GT(accepted, rounds / 200);
+  EXPECT_GT(accepted, kRounds / 200);
 }
 
 }  // namespace tarmill

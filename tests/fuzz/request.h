@@ -1,0 +1,40 @@
+#pragma once
+
+#include <stdexcept>
+
+#include "common/augment/chain.h"
+#include "common/stream/job.h"
+#include "common/wire/protocol.h"
+
+namespace tarmill {
+
+/// All that a loader does with a stranger's bytes before it commits any memory. Returns whether
+/// they ask for a batch, and throws `std::logic_error` if they would lead it outside a dataset or
+/// picture.
+inline bool take_request(ByteView bytes) {
+  constexpr std::int64_t kSamples = 1000;
+  constexpr Size kPicture{.height = 375, .width = 500};
+  try {
+    const wire::Request request = wire::decode_request(bytes);
+    const auto* fetch = std::get_if<wire::Fetch>(&request.body);
+    if (fetch == nullptr) return false;
+    Job job = decode_job(fetch->job);
+    const Chain chain{Setting(job.stages)};
+    (void)chain.fixed_size(fetch->wanted.first);
+    Chain::Draft draft;
+    chain.draw(kPicture, job.seed, fetch->wanted.first, draft);
+
+    const auto sample = SampleOrder(kSamples, job.seed, job.shuffle).sample_at(fetch->wanted.first);
+    const Box box = draft.needs();
+    if (sample < 0 || sample >= kSamples || box.top < 0 || box.left < 0 ||
+        box.size().pixels() <= 0 || box.bottom() > kPicture.height ||
+        box.right() > kPicture.width) {
+      throw std::logic_error("a request was accepted that reaches out of bounds");
+    }
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace tarmill
