@@ -94,6 +94,16 @@ def share_kept(run: Run, rounds: int) -> tuple[float, float]:
     return calm, faulty / calm
 
 
+def reproducible_share(work: Path, model: str) -> float:
+    def speed(exact: str) -> float:
+        with tarmill(
+            work, f"model.name={model}", f"reproducible={exact}", "every.checkpoint=never"
+        ) as run:
+            return rate(run, 3)
+
+    return statistics.median(speed("true") / speed("false") for _ in range(3))
+
+
 def main() -> int:
     met = []
 
@@ -131,11 +141,8 @@ def main() -> int:
         with torchrun(work) as run:
             show("the same under torchrun", f"{share_kept(run, rounds=2)[1]:.0%} of its calm")
         for model in ("resnet20", "resnet18"):
-            rates = []
-            for exact in ("false", "true"):
-                with tarmill(work, f"model.name={model}", f"reproducible={exact}") as run:
-                    rates.append(rate(run, 6))
-            show(f"reproducible, {model} at 32 pixels", f"{rates[1] / rates[0]:.0%} of the speed")
+            share = reproducible_share(work, model)
+            show(f"reproducible, {model} at 32 pixels", f"{share:.0%} of the speed")
     return 0 if all(met) else 1
 
 

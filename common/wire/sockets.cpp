@@ -1,11 +1,13 @@
 #include "common/wire/sockets.h"
 
 #include <arpa/inet.h>
+#include <net/if.h>
 
 #include <cerrno>
 #include <memory>
 
 #include "common/base/random.h"
+#include "common/base/socket_address.h"
 #include "common/base/text.h"
 
 namespace tarmill::wire {
@@ -27,17 +29,34 @@ zmq::message_t borrow(const Frame& frame) {
   return {frame.bytes.data(), frame.bytes.size(), release, new Owner(frame.owner)};
 }
 
+constexpr std::string_view kTcp = "tcp://";
+
+// Empty for any other transport.
+std::string tcp_host(const std::string& endpoint) {
+  if (!endpoint.starts_with(kTcp)) return "";
+  return endpoint.substr(kTcp.size(), endpoint.rfind(':') - kTcp.size());
+}
+
 }  // namespace
+
+std::string bindable(const std::string& endpoint) {
+  const std::string host = tcp_host(endpoint);
+  if (host.empty() || host == "*" || host.starts_with('[') || if_nametoindex(host.c_str()) != 0) {
+    return endpoint;
+  }
+  const auto addresses = SocketAddress::resolve(host, 0);
+  if (addresses.empty() || addresses.front().family() != AF_INET) return endpoint;
+  return fmt::format("{}{}{}", kTcp, addresses.front().host(),
+                     endpoint.substr(kTcp.size() + host.size()));
+}
 
 std::string private_endpoint() { return "ipc://@tarmill-" + format_hash(unique_number()); }
 
 bool is_local(const std::string& endpoint) {
   if (endpoint.starts_with("ipc://")) return true;
-  constexpr std::string_view kTcp = "tcp://";
-  if (!endpoint.starts_with(kTcp)) return false;
-  const std::string host = endpoint.substr(kTcp.size(), endpoint.rfind(':') - kTcp.size());
+  const std::string host = tcp_host(endpoint);
   in_addr address{};
-  return host == "lo" || host == "localhost" || host == "[::1]" ||
+  return host == "lo" || host == "[::1]" ||
          (inet_pton(AF_INET, host.c_str(), &address) == 1 && ntohl(address.s_addr) >> 24U == 127);
 }
 

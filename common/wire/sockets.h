@@ -13,7 +13,10 @@ namespace tarmill::wire {
 /// An endpoint on this machine that no other process has, and that leaves no file behind.
 [[nodiscard]] std::string private_endpoint();
 
-/// Whether only this machine can reach `endpoint`.
+/// `endpoint` with a host name replaced by its address, since ZeroMQ cannot bind to a name.
+[[nodiscard]] std::string bindable(const std::string& endpoint);
+
+/// Whether only this machine can reach the bindable `endpoint`.
 [[nodiscard]] bool is_local(const std::string& endpoint);
 
 [[nodiscard]] inline Frame frame_of(ByteView bytes) {

@@ -11,7 +11,8 @@
 namespace tarmill {
 
 void serve(Value recipe, const ServeOptions& options) {
-  if (!wire::is_local(options.endpoint) && !options.keys && !options.insecure) {
+  const std::string endpoint = wire::bindable(options.endpoint);
+  if (!wire::is_local(endpoint) && !options.keys && !options.insecure) {
     throw UsageError(
         "--bind {}: whoever can reach this address could read the dataset. Add "
         "--keys DIR, made by tarmill-loader keygen, or --insecure on a network you trust.",
@@ -29,7 +30,7 @@ void serve(Value recipe, const ServeOptions& options) {
     }
   }
 
-  Server server(options.endpoint, std::move(catalog), options.pipeline, keys);
+  Server server(endpoint, std::move(catalog), options.pipeline, keys);
   if (!stop_signals::ignored()) stop_signals::watch();
   if (!options.quiet) log::info("serving at {}", server.endpoint());
   server.run(stop_signals::token());

@@ -141,7 +141,7 @@ def test_serve_stays_on_loopback_unless_told_and_stops_on_sigterm(shards, start)
     serve = ["tarmill-loader", "serve", f"data.train={shards}", "--bind"]
     assert "--insecure" in refusal(*serve, f"tcp://0.0.0.0:{free_port()}", status=2)
     endpoint = f"tcp://127.0.0.1:{free_port()}"
-    loader = start(command(*serve, endpoint))
+    loader = start(command(*serve, endpoint.replace("127.0.0.1", "localhost")))
     loader.wait_to_say(f"serving at {endpoint}")
     assert "cannot listen" in refusal(*serve, endpoint)
     loader.process.send_signal(signal.SIGTERM)

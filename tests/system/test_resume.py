@@ -67,7 +67,7 @@ def test_a_time_limit_stops_with_75_and_a_timed_length_sums_over_starts(train):
 
 
 def test_an_evaluation_that_a_signal_cuts_short_is_done_on_resume(train, shards):
-    many = f"data.val=[{', '.join([str(shards)] * 200)}]"
+    many = f"data.val=[{', '.join([str(shards)] * 300)}]"
     job = train.start(many, "every={report: 48, eval: 48}")
     train.run.wait_for("report")
     job.process.terminate()
@@ -75,8 +75,8 @@ def test_an_evaluation_that_a_signal_cuts_short_is_done_on_resume(train, shards)
     assert (train.run.events("eval"), train.run.checkpoints()) == ([], [48])
     train(many, "length=96")
     assert [(e["samples"], e["count"]) for e in train.run.events("eval")] == [
-        (48, 200 * VAL_SAMPLES),
-        (96, 200 * VAL_SAMPLES),
+        (48, 300 * VAL_SAMPLES),
+        (96, 300 * VAL_SAMPLES),
     ]
 
 
