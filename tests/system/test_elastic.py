@@ -12,7 +12,7 @@ from harness import TINY, VAL_SAMPLES, refusal
 from torch.distributed import TCPStore
 
 from tools.cluster import TIMEOUT, Chaos, Cluster
-from tools.jobs import is_running, without_voided
+from tools.jobs import is_running, wait_for, without_voided
 
 EXACT = ["reproducible=true", "every={report: 100ms, eval: 2000, checkpoint: 500}"]
 QUICK = f"elastic.timeout={TIMEOUT}s"
@@ -225,10 +225,60 @@ def test_a_joiner_with_another_recipe_or_dataset_is_refused_by_name(cluster, tra
     assert_unharmed(train)
 
 
-def test_a_joiner_of_another_version_is_refused(cluster):
-    host, port = cluster.address.split(":")
+def store_of(cluster):
     cluster.coordinator.wait_to_say("coordinating")
-    store = TCPStore(host, int(port))
+    host, port = cluster.address.split(":")
+    return TCPStore(host, int(port))
+
+
+def test_a_death_while_forming_or_sending_the_state_changes_nothing(cluster, train):
+    # Its state is 90 MB, so a handover lasts long enough to aim at.
+    large = ["model.name=resnet18", "batch.global=16", "every={report: 16}", "elastic.timeout=20s"]
+    cluster.recipe += large
+    store = store_of(cluster)
+    members = [cluster.join(), cluster.join()]
+    cluster.run.wait_for_ranks(2)
+    newcomer = cluster.join()
+
+    def is_forming_with_three():
+        proposed = json.loads(store.get("tarmill/generation"))
+        announced = cluster.run.events("members")[-1]["generation"]
+        return len(proposed["members"]) == 3 and proposed["number"] > announced
+
+    # Each victim is restarted and joins, which brings the next handover.
+    for delay, kill_source in [(0, False), (0.1, True), (0.1, False)]:
+        wait_for(is_forming_with_three, "handover")
+        seated = cluster.run.ranks()
+        seen = len(cluster.run.events())
+        time.sleep(delay)
+        ranks = [pid for job in cluster.trainers for pid in job.children("rank")]
+        receiver = next(pid for pid in ranks if pid not in seated)
+        os.kill(seated[0] if kill_source else receiver, signal.SIGKILL)
+        cluster.run.wait_for("members", lambda event: len(event["ranks"]) == 2, after=seen)
+    cluster.wait_until_all_train()
+    halt(newcomer)
+    assert [job.wait() for job in members] == [75, 75]
+    assert len(cluster.run.events("start")) == 1
+    train.assert_ends_as_if_left_alone("reproducible=true", *large)
+
+
+def test_a_rank_that_cannot_see_the_run_folder_trains_but_never_leads(cluster, tmp_path):
+    leader = cluster.join()
+    cluster.run.wait_for_ranks(1)
+    blind = cluster.join(f"run={tmp_path}/not-mounted")
+    cluster.run.wait_for_ranks(2)
+    assert "1 of 2 ranks cannot see the run folder" in leader.output()
+    leader.kill()
+    blind.wait_to_say("waiting for a rank that can see the run folder")
+    successor = cluster.join()
+    cluster.wait_until_all_train()
+    assert cluster.run.ranks() == successor.children("rank") + blind.children("rank")
+    assert len(cluster.run.events("start")) == 1
+    assert not (tmp_path / "not-mounted").exists()
+
+
+def test_a_joiner_of_another_version_is_refused(cluster):
+    store = store_of(cluster)
     joiner = cluster.join("--min-ranks", 2)
     for count in range(1, 5000):
         beat = {"id": 1, "version": "9.9", "count": count, "generation": 4, "phase": 2}
