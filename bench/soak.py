@@ -53,7 +53,12 @@ def main() -> int:
             chaos.pause(2)
             samples.append({role: usage(pid) for role, pid in watched.items()})
         chaos.calm_down()
-        reached = cluster.run.wait_for_progress()["samples"]
+        try:
+            reached = cluster.run.wait_for_progress()["samples"]
+        except TimeoutError:
+            for trainer in cluster.live_trainers():
+                print(f"--- {trainer.log.name}\n{trainer.output()[-1000:]}", file=sys.stderr)
+            raise
         generations = len(cluster.run.events("members"))
 
     print(

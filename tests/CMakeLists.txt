@@ -39,6 +39,7 @@ if(TARMILL_TRAINER)
   tarmill_tests(trainer_tests
     SOURCES
       trainer/engine/engine_test.cpp
+      trainer/group/communicator_test.cpp
       trainer/group/membership_test.cpp
       trainer/group/simulation.cpp
       trainer/launch/placement_test.cpp

@@ -6,24 +6,28 @@
 namespace tarmill {
 namespace {
 
-/// One generation's corner of the store, in which a back end swaps addresses. Its waits last until
-/// they are told to stop: `Membership` knows whether a missing rank is slow or dead.
+/// One generation's corner of the store, in which a back end swaps addresses.
 class MeetingStore final : public c10d::Store {
  public:
-  MeetingStore(const Meeting& meeting, std::stop_token stop)
-      : store_(meeting.store), prefix_(meeting.prefix), stop_(std::move(stop)) {}
+  MeetingStore(Meeting meeting, std::stop_token stop)
+      : meeting_(std::move(meeting)), stop_(std::move(stop)) {}
 
   c10::intrusive_ptr<c10d::Store> clone() override {
-    return c10::make_intrusive<MeetingStore>(Meeting{.store = store_, .prefix = prefix_}, stop_);
+    return c10::make_intrusive<MeetingStore>(meeting_, stop_);
   }
 
   void set(const std::string& key, const Bytes& value) override {
-    store_->set(prefix_ + key, std::string(text_of(value)));
+    meeting_.store->set(meeting_.prefix + key, std::string(text_of(value)));
   }
 
+  // `Membership` finds a dead rank sooner. But c10d does not acknowledge a `set`, so a store that
+  // froze or was restarted can lose a live rank's key, and only a new generation mends that.
   Bytes get(const std::string& key) override {
+    const Stopwatch waited;
     for (double pause = 0.001;; pause = std::min(pause * 1.5, 0.05)) {
-      if (const auto value = store_->get(prefix_ + key)) return as_bytes(*value);
+      if (const auto value = meeting_.store->get(meeting_.prefix + key)) return as_bytes(*value);
+      if (waited.seconds() > 2 * meeting_.timeout_seconds)
+        throw GroupBroken("an address never came");
       if (!sleep_for(pause, stop_)) throw Cancelled();
     }
   }
@@ -38,8 +42,9 @@ class MeetingStore final : public c10d::Store {
   }
 
   bool check(const std::vector<std::string>& keys) override {
-    return std::ranges::all_of(
-        keys, [&](const auto& key) { return store_->get(prefix_ + key).has_value(); });
+    return std::ranges::all_of(keys, [&](const auto& key) {
+      return meeting_.store->get(meeting_.prefix + key).has_value();
+    });
   }
 
   std::int64_t add(const std::string& /*key*/, std::int64_t /*value*/) override { refuse(); }
@@ -49,8 +54,7 @@ class MeetingStore final : public c10d::Store {
  private:
   [[noreturn]] static void refuse() { throw std::logic_error("connecting needs only set and get"); }
 
-  std::shared_ptr<tarmill::Store> store_;
-  std::string prefix_;
+  Meeting meeting_;
   std::stop_token stop_;
 };
 
