@@ -15,8 +15,9 @@
 
 namespace tarmill {
 
-/// Failures are found by `Membership`, so a collective itself waits as good as for ever.
-inline constexpr std::chrono::hours kCollectiveTimeout{24 * 20};
+/// Failures are found by `Membership`. This only ends a collective that had to be left behind; in a
+/// group that is merely slow, it costs a re-forming.
+inline constexpr std::chrono::minutes kCollectiveTimeout{30};
 
 [[nodiscard]] inline Bytes as_bytes(const std::string& text) { return {text.begin(), text.end()}; }
 
@@ -44,6 +45,7 @@ class BackendCommunicator : public Communicator {
       : backend_(std::move(backend)), home_(home) {}
 
   [[nodiscard]] c10d::Backend& backend() const { return *backend_; }
+  [[nodiscard]] c10::intrusive_ptr<c10d::Backend> release_backend() { return std::move(backend_); }
   [[nodiscard]] bool is_aborted() const { return aborted_; }
 
   /// Ends whatever is still under way.

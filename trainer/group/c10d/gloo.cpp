@@ -1,3 +1,4 @@
+#include <thread>
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
 
 #include "trainer/group/c10d/backend.h"
@@ -11,10 +12,33 @@ class GlooCommunicator final : public BackendCommunicator {
       : BackendCommunicator(std::move(backend), at::kCPU) {}
   GlooCommunicator(const GlooCommunicator&) = delete;
   GlooCommunicator& operator=(const GlooCommunicator&) = delete;
-  ~GlooCommunicator() override { settle(); }
+  ~GlooCommunicator() override {
+    settle();
+    // Its destructor waits for the stuck operation's timeout.
+    if (is_stuck())
+      std::thread([backend = release_backend()]() mutable { backend.reset(); }).detach();
+  }
 
  private:
-  void finish(c10d::Work& work) override { work.wait(); }
+  // Now and then an operation whose peer has died stays asleep, although its connections are
+  // closed. With nothing left to receive it can no longer write to its tensor, so it is left
+  // behind.
+  void finish(c10d::Work& work) override {
+    while (!is_stuck()) {
+      try {
+        work.wait(std::chrono::milliseconds(100));
+        return;
+      } catch (const std::exception&) {
+        if (work.isCompleted()) break;
+        if (severed_) ++waits_since_severed_;
+      }
+    }
+    if (!work.isCompleted()) throw GroupBroken("a collective did not end with its connections");
+    work.wait();
+  }
+
+  // Counted in waits, since by the clock a freeze of the whole process would look the same.
+  [[nodiscard]] bool is_stuck() const { return waits_since_severed_ >= 10; }
 
   // Gloo's own `abort` wakes nothing. A receive that times out does: it closes every connection.
   void sever() override {
@@ -29,7 +53,11 @@ class GlooCommunicator final : public BackendCommunicator {
         continue;
       }
     }
+    severed_ = true;
   }
+
+  std::atomic<bool> severed_ = false;
+  int waits_since_severed_ = 0;
 };
 
 }  // namespace
