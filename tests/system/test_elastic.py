@@ -277,6 +277,17 @@ def test_a_rank_that_cannot_see_the_run_folder_trains_but_never_leads(cluster, t
     assert not (tmp_path / "not-mounted").exists()
 
 
+def test_a_newcomer_that_watches_a_frozen_leaders_lease_joins_it_when_it_wakes(cluster):
+    # The lease states its holder's timeout, so the newcomer watches for as long as we need.
+    leader = cluster.join("elastic.timeout=1h")
+    cluster.run.wait_for("report")
+    leader.signal_all(signal.SIGSTOP)
+    cluster.join().wait_to_say("still uses the run folder")
+    leader.signal_all(signal.SIGCONT)
+    cluster.run.wait_for_ranks(2)
+    assert len(cluster.run.events("start")) == 1
+
+
 def test_a_joiner_of_another_version_is_refused(cluster):
     store = store_of(cluster)
     joiner = cluster.join("--min-ranks", 2)

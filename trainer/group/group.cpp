@@ -227,7 +227,15 @@ bool Group::has_newcomers() {
 }
 
 bool Group::has_outsiders() {
-  return heartbeat_.with([](Membership& it) { return it.has_outsiders(); });
+  const auto seen = [&] {
+    return heartbeat_.with([](Membership& it) { return it.has_outsiders(); });
+  };
+  Stopwatch in_touch;
+  while (!seen() && options_.store_returns && in_touch.seconds() < patience_.timeout) {
+    if (heartbeat_.silence() > patience_.timeout / 3) in_touch.restart();
+    if (!sleep_for(0.02, interrupted())) throw Cancelled();
+  }
+  return seen();
 }
 
 void Group::leave() {

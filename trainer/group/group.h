@@ -70,6 +70,8 @@ class Group final : public Reducer {
 
   void set_samples(std::int64_t samples);
   [[nodiscard]] bool has_newcomers();
+  /// Whether a live rank stands outside this generation. At a coordinator it waits a timeout for
+  /// one: a rank that wakes shows on its lease a moment before it does in the store.
   [[nodiscard]] bool has_outsiders();
 
   /// Farewells: this rank goes, or the run is over for all.

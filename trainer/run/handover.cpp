@@ -56,12 +56,13 @@ Verdict hear_leader(Group& group, Leadership& leadership, const std::vector<Stam
     } catch (const LeaseLost&) {
       throw;
     } catch (const Error& error) {
-      // After a restart of the store, the holder may be this very run, about to take us in.
-      if (group.has_outsiders() && dynamic_cast<const LeaseRefused*>(&error) != nullptr) {
+      // After its freeze or a restart of the store, the holder may be this very run.
+      const bool refused = dynamic_cast<const LeaseRefused*>(&error) != nullptr;
+      if (refused && group.excused([&] { return group.has_outsiders(); })) {
         throw GroupBroken("{}", error.what());
       }
       // The others have a state to go on with, under another leader.
-      if (furthest.samples >= 0 && dynamic_cast<const LeaseRefused*>(&error) == nullptr) throw;
+      if (furthest.samples >= 0 && !refused) throw;
       verdict.status = static_cast<std::int64_t>(error.status());
       failure = error.what();
     }
