@@ -22,8 +22,8 @@ tarmill_library(tarmill_engine
 
 tarmill_library(tarmill_c10d
   SOURCES
-    group/c10d/backend.cpp
     group/c10d/gloo.cpp
+    group/c10d/gloo_link.cpp
     group/c10d/nccl.cpp
     group/c10d/rendezvous.cpp
     group/c10d/tcp_store.cpp
@@ -40,6 +40,7 @@ tarmill_library(tarmill_membership
     group/membership.cpp
     group/network.cpp
     group/peers.cpp
+    group/ring.cpp
   PUBLIC tarmill_base)
 
 tarmill_library(tarmill_run

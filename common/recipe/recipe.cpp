@@ -9,7 +9,6 @@
 namespace tarmill {
 namespace {
 
-constexpr std::uint64_t kMaxRecipeBytes = 16'000'000;
 constexpr std::string_view kCommandLine = "command line";
 
 bool is_override(const std::string& word) {

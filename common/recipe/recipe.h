@@ -9,6 +9,8 @@
 
 namespace tarmill {
 
+inline constexpr std::uint64_t kMaxRecipeBytes = 16'000'000;
+
 /// The `[RECIPE] [KEY=VALUE…]` of a command line.
 class RecipeArguments {
  public:

@@ -26,7 +26,8 @@ class Reducer {
  public:
   virtual ~Reducer() = default;
 
-  /// Returns at once, and never throws `GroupBroken`: it may be called inside a backward pass.
+  /// Takes a contiguous tensor of float32 or int64. Returns at once, and never throws
+  /// `GroupBroken`: it may be called inside a backward pass.
   virtual void start_sum(const at::Tensor& tensor) = 0;
 
   /// Waits for everything that was started. Throws `GroupBroken` unless all of it succeeded, and

@@ -226,7 +226,7 @@ bool Group::has_newcomers() {
   return heartbeat_.with([](Membership& it) { return it.has_newcomers(); });
 }
 
-bool Group::has_outsiders() {
+bool Group::wait_for_outsiders() {
   const auto seen = [&] {
     return heartbeat_.with([](Membership& it) { return it.has_outsiders(); });
   };

@@ -72,7 +72,7 @@ class Group final : public Reducer {
   [[nodiscard]] bool has_newcomers();
   /// Whether a live rank stands outside this generation. At a coordinator it waits a timeout for
   /// one: a rank that wakes shows on its lease a moment before it does in the store.
-  [[nodiscard]] bool has_outsiders();
+  [[nodiscard]] bool wait_for_outsiders();
 
   /// Farewells: this rank goes, or the run is over for all.
   void leave();

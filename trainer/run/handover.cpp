@@ -58,7 +58,7 @@ Verdict hear_leader(Group& group, Leadership& leadership, const std::vector<Stam
     } catch (const Error& error) {
       // After its freeze or a restart of the store, the holder may be this very run.
       const bool refused = dynamic_cast<const LeaseRefused*>(&error) != nullptr;
-      if (refused && group.excused([&] { return group.has_outsiders(); })) {
+      if (refused && group.excused([&] { return group.wait_for_outsiders(); })) {
         throw GroupBroken("{}", error.what());
       }
       // The others have a state to go on with, under another leader.

@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/recipe/recipe.h"
 
 namespace tarmill {
 namespace {
@@ -53,7 +54,7 @@ Opening begin(const Path& run, const Proposal& proposal) {
   if (!path_exists(saved)) return {.progress = {.contract = std::move(fresh)}};
   try {
     Contract earlier = fresh;
-    earlier.recipe = text_of(File::for_reading(saved).read_all(16'000'000));
+    earlier.recipe = text_of(File::for_reading(saved).read_all(kMaxRecipeBytes));
     if (Amendment same = amend(earlier, proposal); same.changes.empty()) {
       return {.progress = {.contract = std::move(same.contract)}, .resumed = true};
     }

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "common/base/bytes.h"
+
+namespace tarmill {
+
+/// Collectives in which each rank hears only the rank before it and speaks only to the one after.
+/// All ranks make the same calls with the same lengths, one at a time.
+class Ring {
+ public:
+  /// Sends to the next rank while it receives from the previous one. Either part may be empty.
+  using Shift = std::function<void(ByteView out, std::span<std::uint8_t> in)>;
+
+  Ring(int rank, int size, Shift shift) : rank_(rank), size_(size), shift_(std::move(shift)) {}
+
+  /// Each element is added up on one rank and then copied, so all ranks get the same bits.
+  void sum(std::span<float> values);
+  void sum(std::span<std::int64_t> values);
+
+  void broadcast(std::span<std::uint8_t> bytes, int root);
+
+ private:
+  template <class Number>
+  void sum_in_rounds(std::span<Number> values, std::vector<Number>& received);
+
+  const int rank_;
+  const int size_;
+  const Shift shift_;
+  std::vector<float> received_floats_;
+  std::vector<std::int64_t> received_integers_;
+};
+
+}  // namespace tarmill
