@@ -15,10 +15,16 @@ dependencies:
   - cppzmq
   - fmt
   - libarchive
+  - libcurl
+  - libexif
   - libhwy
   - libjpeg-turbo
+  - libmatio
   - libpng
+  - libwebp-base
+  - libzip
   - nlohmann_json
+  - pugixml
   - spdlog
   - tbb-devel
   - xxhash
@@ -34,7 +40,12 @@ dependencies:
   - pytorch=2.13.0=cpu_mkl*
   - torchvision=0.28.0=cpu*
   - safetensors
+  - scipy
+  - timm
   - webdataset
+  # Servers that the tests start on loopback
+  - nginx
+  - seaweedfs
   # Lint
   - clang-22=22.1.0
   - clang-format=22.1.0

@@ -22,22 +22,45 @@ target_compile_definitions(tarmill_base PUBLIC TARMILL_VERSION="${PROJECT_VERSIO
 
 tarmill_library(tarmill_program SOURCES cli/program.cpp PUBLIC tarmill_base CLI11::CLI11)
 
+tarmill_library(tarmill_storage
+  SOURCES
+    storage/aws_settings.cpp
+    storage/block_file.cpp
+    storage/cache.cpp
+    storage/cache_folder.cpp
+    storage/cached_object.cpp
+    storage/decompress.cpp
+    storage/file_object.cpp
+    storage/http_call.cpp
+    storage/http_object.cpp
+    storage/location.cpp
+    storage/object.cpp
+    storage/patience.cpp
+    storage/pipe_object.cpp
+    storage/s3.cpp
+    storage/secrets.cpp
+    storage/spool.cpp
+  PUBLIC tarmill_base
+  PRIVATE CURL::libcurl LibArchive::LibArchive pugixml::pugixml ZLIB::ZLIB)
+
 tarmill_library(tarmill_shards
   SOURCES
     shards/braces.cpp
+    shards/collector.cpp
+    shards/copied_shard.cpp
     shards/dataset.cpp
+    shards/fields.cpp
     shards/index.cpp
     shards/index_store.cpp
     shards/manifest.cpp
     shards/members.cpp
     shards/naming.cpp
+    shards/patterns.cpp
     shards/scan.cpp
+    shards/shard.cpp
     shards/tar_reader.cpp
     shards/tar_writer.cpp
-    storage/file_object.cpp
-    storage/object.cpp
-    storage/retrying_object.cpp
-  PUBLIC tarmill_base
+  PUBLIC tarmill_storage
   PRIVATE LibArchive::LibArchive)
 
 tarmill_library(tarmill_image
@@ -51,12 +74,14 @@ tarmill_library(tarmill_image
     augment/window_stage.cpp
     image/decoder.cpp
     image/jpeg.cpp
+    image/jpeg_encoder.cpp
     image/kernels.cpp
     image/png.cpp
     image/resample.cpp
     image/taps.cpp
+    image/webp.cpp
   PUBLIC tarmill_base
-  PRIVATE hwy::hwy JPEG::JPEG PNG::PNG)
+  PRIVATE hwy::hwy JPEG::JPEG PNG::PNG tarmill::turbojpeg tarmill::webp)
 # Highway includes this file once for each instruction set.
 set_source_files_properties(image/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

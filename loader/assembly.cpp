@@ -6,6 +6,7 @@
 
 #include "common/base/hash.h"
 #include "common/base/text.h"
+#include "common/shards/stored_picture.h"
 
 namespace tarmill {
 
@@ -108,8 +109,9 @@ void Assembly::open_and_draw(std::size_t index, Workspace& workspace) const {
         "run shardtool index if it was changed on purpose");
   }
   const Feed& feed = *encoded_->feed;
-  feed.chain().draw(workspace.decoder.open(bytes), feed.job().seed,
-                    encoded_->first + static_cast<std::int64_t>(index), workspace.draft);
+  feed.chain().draw(workspace.decoder.open(picture_in(bytes, source.record(), workspace.unpacked)),
+                    feed.job().seed, encoded_->first + static_cast<std::int64_t>(index),
+                    workspace.draft);
 }
 
 std::span<std::uint8_t> Assembly::pixels_of(std::size_t index) const {

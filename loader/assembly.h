@@ -14,6 +14,7 @@ namespace tarmill {
 
 /// What one thread reuses from sample to sample.
 struct Workspace {
+  Bytes unpacked;
   Decoder decoder;
   Chain::Draft draft;
 };

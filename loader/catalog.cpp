@@ -9,8 +9,8 @@ namespace tarmill {
 Catalog::Catalog(const DataSettings& data) {
   for (const Split split : kSplits) {
     if (data.shards[split].empty()) continue;
-    datasets_[split] =
-        std::make_shared<const Dataset>(name_shards(data.shards[split], split), data.places);
+    datasets_[split] = std::make_shared<const Dataset>(
+        name_shards(data.shards[split], split, data.access.storage), data.access);
   }
 }
 
@@ -32,6 +32,11 @@ std::shared_ptr<const Feed> Catalog::feed(const std::string& job) {
         name_of(decoded.split),
         served ? "the dataset " + format_hash(served->info().fingerprint) : "not set",
         format_hash(decoded.fingerprint));
+  }
+  if (decoded.shuffle.shards > 0 && decoded.layout != served->info().layout) {
+    throw UsageError(
+        "this loader's samples are cut into other shards than the run's, and with "
+        "data.shuffle.shards the order depends on that. Start it on the same shards.");
   }
   feeds_.emplace_front(job, std::make_shared<const Feed>(served, std::move(decoded)));
   if (feeds_.size() > kMostFeeds) feeds_.pop_back();

@@ -18,8 +18,10 @@ class Feed {
   Feed(std::shared_ptr<const Dataset> dataset, Job job)
       : dataset_(std::move(dataset)),
         job_(std::move(job)),
-        order_(dataset_->size(), job_.seed, job_.shuffle),
-        chain_(Setting(job_.stages, "stages")) {}
+        order_(dataset_->ends(), job_.seed, job_.shuffle),
+        chain_(Setting(job_.stages, "stages")) {
+    if (job_.split == Split::train) dataset_->check_room_for(job_.shuffle.shards);
+  }
 
   [[nodiscard]] const Dataset& dataset() const { return *dataset_; }
   [[nodiscard]] const Job& job() const { return job_; }

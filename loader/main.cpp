@@ -71,6 +71,13 @@ void define_bench(Program& program) {
   command.add_option("--samples", options->samples, "How many to receive")
       ->capture_default_str()
       ->check(CLI::Range(std::int64_t{1}, kMaxPosition));
+  CLI::Option* loaders = command
+                             .add_option("--loaders", options->loaders,
+                                         "ENDPOINT,… or dns:NAME:PORT, in place of its own")
+                             ->delimiter(',')
+                             ->allow_extra_args(false);
+  command.add_option("--keys", options->keys, "The folder of keys for those loaders")
+      ->needs(loaders);
   command.add_flag("--json", options->json, "Print a JSON object");
 }
 

@@ -17,8 +17,8 @@ struct PipelineOptions {
   /// Half is for reading ahead and half for batches. Less makes reads shorter and fewer batches
   /// ready in advance.
   std::size_t memory = std::size_t{2} << 30U;
-  /// More hides more latency on slow storage, and costs a sleeping thread each.
-  int reads_in_flight = 32;
+  /// More hides more latency. Each costs a thread, which is started only once storage is that slow.
+  int reads_in_flight = 256;
 
   [[nodiscard]] std::size_t batch_memory() const { return memory / 2; }
 };

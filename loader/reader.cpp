@@ -20,13 +20,13 @@ class Reader::Transfer {
   std::vector<std::shared_ptr<Waiter>> waiters;
 };
 
-Reader::Reader(int threads) {
-  for (int i = 0; i < threads; ++i) {
-    threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
-  }
-}
+Reader::Reader(int most_threads) : unstarted_(most_threads) {}
 
 Reader::~Reader() {
+  {
+    const std::scoped_lock lock(mutex_);
+    unstarted_ = 0;
+  }
   for (std::jthread& thread : threads_) thread.request_stop();
   threads_.clear();
   // A waiter's callback may own the transfer that holds the waiter.
@@ -40,9 +40,20 @@ std::shared_ptr<Reader::Transfer> Reader::start(const std::vector<Read>& reads,
   {
     const std::scoped_lock lock(mutex_);
     for (const Read& read : reads) queue_.push_back({.read = read, .transfer = transfer});
+    add_hand();
   }
-  queued_.notify_one();
   return transfer;
+}
+
+// With the lock held.
+void Reader::add_hand() {
+  if (idle_ > 0) {
+    queued_.notify_one();
+  } else if (unstarted_ > 0) {
+    --unstarted_;
+    ++idle_;
+    threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
+  }
 }
 
 void Reader::when_done(std::span<const std::shared_ptr<Transfer>> transfers, Done done) {
@@ -63,6 +74,7 @@ void Reader::when_done(std::span<const std::shared_ptr<Transfer>> transfers, Don
 }
 
 void Reader::work(const std::stop_token& stop) {
+  constexpr double kCopiedPerSecond = 2e9;
   while (true) {
     Queued next;
     {
@@ -71,8 +83,9 @@ void Reader::work(const std::stop_token& stop) {
       if (stop.stop_requested()) return;
       next = std::move(queue_.front());
       queue_.pop_front();
+      --idle_;
       // From the page cache, a read is over sooner than another thread could wake to help.
-      if (storage_is_slow_ && !queue_.empty()) queued_.notify_one();
+      if (usual_delay_ > kSlowRead && !queue_.empty()) add_hand();
     }
     const Stopwatch reading;
     std::exception_ptr failure;
@@ -81,16 +94,18 @@ void Reader::work(const std::stop_token& stop) {
     } catch (...) {
       failure = std::current_exception();
     }
-    finish(*next.transfer, failure, reading.seconds());
+    finish(*next.transfer, failure,
+           reading.seconds() - static_cast<double>(next.read.into.size()) / kCopiedPerSecond);
   }
 }
 
-void Reader::finish(Transfer& transfer, const std::exception_ptr& failure, double seconds) {
-  constexpr double kSlowRead = 100e-6;
+void Reader::finish(Transfer& transfer, const std::exception_ptr& failure, double delay) {
   std::vector<std::shared_ptr<Waiter>> ready;
   {
     const std::scoped_lock lock(mutex_);
-    storage_is_slow_ = seconds > kSlowRead;
+    ++idle_;
+    // An average, since with a half-full cache quick and slow reads alternate.
+    usual_delay_ += (delay - usual_delay_) / 16;
     if (!transfer.failure) transfer.failure = failure;
     if (--transfer.reads_left > 0) return;
     for (auto& waiter : std::exchange(transfer.waiters, {})) {

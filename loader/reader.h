@@ -30,7 +30,8 @@ class Reader {
   /// Gets the first failure, or null. Called on any thread.
   using Done = std::function<void(std::exception_ptr)>;
 
-  explicit Reader(int threads);
+  /// Starts threads as it needs them, up to `most_threads`.
+  explicit Reader(int most_threads);
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;
   /// Waits for the reads in flight and drops the rest; their callbacks are never called.
@@ -44,20 +45,24 @@ class Reader {
   void when_done(std::span<const std::shared_ptr<Transfer>> transfers, Done done);
 
  private:
+  static constexpr double kSlowRead = 200e-6;
+
   struct Waiter;
   struct Queued {
     Read read;
     std::shared_ptr<Transfer> transfer;
   };
 
+  void add_hand();
   void work(const std::stop_token& stop);
-  void finish(Transfer& transfer, const std::exception_ptr& failure, double seconds);
+  void finish(Transfer& transfer, const std::exception_ptr& failure, double delay);
 
   std::mutex mutex_;  // Also guards every transfer and waiter.
   std::condition_variable_any queued_;
   std::deque<Queued> queue_;
-  bool storage_is_slow_ = true;
-
+  double usual_delay_ = kSlowRead * 2;  // Beyond what copying takes.
+  int idle_ = 0;
+  int unstarted_;
   std::vector<std::jthread> threads_;
 };
 

@@ -1,61 +1,103 @@
 #include "common/cli/program.h"
 #include "common/recipe/quantity.h"
+#include "common/storage/location.h"
 #include "shardtool/commands/index.h"
 #include "shardtool/commands/inspect.h"
 #include "shardtool/commands/pack.h"
+#include "shardtool/commands/reshard.h"
+#include "shardtool/commands/verify.h"
 
 namespace tarmill {
 namespace {
 
-constexpr const char* kShardsHelp = "Paths, brace ranges, globs or folders";
+constexpr const char* kShardsHelp = "Paths, URLs, pipe: commands, brace ranges, globs or folders";
 
-void define_pack(Program& program) {
-  struct Arguments {
-    std::vector<Path> paths;
-    std::string shard_size = "1GB";
-    PackOptions options;
-  };
-  const auto given = std::make_shared<Arguments>();
-  CLI::App& command = program.command(
-      "pack", "Turn folders of pictures, one for each class, into shuffled shards",
-      "photos shards --val-share 0.2", [given] {
-        given->options.output = given->paths.back();
-        given->options.sources.assign(given->paths.begin(), given->paths.end() - 1);
-        given->options.limit.bytes = read_size_option("--shard-size", given->shard_size);
-        pack(given->options);
-        return ExitStatus::done;
-      });
-  PackOptions& options = given->options;
-  command.add_option("SOURCE-OUT", given->paths, "The folder of classes, then the output folder")
-      ->required()
-      ->expected(2, -1);
-  command.add_option("--name", options.name, "Starts each shard's name (default: the source's)");
-  CLI::Option* by_size =
-      command.add_option("--shard-size", given->shard_size, "The most bytes in a shard")
-          ->capture_default_str();
-  command.add_option("--shard-samples", options.limit.samples, "The most samples in a shard")
+void add_output_options(CLI::App& command, OutputOptions& output) {
+  output.limit.bytes = 1'000'000'000;
+  command.add_option("--name", output.name, "Starts each shard's name (default: the source's)");
+  CLI::Option* by_size = command.add_option_function<std::string>(
+      "--shard-size",
+      [&output](const std::string& size) {
+        output.limit.bytes = read_size_option("--shard-size", size);
+      },
+      "The most bytes in a shard (default: 1GB)");
+  command.add_option("--shard-samples", output.limit.samples, "The most samples in a shard")
       ->check(CLI::Range(1, 1'000'000'000))
       ->excludes(by_size);
-  command.add_option("--seed", options.seed, "Decides the shuffle and what is held out")
-      ->capture_default_str();
+  command.add_option("--seed", output.seed, "Decides every random choice")->capture_default_str();
+}
+
+void add_field_options(CLI::App& command, Fields& fields) {
+  const auto add = [&](const char* option, const char* help, std::string Fields::* field) {
+    const auto read = [&fields, option, field](const std::string& text) {
+      try {
+        const bool is_image = field == &Fields::image;
+        fields.*field = Fields::parse(is_image ? text : "auto", is_image ? "auto" : text).*field;
+      } catch (const UsageError& error) {
+        throw UsageError("{} {}: {}.", option, text, error.what());
+      }
+    };
+    command.add_option_function<std::string>(option, read, help);
+  };
+  add("--image-field", "The field that is the picture, as data.fields.image", &Fields::image);
+  add("--label-field", "FIELD or FIELD:KEY, as data.fields.label", &Fields::label);
+}
+
+void define_pack(Program& program) {
+  const auto options = std::make_shared<PackOptions>();
+  CLI::App& command = program.command(
+      "pack", "Turn ImageNet, other datasets, class folders or a list into shuffled shards",
+      "ILSVRC2012_img_{train,val}.tar ILSVRC2012_devkit_t12.tar.gz shards", [options] {
+        options->output.folder = local_path(options->sources.back());
+        options->sources.pop_back();
+        pack(*options);
+        return ExitStatus::done;
+      });
   command
-      .add_option("--val-share", options.val_share,
-                  "The share of each class held out, if there is no train/ (default: 0.1)")
+      .add_option("SOURCE-OUT", options->sources,
+                  "Folders, archives or lists, then the output folder")
+      ->required()
+      ->expected(2, -1);
+  add_output_options(command, options->output);
+  command
+      .add_option("--val-share", options->val_share,
+                  "The share of each class held out, if the source has no splits (default: 0.1)")
       ->check(CLI::Range(0.0, 0.99));
-  Program::reserve_options(command, {"--max-side", "--orient"});
+  command
+      .add_option("--max-side", options->max_side, "Shrink pictures whose longer side is longer")
+      ->check(CLI::Range(1, 65'500));
+  command
+      .add_option_function<std::string>(
+          "--orient", [options](const std::string& way) { options->turns_upright = way == "exif"; },
+          "Whether to turn photos upright (default: exif, but ignore for published datasets)")
+      ->check(CLI::IsMember({"exif", "ignore"}));
+}
+
+void define_reshard(Program& program) {
+  const auto options = std::make_shared<ReshardOptions>();
+  CLI::App& command =
+      program.command("reshard", "Shuffle samples into new shards, keeping all their fields",
+                      "'old/part-{00..99}.tar.gz' shards --shard-samples 5000", [options] {
+                        options->output.folder = local_path(options->shards.back());
+                        options->shards.pop_back();
+                        reshard(*options);
+                        return ExitStatus::done;
+                      });
+  command.add_option("SHARDS-OUT", options->shards, "The shards, then the output folder")
+      ->required()
+      ->expected(2, -1);
+  add_output_options(command, options->output);
 }
 
 void define_inspection(Program& program, const char* name, const char* summary,
-                       void (*inspect)(const InspectOptions&)) {
+                       const char* split_help, ExitStatus (*inspect)(const InspectOptions&)) {
   const auto options = std::make_shared<InspectOptions>();
-  CLI::App& command = program.command(name, summary, "'data/train-{000..146}.tar' --json", [=] {
-    inspect(*options);
-    return ExitStatus::done;
-  });
+  CLI::App& command = program.command(name, summary, "'data/train-{000..146}.tar' --json",
+                                      [=] { return inspect(*options); });
   command.add_option("SHARDS", options->shards, kShardsHelp)->required();
-  Program::add_split(command, "Which split of a folder that holds both (default: train)",
-                     [options](Split split) { options->split = split; });
-  command.add_option("--index", options->index_folder, "A folder that index --out wrote");
+  Program::add_split(command, split_help, [options](Split split) { options->split = split; });
+  command.add_option("--index", options->indexes, "A folder or URL of what index --out wrote");
+  add_field_options(command, options->fields);
   command.add_flag("--json", options->json, "Print JSON, an object to a line");
 }
 
@@ -70,15 +112,20 @@ void define_index(Program& program) {
   command.add_option(
       "--out", options->output,
       "A folder for the indexes, to name as data.index (default: beside the shards)");
+  add_field_options(command, options->fields);
 }
 
 void define_commands(Program& program) {
+  constexpr const char* kOneSplit = "Which split of a folder that holds both (default: train)";
   define_pack(program);
-  define_inspection(program, "ls", "Print key, label and shard of each usable sample",
+  define_inspection(program, "ls", "Print key, label and shard of each usable sample", kOneSplit,
                     list_samples);
-  define_inspection(program, "info", "Count shards, samples, classes and skips", print_info);
+  define_inspection(program, "info", "Count shards, samples, classes and skips", kOneSplit,
+                    print_info);
+  define_inspection(program, "verify", "Decode every picture, and name each fault",
+                    "Only this split of a folder", verify);
   define_index(program);
-  program.reserve_commands({"verify", "reshard"});
+  define_reshard(program);
 }
 
 }  // namespace

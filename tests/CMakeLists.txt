@@ -21,19 +21,27 @@ tarmill_tests(data_tests
     common/recipe/setting_test.cpp
     common/shards/braces_test.cpp
     common/shards/index_test.cpp
+    common/shards/members_test.cpp
+    common/shards/patterns_test.cpp
+    common/storage/aws_settings_test.cpp
+    common/storage/cache_test.cpp
+    common/storage/decompress_test.cpp
     common/storage/object_test.cpp
+    common/storage/secrets_test.cpp
     common/wire/protocol_test.cpp
     loader/admission_test.cpp
     loader/read_ahead_test.cpp
     loader/server_test.cpp
-  PRIVATE tarmill_loader hwy::hwy JPEG::JPEG)
+  PRIVATE tarmill_loader hwy::hwy JPEG::JPEG ZLIB::ZLIB)
 
-# Always compiled, so that it cannot rot. Only the sanitize preset can link it.
-tarmill_library(request_target SOURCES fuzz/request_fuzzer.cpp PUBLIC tarmill_common)
-if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
-  tarmill_program(request_fuzzer SOURCES fuzz/request_fuzzer.cpp PRIVATE tarmill_common)
-  target_link_options(request_fuzzer PRIVATE -fsanitize=fuzzer)
-endif()
+# Always compiled, so that they cannot rot. Only the sanitize preset can link them.
+foreach(input braces index label request)
+  tarmill_library(${input}_target SOURCES fuzz/${input}_fuzzer.cpp PUBLIC tarmill_common)
+  if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
+    tarmill_program(${input}_fuzzer SOURCES fuzz/${input}_fuzzer.cpp PRIVATE tarmill_common)
+    target_link_options(${input}_fuzzer PRIVATE -fsanitize=fuzzer)
+  endif()
+endforeach()
 
 if(TARMILL_TRAINER)
   tarmill_tests(trainer_tests

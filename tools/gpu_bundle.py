@@ -18,12 +18,14 @@ LIMIT = 55 * 2**20
 PACKAGES = {
     *("cli11", "cppzmq", "fmt", "gmock", "gtest", "libarchive", "libhwy", "libjpeg-turbo"),
     *("libpng", "nlohmann_json", "spdlog", "tbb", "tbb-devel", "xxhash", "yaml-cpp", "zeromq"),
-    "zlib",
+    *("libcurl", "libexif", "libmatio", "libwebp-base", "libzip", "pugixml", "zlib"),
 }
 PYTHON_PACKAGES = ("braceexpand", "webdataset")
 WANTED = re.compile(r"include/.*|(lib|share)/cmake/.*|lib/[^/]*\.so[^/]*|lib/libhwy[^/]*\.a")
 # These packages' CMake files are not used, and would ask for their programs.
-UNUSED = re.compile(r".*/cmake/(libjpeg-turbo|PNG|ZeroMQ|cppzmq|xxHash|zlib)/.*", re.IGNORECASE)
+UNUSED = re.compile(
+    r".*/cmake/(libjpeg-turbo|PNG|ZeroMQ|cppzmq|libzip|xxHash|zlib)/.*", re.IGNORECASE
+)
 
 
 def package_files() -> Iterator[Path]:

@@ -24,7 +24,17 @@ void prepare_child(const Command& command, int input, pid_t parent) {
   if (command.stop_signals == Command::StopSignals::ignored) {
     for (const int signal : stop_signals::kAll) (void)std::signal(signal, SIG_IGN);
   }
+  if (command.stop_signals == Command::StopSignals::own_group) {
+    setpgid(0, 0);
+    for (const int signal : {SIGINT, SIGTERM, SIGUSR1, SIGPIPE, SIGXFSZ})
+      (void)std::signal(signal, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  }
   dup2(input, STDIN_FILENO);
+  if (command.output != nullptr) dup2(command.output->descriptor(), STDOUT_FILENO);
+  if (command.errors != nullptr) dup2(command.errors->descriptor(), STDERR_FILENO);
   if (command.shared != nullptr) dup2(command.shared->descriptor(), kSharedDescriptor);
   closefrom(kSharedDescriptor + (command.shared != nullptr ? 1 : 0));
 }
@@ -70,10 +80,12 @@ File anonymous_file() {
   return {"a file in memory", std::move(moved)};
 }
 
-ChildProcess::ChildProcess(const Command& command) : pid_(start(command)) {}
+ChildProcess::ChildProcess(const Command& command)
+    : pid_(start(command)), leads_group_(command.stop_signals == Command::StopSignals::own_group) {}
 
 ChildProcess::~ChildProcess() {
   if (ending_) return;
+  if (leads_group_) kill(-pid_, SIGKILL);
   kill(pid_, SIGKILL);
   while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
   }

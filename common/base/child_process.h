@@ -19,13 +19,16 @@ struct Command {
   enum class StopSignals : std::uint8_t {
     deferred,  // Held until the child calls `stop_signals::watch`.
     ignored,
+    own_group,  // They miss it: it leads a process group, which is killed with it.
   };
 
   Path program;
   std::vector<std::string> arguments;
   std::string input;  // Its standard input. Unlike arguments, it has no size limit and is private.
   std::vector<std::string> environment;  // NAME=VALUE, added to ours.
-  const File* shared = nullptr;          // Becomes its descriptor `kSharedDescriptor`.
+  const File* output = nullptr;          // By default, ours.
+  const File* errors = nullptr;
+  const File* shared = nullptr;  // Becomes its descriptor `kSharedDescriptor`.
   StopSignals stop_signals = StopSignals::deferred;
 };
 
@@ -39,7 +42,7 @@ struct Ending {
 };
 
 /// A child that cannot outlive its owner: the destructor kills and reaps it, and the kernel kills
-/// it if the thread that started it ends, by kill -9 too. So start children on the main thread.
+/// it if the thread that started it ends, by kill -9 too. So that thread must outlive it.
 class ChildProcess {
  public:
   explicit ChildProcess(const Command& command);
@@ -53,6 +56,7 @@ class ChildProcess {
 
  private:
   pid_t pid_;
+  bool leads_group_;
   std::optional<Ending> ending_;
 };
 

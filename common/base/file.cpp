@@ -57,24 +57,34 @@ File::File(Path path, Descriptor descriptor)
 
 File File::for_reading(Path path) { return {std::move(path), O_RDONLY}; }
 
-FileStatus File::status() const {
-  struct stat status{};
-  if (fstat(descriptor(), &status) != 0) throw_io_error(path_, "inspect");
+FileStatus FileStatus::of(const struct stat& status) {
   return {.size = static_cast<std::uint64_t>(status.st_size),
           .modified_ns = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
 }
 
-void File::read_at(std::uint64_t offset, std::span<std::uint8_t> into) const {
-  while (!into.empty()) {
-    const ssize_t got = pread(descriptor(), into.data(), into.size(), static_cast<off_t>(offset));
+FileStatus File::status() const {
+  struct stat status{};
+  if (fstat(descriptor(), &status) != 0) throw_io_error(path_, "inspect");
+  return FileStatus::of(status);
+}
+
+std::span<std::uint8_t> File::read_up_to(std::uint64_t offset, std::span<std::uint8_t> into) const {
+  std::size_t filled = 0;
+  while (filled < into.size()) {
+    const ssize_t got = pread(descriptor(), &into[filled], into.size() - filled,
+                              static_cast<off_t>(offset + filled));
     if (got < 0 && errno == EINTR) continue;
     if (got < 0) throw_io_error(path_, "read");
-    if (got == 0) {
-      throw DataError("{}: ends at byte {}, {} bytes early. Copy it again.", path_.string(), offset,
-                      into.size());
-    }
-    offset += static_cast<std::uint64_t>(got);
-    into = into.subspan(static_cast<std::size_t>(got));
+    if (got == 0) break;
+    filled += static_cast<std::size_t>(got);
+  }
+  return into.first(filled);
+}
+
+void File::read_at(std::uint64_t offset, std::span<std::uint8_t> into) const {
+  if (const std::size_t got = read_up_to(offset, into).size(); got < into.size()) {
+    throw DataError("{}: ends at byte {}, {} bytes early. Copy it again.", path_.string(),
+                    offset + got, into.size() - got);
   }
 }
 
@@ -107,9 +117,37 @@ void File::write(ByteView bytes) const {
   }
 }
 
+void File::write_at(std::uint64_t offset, ByteView bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t put =
+        pwrite(descriptor(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (put < 0 && errno == EINTR) continue;
+    if (put < 0) throw_io_error(path_, "write");
+    offset += static_cast<std::uint64_t>(put);
+    bytes = bytes.subspan(static_cast<std::size_t>(put));
+  }
+}
+
+void File::resize(std::uint64_t size) const {
+  if (ftruncate(descriptor(), static_cast<off_t>(size)) != 0) throw_io_error(path_, "write");
+}
+
 void File::sync() const {
   // EINVAL: this file system has nothing to flush, as with folders on some network mounts.
   if (fsync(descriptor()) != 0 && errno != EINVAL) throw_io_error(path_, "write");
+}
+
+File scratch_file(const Path& folder) {
+  const Path place = folder.empty() ? Path(environment("TMPDIR").value_or("/tmp")) : folder;
+  const Path shown = "a temporary file in " + place.string();
+  Descriptor made(open(place.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+  if (made.get() < 0) {  // Network file systems lack O_TMPFILE.
+    std::string name = place / ".tarmill-XXXXXX";
+    made = Descriptor(mkostemp(name.data(), O_CLOEXEC));
+    if (made.get() < 0) throw_io_error(shown, "create");
+    unlink(name.c_str());
+  }
+  return {shown, std::move(made)};
 }
 
 void make_folders(const Path& folder) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cerrno>
 #include <cstdint>
 #include <filesystem>
@@ -39,6 +41,8 @@ class Descriptor {
 struct FileStatus {
   std::uint64_t size = 0;
   std::int64_t modified_ns = 0;
+
+  [[nodiscard]] static FileStatus of(const struct stat& status);
   bool operator==(const FileStatus&) const = default;
 };
 
@@ -53,9 +57,15 @@ class File {
   [[nodiscard]] FileStatus status() const;
   /// Fills all of `into`.
   void read_at(std::uint64_t offset, std::span<std::uint8_t> into) const;
+  /// Returns the part of `into` that the file has bytes for.
+  [[nodiscard]] std::span<std::uint8_t> read_up_to(std::uint64_t offset,
+                                                   std::span<std::uint8_t> into) const;
+
   /// Everything up to the end, also from a pipe. Throws `DataError` past `limit` bytes.
   [[nodiscard]] Bytes read_all(std::uint64_t limit) const;
   void write(ByteView bytes) const;
+  void write_at(std::uint64_t offset, ByteView bytes) const;
+  void resize(std::uint64_t size) const;
   void sync() const;
 
   [[nodiscard]] const Path& path() const { return path_; }
@@ -65,6 +75,9 @@ class File {
   Path path_;
   Descriptor descriptor_;
 };
+
+/// A file with no name, which is gone with its descriptor. By default it is in `$TMPDIR`.
+[[nodiscard]] File scratch_file(const Path& folder = {});
 
 void make_folders(const Path& folder);
 

@@ -32,7 +32,9 @@ void for_each_in_parallel(std::size_t count, int threads,
       }
     }
   };
-  {
+  if (count == 1 || threads == 1) {
+    take_turns();
+  } else {
     std::vector<std::jthread> team(std::min(count, static_cast<std::size_t>(threads)));
     for (auto& thread : team) thread = std::jthread(take_turns);
   }

@@ -13,6 +13,21 @@ namespace tarmill {
 /// a column, or steer a terminal.
 [[nodiscard]] std::string printable(std::string_view text);
 
+/// ASCII only, whatever the locale.
+[[nodiscard]] constexpr bool is_alphanumeric(char c) {
+  return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+[[nodiscard]] constexpr bool is_among(char c, std::string_view characters) {
+  return characters.find(c) != std::string_view::npos;
+}
+
+[[nodiscard]] constexpr std::string_view without_byte_order_mark(std::string_view text) {
+  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
+[[nodiscard]] std::string replaced(std::string_view text, std::string_view from,
+                                   std::string_view to);
 [[nodiscard]] std::string lower_case(std::string_view text);
 [[nodiscard]] std::string_view trimmed(std::string_view text);
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, std::string_view at);
@@ -30,9 +45,10 @@ namespace tarmill {
 [[nodiscard]] std::string_view nearest_word(std::string_view word,
                                             std::span<const std::string_view> known);
 
-[[nodiscard]] std::string format_count(std::int64_t count);   // 1,281,167
-[[nodiscard]] std::string format_bytes(std::uint64_t bytes);  // 1.4 GB
-[[nodiscard]] std::string format_duration(double seconds);    // 3h05min
-[[nodiscard]] std::string format_hash(std::uint64_t hash);    // Sixteen hexadecimal digits.
+[[nodiscard]] std::string format_count(std::int64_t count);                     // 1,281,167
+[[nodiscard]] std::string count_of(std::int64_t count, std::string_view noun);  // 2 shards
+[[nodiscard]] std::string format_bytes(std::uint64_t bytes);                    // 1.4 GB
+[[nodiscard]] std::string format_duration(double seconds);                      // 3h05min
+[[nodiscard]] std::string format_hash(std::uint64_t hash);  // Sixteen hexadecimal digits.
 
 }  // namespace tarmill

@@ -5,24 +5,28 @@
 
 #include "common/image/jpeg.h"
 #include "common/image/png.h"
+#include "common/image/webp.h"
 
 namespace tarmill {
 namespace {
 
 struct Format {
   std::string_view field;
+  std::size_t magic_offset;
   std::string_view magic;
   std::unique_ptr<Codec> (*make)();
 };
 
 constexpr auto kFormats = std::to_array<Format>({
-    {"jpg", "\xFF\xD8\xFF", make_jpeg_codec},
-    {"png", "\x89PNG\r\n\x1A\n", make_png_codec},
+    {"jpg", 0, "\xFF\xD8\xFF", make_jpeg_codec},
+    {"png", 0, "\x89PNG\r\n\x1A\n", make_png_codec},
+    {"webp", 8, "WEBP", make_webp_codec},
 });
 
 const Format* format_of(ByteView bytes) {
-  const auto* const format = std::ranges::find_if(
-      kFormats, [&](const Format& row) { return text_of(bytes).starts_with(row.magic); });
+  const auto* const format = std::ranges::find_if(kFormats, [&](const Format& row) {
+    return text_of(bytes).substr(std::min(row.magic_offset, bytes.size())).starts_with(row.magic);
+  });
   return format == kFormats.end() ? nullptr : format;
 }
 
@@ -39,7 +43,8 @@ Decoder::Decoder() {
 
 Size Decoder::open(ByteView bytes) {
   const Format* format = format_of(bytes);
-  if (format == nullptr) throw BadPicture("it is {}", bytes.empty() ? "empty" : "not JPEG or PNG");
+  if (format == nullptr)
+    throw BadPicture("it is {}", bytes.empty() ? "empty" : "not JPEG, PNG or WebP");
   current_ = codecs_[static_cast<std::size_t>(format - kFormats.data())].get();
   const Size size = current_->open(bytes);
   if (size.pixels() > kMaxPixels || std::max(size.height, size.width) > kMaxSide) {

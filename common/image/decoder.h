@@ -12,7 +12,8 @@ namespace tarmill {
 /// Enough of a file's start to tell its format.
 inline constexpr std::size_t kMagicBytes = 16;
 
-/// The WebDataset field for a file that starts with `bytes` (`jpg`, `png`), if we can decode it.
+/// The WebDataset field for a file that starts with `bytes` (`jpg`, `png`, `webp`), if we can
+/// decode it.
 [[nodiscard]] std::optional<std::string_view> picture_field(ByteView bytes);
 
 /// Chooses the codec from a picture's bytes, whatever its name, and applies the limits on size.

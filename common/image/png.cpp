@@ -84,25 +84,43 @@ class PngCodec final : public Codec {
   std::vector<std::uint8_t*> rows_;
 };
 
+png_image png_header(Size size, int channels) {
+  png_image image{};
+  image.version = PNG_IMAGE_VERSION;
+  image.width = static_cast<png_uint_32>(size.width);
+  image.height = static_cast<png_uint_32>(size.height);
+  image.format = channels == 1 ? PNG_FORMAT_GRAY : PNG_FORMAT_RGB;
+  image.flags = PNG_IMAGE_FLAG_FAST;
+  return image;
+}
+
+Bytes write_png(const std::uint8_t* pixels, Size size, int channels, std::ptrdiff_t stride) {
+  png_image image = png_header(size, channels);
+  png_alloc_size_t length = png_size_limit(size, channels);
+  Bytes bytes(length);
+  if (png_image_write_to_memory(&image, bytes.data(), &length, 0, pixels,
+                                static_cast<png_int_32>(stride), nullptr) == 0) {
+    throw std::runtime_error(fmt::format("libpng: {}", &image.message[0]));
+  }
+  bytes.resize(length);
+  return bytes;
+}
+
 }  // namespace
 
 std::unique_ptr<Codec> make_png_codec() { return std::make_unique<PngCodec>(); }
 
 Bytes encode_png(ConstView picture) {
-  png_image image{};
-  image.version = PNG_IMAGE_VERSION;
-  image.width = static_cast<png_uint_32>(picture.box.width);
-  image.height = static_cast<png_uint_32>(picture.box.height);
-  image.format = PNG_FORMAT_RGB;
-  image.flags = PNG_IMAGE_FLAG_FAST;
-  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
-  Bytes bytes(size);
-  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, picture.data,
-                                static_cast<png_int_32>(picture.stride), nullptr) == 0) {
-    throw std::runtime_error(fmt::format("libpng: {}", &image.message[0]));
-  }
-  bytes.resize(size);
-  return bytes;
+  return write_png(picture.data, picture.box.size(), kChannels, picture.stride);
+}
+
+Bytes encode_gray_png(ByteView pixels, Size size) {
+  return write_png(pixels.data(), size, 1, size.width);
+}
+
+std::uint64_t png_size_limit(Size size, int channels) {
+  const png_image image = png_header(size, channels);
+  return PNG_IMAGE_PNG_SIZE_MAX(image);
 }
 
 }  // namespace tarmill

@@ -10,5 +10,10 @@ namespace tarmill {
 [[nodiscard]] std::unique_ptr<Codec> make_png_codec();
 
 [[nodiscard]] Bytes encode_png(ConstView picture);
+/// From a byte for each pixel, row by row.
+[[nodiscard]] Bytes encode_gray_png(ByteView pixels, Size size);
+
+/// The most bytes that those two give.
+[[nodiscard]] std::uint64_t png_size_limit(Size size, int channels = kChannels);
 
 }  // namespace tarmill

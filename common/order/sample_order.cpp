@@ -1,21 +1,43 @@
 #include "common/order/sample_order.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "common/order/permutation.h"
 
 namespace tarmill {
 
-SampleOrder::SampleOrder(std::int64_t samples, std::uint64_t seed, Shuffle shuffle)
-    : samples_(samples), key_(seed, Purpose::order), shuffle_(shuffle) {}
+SampleOrder::SampleOrder(std::vector<std::int64_t> ends, std::uint64_t seed, Shuffle shuffle)
+    : ends_(std::move(ends)), key_(seed, Purpose::order), shuffle_(shuffle) {}
 
 std::int64_t SampleOrder::sample_at(std::int64_t position) const {
-  const Key epoch = key_.fork(position / samples_);
-  const std::int64_t place = position % samples_;
-  const std::int64_t rotation = Random(epoch.fork(0)).below(samples_);
+  const std::int64_t samples = ends_.back();
+  const std::int64_t epoch = position / samples;
+  const std::int64_t place = position % samples;
+  if (shuffle_.shards == 0 || shuffle_.shards >= std::ssize(ends_)) {
+    return permuted(place, samples, key_.fork(epoch));
+  }
+
+  const auto lineup = lineup_of(epoch);
+  const auto& starts = lineup->starts;
+  const auto turn_at = [&](std::int64_t at) {
+    return static_cast<std::size_t>(std::ranges::upper_bound(starts, at) - starts.begin() - 1);
+  };
+  const auto together = static_cast<std::size_t>(shuffle_.shards);
+  const std::size_t group = turn_at(place) / together;
+  const std::int64_t start = starts[group * together];
+  const std::int64_t end = starts[std::min((group + 1) * together, ends_.size())];
+  const Key key = key_.fork(epoch).fork(3).fork(static_cast<std::int64_t>(group));
+  const std::int64_t drawn = start + permuted(place - start, end - start, key);
+  const std::size_t turn = turn_at(drawn);
+  return lineup->first_samples[turn] + drawn - starts[turn];
+}
+
+std::int64_t SampleOrder::permuted(std::int64_t place, std::int64_t count, Key key) const {
+  const std::int64_t rotation = Random(key.fork(0)).below(count);
   const std::int64_t length = shuffle_.run;
-  const std::int64_t runs = samples_ / length;
-  if (place >= runs * length) return (place + rotation) % samples_;  // Outside any run.
+  const std::int64_t runs = count / length;
+  if (place >= runs * length) return (place + rotation) % count;  // Outside any run.
 
   const std::int64_t width = shuffle_.width;
   const std::int64_t last_block = std::max<std::int64_t>(runs / width, 1) - 1;
@@ -24,8 +46,25 @@ std::int64_t SampleOrder::sample_at(std::int64_t position) const {
   const std::int64_t columns = block == last_block ? runs - first_run : width;
   const std::int64_t in_block = place - first_run * length;
 
-  const std::int64_t run = Permutation(runs, epoch.fork(1))(first_run + in_block % columns);
-  return (run * length + in_block / columns + rotation) % samples_;
+  const std::int64_t run = Permutation(runs, key.fork(1))(first_run + in_block % columns);
+  return (run * length + in_block / columns + rotation) % count;
+}
+
+std::shared_ptr<const SampleOrder::Lineup> SampleOrder::lineup_of(std::int64_t epoch) const {
+  constexpr std::size_t kRemembered = 4;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& known : lineups_) {
+    if (known->epoch == epoch) return known;
+  }
+  Lineup lineup{.epoch = epoch, .starts = {0}};
+  const Permutation shard_at(std::ssize(ends_), key_.fork(epoch).fork(2));
+  for (std::int64_t turn = 0; turn < std::ssize(ends_); ++turn) {
+    const auto shard = static_cast<std::size_t>(shard_at(turn));
+    lineup.first_samples.push_back(shard == 0 ? 0 : ends_[shard - 1]);
+    lineup.starts.push_back(lineup.starts.back() + ends_[shard] - lineup.first_samples.back());
+  }
+  if (lineups_.size() == kRemembered) lineups_.erase(lineups_.begin());
+  return lineups_.emplace_back(std::make_shared<const Lineup>(std::move(lineup)));
 }
 
 }  // namespace tarmill

@@ -17,14 +17,20 @@ bool is_override(const std::string& word) {
 }
 
 Value parse_override(std::string_view word, std::string_view text) {
-  // Shard patterns such as *.tar and {a,b}.tar are not valid YAML, but can mean only one thing.
-  const bool is_pattern = text.starts_with('*') || (text.starts_with('{') && !text.ends_with('}') &&
-                                                    text.find(':') == std::string_view::npos);
+  // Shard patterns such as *.tar, {a,b}.tar and commands are not valid YAML, or not the YAML that
+  // is meant, but can mean only one thing.
+  const bool is_pattern =
+      text.starts_with('*') || text.starts_with("pipe:") ||
+      (text.starts_with('{') && !text.ends_with('}') && text.find(':') == std::string_view::npos);
   Value value;
   try {
     value = is_pattern ? Value::scalar(std::string(text)) : parse_yaml(text, kCommandLine);
   } catch (const UsageError& error) {
-    throw UsageError("{} (in {})", error.what(), word);
+    // A URL or a command may hold a secret.
+    const bool may_repeat =
+        word.find("://") == std::string_view::npos && word.find("pipe:") == std::string_view::npos;
+    throw UsageError("{} (in {})", error.what(),
+                     may_repeat ? word : word.substr(0, word.find('=')));
   }
   value.origin = kCommandLine;
   return value;

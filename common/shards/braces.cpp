@@ -18,6 +18,18 @@ void check_count(std::uint64_t count) {
   }
 }
 
+void check_bytes(std::uint64_t bytes) {
+  if (bytes > kMaxExpandedBytes) {
+    throw UsageError("its names come to over {}. Check the range", format_bytes(kMaxExpandedBytes));
+  }
+}
+
+std::uint64_t bytes_in(const Names& names) {
+  std::uint64_t bytes = 0;
+  for (const std::string& name : names) bytes += name.size();
+  return bytes;
+}
+
 // The first of `wanted` at or after `from` that is neither escaped nor inside inner braces.
 std::size_t find_outside_braces(std::string_view text, char wanted, std::size_t from) {
   int depth = 0;
@@ -66,7 +78,7 @@ std::optional<Names> expand_range(std::string_view body) {
   return names;
 }
 
-Names expand(std::string_view pattern);
+Names expand(std::string_view pattern, Quoter quote = nullptr);
 
 Names expand_group(std::string_view body) {
   if (auto range = expand_range(body)) return *std::move(range);
@@ -79,11 +91,12 @@ Names expand_group(std::string_view body) {
       names.push_back(alone ? fmt::format("{{{}}}", name) : name);
     }
     check_count(names.size());
+    check_bytes(bytes_in(names));
   }
   return names;
 }
 
-Names expand(std::string_view pattern) {
+Names expand(std::string_view pattern, Quoter quote) {
   Names names{""};
   for (std::size_t i = 0; i < pattern.size(); ++i) {
     if (pattern[i] != '{' && pattern[i] != '}') {
@@ -97,9 +110,15 @@ Names expand(std::string_view pattern) {
     }
     const Names endings = expand_group(pattern.substr(i + 1, close - i - 1));
     check_count(names.size() * endings.size());
+    // As if all that follows were plain text, so that the refusal comes before the memory is taken.
+    check_bytes(bytes_in(names) * endings.size() + bytes_in(endings) * names.size() +
+                names.size() * endings.size() * (pattern.size() - close));
+    const bool is_choice = quote != nullptr && endings.size() > 1;
     Names longer;
     for (const std::string& name : names) {
-      for (const std::string& ending : endings) longer.push_back(name + ending);
+      for (const std::string& ending : endings) {
+        longer.push_back(name + (is_choice ? quote(name, ending) : ending));
+      }
     }
     names = std::move(longer);
     i = close;
@@ -109,15 +128,17 @@ Names expand(std::string_view pattern) {
 
 }  // namespace
 
-std::vector<std::string> expand_braces(std::string_view pattern) {
-  try {
-    if (pattern.size() > kMaxPatternLength) {
-      throw UsageError("it is longer than {} bytes. Give a list of names", kMaxPatternLength);
-    }
-    return expand(pattern);
-  } catch (const UsageError& error) {
-    throw UsageError("{:.200}: {}.", pattern, error.what());
+std::vector<std::string> expand_braces(std::string_view pattern, Quoter quote) {
+  if (pattern.size() > kMaxPatternLength) {
+    throw UsageError("it is longer than {} bytes. Give a list of names", kMaxPatternLength);
   }
+  // Each level copies all the names below it.
+  int depth = 0;
+  for (std::size_t i = 0; i < pattern.size(); i += pattern[i] == '\\' ? 2 : 1) {
+    depth += static_cast<int>(pattern[i] == '{') - static_cast<int>(pattern[i] == '}');
+    if (depth > kMaxBraceDepth) throw UsageError("its braces nest over {} deep", kMaxBraceDepth);
+  }
+  return expand(pattern, quote);
 }
 
 }  // namespace tarmill

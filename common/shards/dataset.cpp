@@ -11,19 +11,48 @@
 #include "common/base/log.h"
 #include "common/base/parallel.h"
 #include "common/base/progress_bar.h"
+#include "common/base/text.h"
+#include "common/storage/location.h"
 
 namespace tarmill {
 namespace {
 
-std::vector<Shard> open_shards(const std::vector<std::string>& names, const IndexPlaces& places,
+void announce_first_pass(const std::vector<std::optional<ShardOpening>>& openings) {
+  std::int64_t count = 0;
+  std::uint64_t bytes = 0;
+  bool all_known = true;
+  for (const auto& opening : openings) {
+    if (const auto size = opening ? opening->bytes_for_first_pass() : std::nullopt) {
+      ++count;
+      bytes += *size;
+      all_known = all_known && *size > 0;
+    }
+  }
+  if (count == 0) return;
+  log::info(
+      "a first pass must read {} with no index: {}. To avoid it, run shardtool index --out FOLDER "
+      "where they are near, and set data.index=FOLDER.",
+      count_of(count, "shard"),
+      all_known ? fmt::format("{} bytes ({})", bytes, format_bytes(bytes))
+                : "all their bytes, of which no count is known");
+}
+
+std::vector<Shard> open_shards(const std::vector<std::string>& names, const ShardAccess& access,
                                const Dataset::Opener& open) {
+  constexpr int kRequestsInFlight = 64;
+  const int askers = std::ranges::all_of(names, is_local) ? file_threads() : kRequestsInFlight;
+  std::vector<std::optional<ShardOpening>> openings(names.size());
+  for_each_in_parallel(names.size(), askers, [&](std::size_t i) {
+    openings[i].emplace(names[i], open(names[i], access.storage), access);
+  });
+  for_each_in_parallel(names.size(), askers,
+                       [&](std::size_t i) { openings[i].value().look_for_index(); });
+  announce_first_pass(openings);
+
   std::vector<Shard> shards(names.size());
-  // All are opened first, so that a missing one is reported before any long scan.
-  for_each_in_parallel(names.size(), file_threads(),
-                       [&](std::size_t i) { shards[i].object = open(names[i]); });
   ProgressBar bar("indexing", names.size());
   for_each_in_parallel(names.size(), file_threads(), [&](std::size_t i) {
-    shards[i].index = find_or_build_index(*shards[i].object, places);
+    shards[i] = std::move(openings[i].value()).finish();
     bar.advance();
   });
   return shards;
@@ -55,15 +84,17 @@ class SortedLabelsTest {
 
 }  // namespace
 
-Dataset::Dataset(const ShardNames& names, const IndexPlaces& places, const Opener& open)
-    : shards_(open_shards(names.shards, places, open)), info_{.class_names = names.classes} {
+Dataset::Dataset(const ShardNames& names, const ShardAccess& access, const Opener& open)
+    : cache_(access.cache),
+      shards_(open_shards(names.shards, access, open)),
+      info_{.class_names = names.classes} {
   summarise();
   const std::string skips = describe_skipped();
   if (size() == 0) {
     throw DataError(
         "{}{}: the dataset is empty{}. A sample needs a picture and a label with one "
-        "name, such as x.jpg and x.cls.",
-        names.shards.empty() ? "no shards" : names.shards.front(),
+        "name, such as x.jpg and x.cls; data.fields chooses others.",
+        shards_.empty() ? "no shards" : shards_.front().object->name(),
         names.shards.size() > 1 ? " and the other shards" : "", skips.empty() ? "" : ": " + skips);
   }
   if (!skips.empty()) log::warning("{}.", skips);
@@ -95,6 +126,26 @@ std::string Dataset::skipped_in_words() const {
   return fmt::to_string(fmt::join(counts, ", "));
 }
 
+void Dataset::check_room_for(int shards_at_once) const {
+  std::uint64_t total = 0;
+  std::uint64_t largest = 0;
+  for (const Shard& shard : shards_) {
+    const std::uint64_t size = shard.is_copied ? shard.index.signature.size : 0;
+    total += size;
+    largest = std::max(largest, size);
+  }
+  if (total == 0 || !cache_ || cache_->folder() == nullptr) return;
+  // While one group of shards is in use, the next is being read ahead.
+  const std::uint64_t fitting = std::max<std::uint64_t>(cache_->limit() / largest / 2, 1);
+  if (total <= cache_->limit() ||
+      (shards_at_once > 0 && std::cmp_less_equal(shards_at_once, fitting)))
+    return;
+  log::warning(
+      "these shards can only be fetched whole, and their {} do not fit in the cache's {}, so each "
+      "will be fetched many times an epoch. Set data.shuffle.shards={}, or raise data.cache_size.",
+      format_bytes(total), format_bytes(cache_->limit()), fitting);
+}
+
 void Dataset::summarise() {
   SortedLabelsTest labels;
   for (const Shard& shard : shards_) {
@@ -113,6 +164,7 @@ void Dataset::summarise() {
     }
     ends_.push_back(info_.samples);
   }
+  info_.layout = hash_bytes(bytes_of<std::int64_t>(ends_));
   info_.sorted_by_class = size() > 0 && labels.sorted();
 }
 

@@ -8,15 +8,10 @@
 #include <vector>
 
 #include "common/shards/dataset_info.h"
-#include "common/shards/index_store.h"
 #include "common/shards/naming.h"
+#include "common/shards/shard.h"
 
 namespace tarmill {
-
-struct Shard {
-  std::unique_ptr<Object> object;
-  ShardIndex index;
-};
 
 /// One sample of a dataset. Valid as long as the dataset is.
 struct SampleRef {
@@ -31,14 +26,16 @@ struct SampleRef {
 /// The usable samples of a list of shards, numbered from 0. Immutable, so any thread may use it.
 class Dataset {
  public:
-  using Opener = std::function<std::unique_ptr<Object>(const std::string& name)>;
+  using Opener = std::function<std::unique_ptr<Object>(const std::string&, const StorageOptions&)>;
 
   /// Opens and indexes the shards in parallel. Throws `DataError` if no sample is usable.
-  Dataset(const ShardNames& names, const IndexPlaces& places, const Opener& open = open_object);
+  Dataset(const ShardNames& names, const ShardAccess& access, const Opener& open = open_object);
 
   [[nodiscard]] const DatasetInfo& info() const { return info_; }
   [[nodiscard]] std::int64_t size() const { return info_.samples; }
   [[nodiscard]] const std::vector<Shard>& shards() const { return shards_; }
+  /// One past the number of each shard's last sample.
+  [[nodiscard]] const std::vector<std::int64_t>& ends() const { return ends_; }
 
   /// Requires 0 <= number < size().
   [[nodiscard]] SampleRef operator[](std::int64_t number) const;
@@ -48,12 +45,16 @@ class Dataset {
   /// The same as "2 no_label, 1 no_image"; empty if none was.
   [[nodiscard]] std::string skipped_in_words() const;
 
+  /// Warns if a shuffle over `shards_at_once` (0 for all) would fetch whole shards again and again.
+  void check_room_for(int shards_at_once) const;
+
  private:
   void summarise();
   [[nodiscard]] std::string describe_skipped() const;
 
+  std::shared_ptr<Cache> cache_;
   std::vector<Shard> shards_;
-  std::vector<std::int64_t> ends_;  // One past the number of each shard's last sample.
+  std::vector<std::int64_t> ends_;
   DatasetInfo info_;
 };
 

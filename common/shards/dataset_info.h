@@ -11,6 +11,8 @@ namespace tarmill {
 struct DatasetInfo {
   /// Follows from keys, labels and byte counts in order, not from paths or shard boundaries.
   std::uint64_t fingerprint = 0;
+  /// Follows from how many samples each shard has, which matters only to `Shuffle::shards`.
+  std::uint64_t layout = 0;
   std::int64_t samples = 0;
   std::uint64_t picture_bytes = 0;
   /// Whether neighbours share a label far more often than chance would have it.

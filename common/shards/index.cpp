@@ -6,6 +6,7 @@
 #include <map>
 
 #include "common/base/hash.h"
+#include "common/base/text.h"
 
 namespace tarmill {
 namespace {
@@ -19,6 +20,8 @@ constexpr std::uint32_t kMaxSections = 64;
 
 constexpr std::array<std::string_view, 5> kSkipReasons{"no_image", "no_label", "bad_label",
                                                        "duplicate_member", "too_large"};
+
+constexpr std::array<std::string_view, 4> kFrontSections{"SMPL", "KEYS", "SKIP", "FLDS"};
 
 struct Section {
   std::uint64_t offset = 0;
@@ -36,8 +39,8 @@ Bytes read_range(const Object& file, std::uint64_t offset, std::uint64_t size) {
 
 // Fills in what the header says of `index`, and returns its table of sections.
 std::map<std::string, Section> read_header(const Object& file, ShardIndex& index) {
-  const Bytes fixed = read_range(file, 0, kHeaderBytes);
-  ByteReader header(fixed);
+  const Bytes start = read_start(file, kHeaderBytes + kMaxSections * kEntryBytes + 8);
+  ByteReader header(start);
   if (text_of(header.take(kIndexMagic.size())) != kIndexMagic) {
     throw DataError("it is not a tarmill index");
   }
@@ -48,8 +51,8 @@ std::map<std::string, Section> read_header(const Object& file, ShardIndex& index
   index.signature = {.size = header.get<std::uint64_t>(), .probe = header.get<std::uint64_t>()};
   const auto count = std::min(header.get<std::uint32_t>(), kMaxSections);
 
-  const Bytes whole = read_range(file, 0, kHeaderBytes + count * kEntryBytes + 8);
-  ByteReader table(ByteView(whole).subspan(kHeaderBytes));
+  const ByteView whole = ByteReader(start).take(kHeaderBytes + count * kEntryBytes + 8);
+  ByteReader table(whole.subspan(kHeaderBytes));
   std::map<std::string, Section> sections;
   for (std::uint32_t i = 0; i < count; ++i) {
     const std::string tag(text_of(table.take(4)));
@@ -57,7 +60,7 @@ std::map<std::string, Section> read_header(const Object& file, ShardIndex& index
                      .size = table.get<std::uint64_t>(),
                      .checksum = table.get<std::uint64_t>()};
   }
-  if (table.get<std::uint64_t>() != hash_bytes(ByteView(whole).first(whole.size() - 8))) {
+  if (table.get<std::uint64_t>() != hash_bytes(whole.first(whole.size() - 8))) {
     throw DataError("its header is damaged");
   }
   return sections;
@@ -68,8 +71,8 @@ void check_records(const ShardIndex& index) {
   for (const SampleRecord& sample : index.samples) {
     if (sample.offset > index.signature.size ||
         sample.size > index.signature.size - sample.offset || sample.size > kMaxPictureBytes ||
-        sample.label > kMaxLabel || sample.flags != 0 || sample.key_end < key_start ||
-        sample.key_end > index.keys.size()) {
+        sample.label > kMaxLabel || sample.flags > SampleRecord::kGzipped ||
+        sample.key_end < key_start || sample.key_end > index.keys.size()) {
       throw DataError("it lists a sample that cannot exist");
     }
     key_start = sample.key_end;
@@ -83,13 +86,33 @@ std::string_view name_of(SkipReason reason) {
 }
 
 ShardSignature signature_of(const Object& shard) {
+  return signature_of(shard, read_start(shard, ShardSignature::kHeadBytes));
+}
+
+ShardSignature signature_of(const Object& shard, ByteView head) {
   // The tail is longer because a tar may end in over 10 kB of zeros.
-  constexpr std::uint64_t kHead = 4096;
   constexpr std::uint64_t kTail = 16384;
   const std::uint64_t size = shard.identity().size;
   const std::uint64_t tail = std::min(size, kTail);
-  const std::uint64_t head_hash = hash_bytes(read_range(shard, 0, std::min(size, kHead)));
-  return {.size = size, .probe = hash_bytes(read_range(shard, size - tail, tail), head_hash)};
+  return {.size = size,
+          .probe = hash_bytes(read_range(shard, size - tail, tail), hash_bytes(head))};
+}
+
+bool starts_like_an_index(ByteView start) { return kIndexMagic.starts_with(text_of(start)); }
+
+bool ShardIndex::agrees_with(const ShardIndex& other) const {
+  const bool both_sum = has_checksums && other.has_checksums;
+  const auto facts = [&](const SampleRecord& sample) {
+    return std::tuple(sample.offset, sample.size, sample.label, sample.key_end, sample.flags,
+                      both_sum ? sample.checksum : 0);
+  };
+  return signature == other.signature && keys == other.keys &&
+         std::ranges::equal(samples, other.samples, {}, facts, facts);
+}
+
+std::uint64_t ShardIndex::digest() const {
+  return hash_bytes(bytes_of(keys),
+                    hash_bytes(bytes_of<SampleRecord>(samples), signature.probe + signature.size));
 }
 
 void ShardIndex::add(std::string_view key, SampleRecord record) {
@@ -112,10 +135,12 @@ Bytes encode_index(const ShardIndex& index) {
     skipped.put<std::uint8_t>(static_cast<std::uint8_t>(sample.reason));
     skipped.put_text(sample.key);
   }
-  const std::array<std::pair<std::string_view, ByteView>, 3> sections{
-      {{"SMPL", bytes_of<SampleRecord>(index.samples)},
-       {"KEYS", bytes_of(index.keys)},
-       {"SKIP", skipped.view()}}};
+  std::vector<std::pair<std::string_view, ByteView>> sections{
+      {"SMPL", bytes_of<SampleRecord>(index.samples)},
+      {"KEYS", bytes_of(index.keys)},
+      {"SKIP", skipped.view()}};
+  const std::string fields = index.fields.text();
+  if (!fields.empty()) sections.emplace_back("FLDS", bytes_of(fields));
 
   ByteWriter out;
   out.append(bytes_of(kIndexMagic));
@@ -123,7 +148,7 @@ Bytes encode_index(const ShardIndex& index) {
   out.put<std::uint32_t>(index.has_checksums ? kHasChecksums : 0);
   out.put<std::uint64_t>(index.signature.size);
   out.put<std::uint64_t>(index.signature.probe);
-  out.put<std::uint32_t>(sections.size());
+  out.put<std::uint32_t>(static_cast<std::uint32_t>(sections.size()));
   std::uint64_t offset = kHeaderBytes + sections.size() * kEntryBytes + 8;
   for (const auto& [tag, content] : sections) {
     out.append(bytes_of(tag));
@@ -140,24 +165,40 @@ Bytes encode_index(const ShardIndex& index) {
 ShardIndex read_index(const Object& file) {
   ShardIndex index;
   auto sections = read_header(file, index);
+  // They lie together at the front, so one request fetches them.
+  std::uint64_t end = 0;
+  for (const auto& [tag, section] : sections) {
+    if (section.offset > file.identity().size ||
+        section.size > file.identity().size - section.offset) {
+      throw DataError("it is cut short");
+    }
+    if (std::ranges::find(kFrontSections, tag) != kFrontSections.end()) {
+      end = std::max(end, section.offset + section.size);
+    }
+  }
+  const Bytes front = read_range(file, 0, end);
   const auto read_section = [&](const std::string& tag) {
     const Section& section = sections[tag];
-    Bytes content = read_range(file, section.offset, section.size);
+    const ByteView content = ByteView(front).subspan(section.offset, section.size);
     if (hash_bytes(content) != section.checksum) throw DataError("its {} section is damaged", tag);
     return content;
   };
 
-  const Bytes records = read_section("SMPL");
+  const ByteView records = read_section("SMPL");
   index.samples.resize(records.size() / sizeof(SampleRecord));
   std::copy_n(records.begin(), index.samples.size() * sizeof(SampleRecord),
               reinterpret_cast<std::uint8_t*>(index.samples.data()));
   index.keys = text_of(read_section("KEYS"));
-  const Bytes skipped = read_section("SKIP");
+  const ByteView skipped = read_section("SKIP");
   for (ByteReader reader(skipped); !reader.at_end();) {
     const auto reason = reader.get<std::uint8_t>();
     if (reason >= kSkipReasons.size()) throw DataError("it gives an unknown reason for a skip");
     index.skipped.push_back(
         {.key = std::string(reader.get_text()), .reason = static_cast<SkipReason>(reason)});
+  }
+  if (sections.contains("FLDS")) {
+    const auto fields = split(text_of(read_section("FLDS")), "\n");
+    index.fields = {.image = std::string(fields.front()), .label = std::string(fields.back())};
   }
   check_records(index);
   return index;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/base/bytes.h"
+#include "common/shards/fields.h"
 #include "common/storage/object.h"
 
 namespace tarmill {
@@ -19,9 +20,10 @@ struct SampleRecord {
   std::uint64_t checksum = 0;  // Of those bytes, if the index has checksums.
   std::uint32_t size = 0;
   std::uint32_t label = 0;
-  std::uint32_t key_end =
-      0;                    // Its key is the index's `keys` from the previous sample's end to here.
-  std::uint32_t flags = 0;  // None is defined yet.
+  std::uint32_t key_end = 0;  // In the index's `keys`, where the next sample's key starts.
+  std::uint32_t flags = 0;
+
+  static constexpr std::uint32_t kGzipped = 1;
 };
 static_assert(sizeof(SampleRecord) == 32);
 
@@ -42,24 +44,39 @@ struct SkippedSample {
 
 /// Recognises a shard from a few of its bytes, wherever it is copied.
 struct ShardSignature {
+  static constexpr std::size_t kHeadBytes = 4096;
+
   std::uint64_t size = 0;
   std::uint64_t probe = 0;
   bool operator==(const ShardSignature&) const = default;
 };
 
 [[nodiscard]] ShardSignature signature_of(const Object& shard);
+/// For a caller that has read the head already.
+[[nodiscard]] ShardSignature signature_of(const Object& shard, ByteView head);
 
 /// Where the usable samples of one shard are. docs/formats.md gives the stored form.
 struct ShardIndex {
   ShardSignature signature;
   bool has_checksums = false;
+  Fields fields;
   std::vector<SampleRecord> samples;
   std::string keys;
   std::vector<SkippedSample> skipped;
 
   void add(std::string_view key, SampleRecord record);
   [[nodiscard]] std::string_view key(std::size_t sample) const;
+
+  /// Whether both list the same samples in the same places, with the same checksums if both have
+  /// any.
+  [[nodiscard]] bool agrees_with(const ShardIndex& other) const;
+  /// A hash of the signature, the records and the keys.
+  [[nodiscard]] std::uint64_t digest() const;
 };
+
+inline constexpr std::size_t kIndexMagicBytes = 8;
+/// True also for what is left of one that was cut short.
+[[nodiscard]] bool starts_like_an_index(ByteView start);
 
 [[nodiscard]] Bytes encode_index(const ShardIndex& index);
 

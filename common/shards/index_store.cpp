@@ -1,118 +1,132 @@
 #include "common/shards/index_store.h"
 
-#include <algorithm>
 #include <atomic>
 
-#include "common/base/atomic_file.h"
 #include "common/base/hash.h"
 #include "common/base/log.h"
-#include "common/base/system.h"
-#include "common/base/text.h"
-#include "common/shards/scan.h"
+#include "common/storage/cached_object.h"
+#include "common/storage/location.h"
+#include "common/storage/memory_object.h"
 
 namespace tarmill {
 namespace {
 
-struct StoredIndex {
-  Path path;
-  ShardIndex index;
-  std::int64_t written_ns = 0;
-};
+constexpr std::uint64_t kMaxIndexInMemory = 4ULL << 30U;
 
-void warn_not_used(const Path& path, std::string_view why) {
-  log::warning("{}: not used, because {}. To renew it, run shardtool index on its shard.",
-               path.string(), why);
+std::unique_ptr<Object> find_index_file(const std::string& name, const ShardAccess& access) {
+  auto file = find_object(name, access.storage);
+  if (!file || (is_local(name) && !access.cache_mounts)) return file;
+  if (!file->has_ranges()) {
+    return std::make_unique<MemoryObject>(file->name(), read_whole(*file, kMaxIndexInMemory));
+  }
+  Cache* const cache = access.usable_cache();
+  if (cache == nullptr) return file;
+  cache->claim(file->identity().hash());
+  return through_cache(std::move(file), access.cache);
 }
 
-// Throws `DataError` if the index is damaged or is another shard's.
-StoredIndex load_matching(const Path& path, const ShardSignature& signature) {
-  const auto file = open_object(path);
-  StoredIndex stored{
-      .path = path, .index = read_index(*file), .written_ns = file->identity().modified_ns};
-  if (stored.index.signature != signature) throw DataError("it does not match its shard");
-  return stored;
+// NVIDIA DALI gives its own indexes the same ending.
+bool is_dali_index(const Object& file) { return text_of(read_start(file, 3)) == "v1."; }
+
+void warn_of_other_fields(const std::string& index) {
+  static std::atomic_flag warned;
+  if (warned.test_and_set()) return;
+  log::warning(
+      "{}: this and any like it are not used, because they are for other fields. To make some for "
+      "these, run shardtool index --out with --image-field and --label-field.",
+      index);
 }
 
-std::optional<StoredIndex> find_prepared(const Object& shard, const ShardSignature& signature,
-                                         const IndexPlaces& places) {
-  std::vector paths{index_path(shard.name())};
-  if (places.folder) paths.insert(paths.begin(), index_path(shard.name(), places.folder));
-  for (const Path& path : paths) {
+}  // namespace
+
+std::optional<std::string> index_name(const std::string& shard,
+                                      const std::optional<std::string>& folder) {
+  const std::string filename = filename_of(shard);
+  if (filename.empty() || (is_command(shard) && !folder)) return std::nullopt;
+  return name_in(folder ? *folder : folder_of(shard), index_beside(filename));
+}
+
+void require_replaceable_index(const Path& path) {
+  const auto file = find_object(name_for_path(path));
+  if (!file || starts_like_an_index(read_start(*file, kIndexMagicBytes))) return;
+  throw DataError(
+      "{}: is not a tarmill index, and is left alone. Move it away, or write elsewhere.",
+      path.string());
+}
+
+void warn_index_not_used(const std::string& index, std::string_view why) {
+  log::warning("{}: not used, because {}. To renew it, run shardtool index on its shard.", index,
+               why);
+}
+
+std::optional<PreparedIndex> find_prepared_index(const std::string& shard,
+                                                 const std::optional<ShardSignature>& signature,
+                                                 const ShardAccess& access,
+                                                 const IndexComplaint& complain) {
+  for (const auto& name :
+       {access.indexes ? index_name(shard, access.indexes) : std::nullopt, index_name(shard)}) {
+    std::unique_ptr<Object> file;
     try {
-      if (path_exists(path)) return load_matching(path, signature);
-    } catch (const Error& error) {
-      warn_not_used(path, error.what());
+      file = name ? find_index_file(*name, access) : nullptr;
+      if (!file) continue;
+      ShardIndex index = read_index(*file);
+      if (signature && index.signature != *signature)
+        throw DataError("it does not match its shard");
+      if (index.fields == access.fields) {
+        return PreparedIndex{.file = std::move(file), .index = std::move(index)};
+      }
+      warn_of_other_fields(file->name());
+    } catch (const DataError& error) {
+      if (!file || !is_dali_index(*file))
+        complain(file ? file->name() : filename_of(*name), error.what());
+    } catch (const IoError& error) {
+      // Going on without a remote one would mean fetching the whole shard.
+      if (!is_local(*name)) throw;
+      complain(*name, error.what());
     }
   }
   return std::nullopt;
 }
 
-// The name holds the shard's path and identity, so a changed shard finds no entry.
-Path cache_entry(const Object& shard, const Path& cache) {
-  const Path path = std::filesystem::absolute(shard.name()).lexically_normal();
-  const std::string identity =
-      fmt::format("{} {} {}", shard.identity().size, shard.identity().modified_ns, path.string());
-  return cache / "indexes" / (format_hash(hash_bytes(bytes_of(identity))) + ".idx");
+CacheEntry cached_index_entry(const Object& shard, const Fields& fields) {
+  return {.kind = CacheEntry::Kind::index,
+          .object = shard.identity().hash(),
+          .variant = hash_bytes(bytes_of(fields.text()))};
 }
 
-std::optional<ShardIndex> find_cached(const Path& entry, const ShardSignature& signature) {
+std::optional<ShardIndex> find_cached_index(const Object& shard, const ShardAccess& access) {
+  Cache* const cache = access.usable_cache();
+  if (cache == nullptr) return std::nullopt;
+  cache->claim(shard.identity().hash());
   try {
-    return load_matching(entry, signature).index;
+    const auto file = cache->find(cached_index_entry(shard, access.fields));
+    if (!file) return std::nullopt;
+    return read_index(MemoryObject("", file->read_all(kMaxIndexInMemory)));
   } catch (const Error&) {
-    return std::nullopt;  // Absent or damaged: either way it is built again.
+    return std::nullopt;  // Damaged, or being written.
   }
 }
 
-void keep_in_cache(const Path& entry, const ShardIndex& index) {
-  try {
-    make_folders(entry.parent_path());
-    write_atomically(entry, encode_index(index));
-  } catch (const IoError& error) {
-    static std::atomic_flag warned;
-    if (warned.test_and_set()) return;
-    log::warning("indexes cannot be cached, and are built at every start: {}", error.what());
+CacheFolder::Lock lock_shard(const Object& shard, const CacheFolder& folder,
+                             const std::stop_token& stop) {
+  constexpr double kQuietSeconds = 120;
+  while (true) {
+    if (auto lock = folder.lock(shard.identity().hash(), kQuietSeconds, stop))
+      return *std::move(lock);
+    log::info("{}: waiting for another reader of {} to fetch it", shard.name(),
+              folder.root().string());
   }
 }
 
-bool same_samples(const ShardIndex& a, const ShardIndex& b) {
-  const auto layout = [](const SampleRecord& sample) {
-    return std::tuple(sample.offset, sample.size, sample.label, sample.key_end);
-  };
-  return a.keys == b.keys && std::ranges::equal(a.samples, b.samples, {}, layout, layout);
-}
-
-}  // namespace
-
-std::optional<Path> default_cache() {
-  if (const auto root = environment("XDG_CACHE_HOME")) return Path(*root) / "tarmill";
-  if (const auto home = environment("HOME")) return Path(*home) / ".cache/tarmill";
-  return std::nullopt;
-}
-
-Path index_path(const std::string& shard, const std::optional<Path>& folder) {
-  const Path beside = shard + ".idx";
-  return folder ? *folder / beside.filename() : beside;
-}
-
-ShardIndex find_or_build_index(const Object& shard, const IndexPlaces& places) {
-  const ShardSignature signature = signature_of(shard);
-  auto prepared = find_prepared(shard, signature, places);
-  // The signature covers only a shard's ends. One that is newer than its index was copied or was
-  // edited, and only its headers and labels can tell which.
-  if (prepared && shard.identity().modified_ns <= prepared->written_ns) {
-    return std::move(prepared->index);
-  }
-
-  const auto entry = places.cache ? std::optional(cache_entry(shard, *places.cache)) : std::nullopt;
-  auto scanned = entry ? find_cached(*entry, signature) : std::nullopt;
-  if (!scanned) {
-    scanned = scan_shard(shard, ScanDepth::labels);
-    if (entry) keep_in_cache(*entry, *scanned);
-  }
-  if (!prepared) return *std::move(scanned);
-  if (same_samples(prepared->index, *scanned)) return std::move(prepared->index);
-  warn_not_used(prepared->path, "its shard has changed");
-  return *std::move(scanned);
+ShardIndex build_index_once(const Object& shard, const ShardAccess& access,
+                            const std::function<ShardIndex()>& build) {
+  Cache* const cache = access.usable_cache();
+  if (cache == nullptr) return build();
+  const auto lock = lock_shard(shard, *cache->folder(), {});
+  if (auto built = find_cached_index(shard, access)) return *std::move(built);
+  ShardIndex index = build();
+  cache->keep(cached_index_entry(shard, access.fields), encode_index(index));
+  return index;
 }
 
 }  // namespace tarmill

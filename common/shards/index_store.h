@@ -1,27 +1,53 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
 #include "common/base/file.h"
 #include "common/shards/index.h"
+#include "common/shards/shard_access.h"
 
+/// Indexes that `shardtool` prepared, and those that were built on first use and cached.
 namespace tarmill {
 
-/// Where indexes are looked for, besides next to their shards.
-struct IndexPlaces {
-  std::optional<Path> folder;  // Of indexes kept apart from the shards.
-  std::optional<Path> cache;   // Where an index built on first use is kept.
+/// `NAME.tar.idx`, in `folder` or else beside the shard. Empty for a command that names no tar, or
+/// with no folder.
+[[nodiscard]] std::optional<std::string> index_name(const std::string& shard,
+                                                    const std::optional<std::string>& folder = {});
+
+[[nodiscard]] inline Path index_beside(const Path& shard) { return shard.string() + ".idx"; }
+
+/// Throws `DataError` if a file at `path` is some other program's, and so must not be replaced.
+void require_replaceable_index(const Path& path);
+
+struct PreparedIndex {
+  std::unique_ptr<Object> file;
+  ShardIndex index;
 };
 
-/// `$XDG_CACHE_HOME/tarmill` or `~/.cache/tarmill`; empty for a user with no home.
-[[nodiscard]] std::optional<Path> default_cache();
+using IndexComplaint = std::function<void(const std::string& index, std::string_view why)>;
 
-/// `NAME.tar.idx`, in `folder` or else beside the shard.
-[[nodiscard]] Path index_path(const std::string& shard, const std::optional<Path>& folder = {});
+/// Warns that the index is not used, with the cure.
+void warn_index_not_used(const std::string& index, std::string_view why);
 
-/// An index that matches `shard`: a stored one if it can be trusted, else one built now and kept in
-/// the cache. A stale or damaged one is named in a warning and left as it is.
-[[nodiscard]] ShardIndex find_or_build_index(const Object& shard, const IndexPlaces& places);
+/// The first that is sound, is for the chosen fields and has the `signature`, if that is known.
+/// Those that are passed over are left as they are.
+[[nodiscard]] std::optional<PreparedIndex> find_prepared_index(
+    const std::string& shard, const std::optional<ShardSignature>& signature,
+    const ShardAccess& access, const IndexComplaint& complain = warn_index_not_used);
+
+/// The cache's entry for the index of `shard`, which a changed shard does not find.
+[[nodiscard]] CacheEntry cached_index_entry(const Object& shard, const Fields& fields);
+[[nodiscard]] std::optional<ShardIndex> find_cached_index(const Object& shard,
+                                                          const ShardAccess& access);
+
+/// Calls `build` and caches the result, unless another thread or process does so first.
+[[nodiscard]] ShardIndex build_index_once(const Object& shard, const ShardAccess& access,
+                                          const std::function<ShardIndex()>& build);
+
+/// Waits until nobody else is fetching or indexing `shard`.
+[[nodiscard]] CacheFolder::Lock lock_shard(const Object& shard, const CacheFolder& folder,
+                                           const std::stop_token& stop);
 
 }  // namespace tarmill

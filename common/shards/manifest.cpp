@@ -3,6 +3,8 @@
 #include <numeric>
 
 #include "common/base/json.h"
+#include "common/base/text.h"
+#include "common/storage/location.h"
 
 namespace tarmill {
 namespace {
@@ -12,13 +14,18 @@ constexpr std::uint64_t kMaxManifestBytes = 256'000'000;
 
 }  // namespace
 
-std::optional<Manifest> read_manifest(const Path& folder) {
-  const Path path = folder / kManifestName;
-  if (!path_exists(path)) return std::nullopt;
+std::optional<Manifest> read_manifest(const std::string& folder, const StorageOptions& storage) {
+  const auto file = find_object(name_in(folder, std::string(kManifestName)), storage);
+  if (!file) return std::nullopt;
+  // Some servers answer any name with a page, or with the shard that the query names.
+  const bool is_stray =
+      !is_local(folder) && file->has_ranges() &&
+      !trimmed(without_byte_order_mark(text_of(read_start(*file, 64)))).starts_with('{');
+  if (is_stray) return std::nullopt;
   try {
-    const Json json = Json::parse(File::for_reading(path).read_all(kMaxManifestBytes));
+    const Json json = Json::parse(read_whole(*file, kMaxManifestBytes));
     if (json.value("tarmill_version", kManifestVersion) > kManifestVersion) {
-      throw DataError("{}: was written by a newer tarmill. Upgrade to read it.", path.string());
+      throw DataError("{}: was written by a newer tarmill. Upgrade to read it.", file->name());
     }
     Manifest manifest{.name = json.value("name", ""),
                       .classes = json.value("classes", std::vector<std::string>{})};
@@ -31,7 +38,7 @@ std::optional<Manifest> read_manifest(const Path& folder) {
     return manifest;
   } catch (const Json::exception& error) {
     throw DataError("{}: is not a list of shards ({}). Copy it again, or move it away.",
-                    path.string(), error.what());
+                    file->name(), error.what());
   }
 }
 

@@ -6,13 +6,14 @@
 #include <string_view>
 #include <vector>
 
-#include "common/base/file.h"
 #include "common/shards/split.h"
+#include "common/storage/object.h"
 
 namespace tarmill {
 
 inline constexpr std::string_view kManifestName = "_info.json";
-/// Stands in a folder from the start of `shardtool pack` until its manifest is written.
+/// Stands in a folder from the start of `shardtool pack` or `reshard` until its manifest is
+/// written.
 inline constexpr std::string_view kUnfinishedMarker = "_unfinished";
 
 struct ShardList {
@@ -28,7 +29,8 @@ struct Manifest {
 };
 
 /// Empty if `folder` has no manifest.
-[[nodiscard]] std::optional<Manifest> read_manifest(const Path& folder);
+[[nodiscard]] std::optional<Manifest> read_manifest(const std::string& folder,
+                                                    const StorageOptions& storage = {});
 [[nodiscard]] std::string encode_manifest(const Manifest& manifest);
 
 }  // namespace tarmill

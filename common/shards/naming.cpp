@@ -1,6 +1,6 @@
 #include "common/shards/naming.h"
 
-#include <fmt/ranges.h>
+#include <fnmatch.h>
 #include <glob.h>
 
 #include <algorithm>
@@ -13,101 +13,161 @@
 #include "common/base/text.h"
 #include "common/shards/braces.h"
 #include "common/shards/manifest.h"
-#include "common/storage/object.h"
+#include "common/shards/patterns.h"
+#include "common/storage/location.h"
+#include "common/storage/secrets.h"
 
 namespace tarmill {
 namespace {
 
-constexpr std::string_view kSeveral = "::";  // Python webdataset's way to join patterns.
+constexpr std::string_view kWildcards = "*?[";
 
-bool is_shard_name(std::string_view name) {
-  return !name.starts_with('.') &&
-         std::ranges::any_of(std::array{".tar", ".tgz", ".tar.gz", ".tar.zst"},
-                             [&](const char* ending) { return name.ends_with(ending); });
-}
-
-// Names such as imagenet1k-validation-07.tar tell their split.
-bool has_word(const std::string& filename, std::initializer_list<std::string_view> words) {
-  std::string name = lower_case(filename);
-  std::ranges::replace_if(name, [](char c) { return c < 'a' || c > 'z'; }, ' ');
-  const auto parts = split(name, " ");
-  return std::ranges::find_first_of(parts, words) != parts.end();
-}
-
-std::vector<std::string> shards_in_folder(const Path& folder, std::optional<Split> wanted) {
-  if (path_exists(folder / kUnfinishedMarker)) {
-    throw DataError("{}: shardtool pack has not finished here. Run it again.", folder.string());
-  }
+/// The file names of a folder's shards.
+struct FolderOfShards {
   std::vector<std::string> all;
-  PerSplit<std::vector<std::string>> named;
-  for (const Path& path : list_folder(folder)) {
-    const std::string name = path.filename();
-    if (!is_shard_name(name)) continue;
-    all.push_back(name);
-    if (has_word(name, {"val", "valid", "validation"})) {
-      named.val.push_back(name);
-    } else if (has_word(name, {"train", "training"})) {
-      named.train.push_back(name);
+  PerSplit<std::vector<std::string>> splits;
+};
+
+FolderOfShards read_folder_of_shards(const std::string& folder, const StorageOptions& storage) {
+  const auto manifest = read_manifest(folder, storage);
+  FolderOfShards found;
+  std::vector<std::string> files;
+  try {
+    files = list_objects(folder, "", storage);
+  } catch (const Absent&) {
+    if (!manifest) throw;  // A bucket may let us read, and not list.
+  }
+  for (const std::string& name : files) {
+    if (name == kUnfinishedMarker) {
+      throw DataError("{}: shardtool has not finished here. Run it again.",
+                      without_secrets(folder));
+    }
+    if (name.starts_with('.') || !has_tar_ending(name)) continue;
+    found.all.push_back(name);
+    if (const auto split = split_named_by(name)) found.splits[*split].push_back(name);
+  }
+  auto& [train, val] = found.splits;
+  if (manifest) {
+    train = manifest->splits.train.filenames;
+    val = manifest->splits.val.filenames;
+    if (files.empty()) {
+      found.all = train;
+      found.all.insert(found.all.end(), val.begin(), val.end());
+    }
+    if (train.empty()) train = val;
+  } else if (train.empty() || train.size() == found.all.size()) {
+    train = val = found.all;
+  }
+  return found;
+}
+
+// Only asking can tell a URL of a folder from that of a shard with an odd name.
+bool may_be_folder(const std::string& name) {
+  if (is_local(name)) return is_folder(name);
+  return !is_command(name) && !has_tar_ending(filename_of(name));
+}
+
+bool has_wildcard(const std::string& name) {
+  if (is_local(name))
+    return name.find_first_of(kWildcards) != std::string::npos && !path_exists(name);
+  return !is_command(name) && filename_of(name).find_first_of(kWildcards) != std::string::npos;
+}
+
+std::vector<std::string> matches_of(const std::string& pattern, const StorageOptions& storage) {
+  std::vector<std::string> names;
+  if (is_local(pattern)) {
+    glob_t found{};
+    const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, globfree);
+    glob(pattern.c_str(), GLOB_NOSORT, nullptr,
+         &found);  // NOLINT(concurrency-mt-unsafe): no tilde.
+    for (const char* path : std::span(found.gl_pathv, found.gl_pathc))
+      names.push_back(name_for_path(path));
+  } else {
+    const std::string wanted = filename_of(pattern);
+    const std::string start = wanted.substr(0, wanted.find_first_of(kWildcards));
+    for (const std::string& name : list_objects(folder_of(pattern), start, storage)) {
+      if (fnmatch(wanted.c_str(), name.c_str(), FNM_PERIOD) == 0) {
+        names.push_back(name_in(folder_of(pattern), name));
+      }
     }
   }
-  if (!wanted) return all;
-  if (const auto manifest = read_manifest(folder)) return manifest->splits[*wanted].filenames;
-  return named.train.empty() || named.train.size() == all.size() ? all : named[*wanted];
-}
-
-std::vector<std::string> matches_of(const std::string& pattern) {
-  glob_t found{};
-  const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, globfree);
-  glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found);  // NOLINT(concurrency-mt-unsafe): no tilde.
-  std::vector<std::string> names(found.gl_pathv, found.gl_pathv + found.gl_pathc);
   // What pack writes beside the shards is never meant by a wildcard.
   std::erase_if(names, [](const std::string& name) {
     return name.ends_with(".idx") || name.ends_with(kManifestName);
   });
-  if (names.empty()) throw DataError("{}: matches no file. Check the pattern.", pattern);
+  if (names.empty()) {
+    throw DataError("{}: matches no file. {}", without_secrets(pattern),
+                    pattern.starts_with("http")
+                        ? "A web server cannot be listed: use a brace range."
+                        : "Check the pattern.");
+  }
   std::ranges::sort(names);
   return names;
 }
 
-void add_shards(const std::string& path, std::optional<Split> split,
-                std::vector<std::string>& shards) {
-  if (is_folder(path)) {
-    const auto names = shards_in_folder(path, split);
-    if (names.empty()) {
-      throw DataError(
-          "{}: holds no {} shards. To make some from a folder of pictures, run "
-          "shardtool pack.",
-          path, split ? name_of(*split) : "tar");
+class ShardFinder {
+ public:
+  ShardFinder(std::optional<Split> wanted, const StorageOptions& storage)
+      : wanted_(wanted), storage_(storage) {}
+
+  void add_pattern(const std::string& pattern) {
+    const auto names = expand_pattern(pattern);
+    has_range = has_range || names.front() != pattern;
+    for (const std::string& name : names) {
+      if (!has_wildcard(name)) {
+        add(name, is_local(name) || names.size() == 1 || filename_of(name).empty());
+        continue;
+      }
+      for (const std::string& match : matches_of(name, storage_)) add(match, is_local(match));
     }
-    for (const std::string& name : names) shards.push_back(Path(path) / name);
-  } else if (path.find_first_of("*?[") != std::string::npos && !path_exists(path)) {
-    for (const std::string& match : matches_of(path)) add_shards(match, split, shards);
-  } else {
-    shards.push_back(path);
   }
-  if (shards.size() > kMaxShards) {
-    throw UsageError("{}: a dataset has at most {} shards. Use larger ones.", path, kMaxShards);
+
+  std::vector<std::string> shards;
+  bool has_range = false;
+
+ private:
+  void add(const std::string& name, bool worth_asking) {
+    if (!worth_asking || !may_be_folder(name) || !add_folder(name)) shards.push_back(name);
+    if (shards.size() > kMaxShards) {
+      throw UsageError("{}: a dataset has at most {} shards. Use larger ones.",
+                       without_secrets(name), kMaxShards);
+    }
   }
-}
+
+  // False if it turns out to be no folder.
+  bool add_folder(const std::string& folder) {
+    const FolderOfShards found = read_folder_of_shards(folder, storage_);
+    const auto& filenames = wanted_ ? found.splits[*wanted_] : found.all;
+    for (const std::string& filename : filenames) shards.push_back(name_in(folder, filename));
+    if (!filenames.empty()) return true;
+    if (found.all.empty() && !is_local(folder) && !filename_of(folder).empty()) return false;
+    throw DataError("{}: holds no {} shards. {}", without_secrets(folder),
+                    wanted_ ? name_of(*wanted_) : "tar",
+                    folder.starts_with("http")
+                        ? "A folder on a web server needs an _info.json; or use a brace range."
+                        : "To make some from a folder of pictures, run shardtool pack.");
+  }
+
+  const std::optional<Split> wanted_;
+  const StorageOptions storage_;
+};
 
 // Returns the manifest's class names, if it lists any of the chosen shards.
-std::vector<std::string> check_against_manifest(const Path& folder,
+std::vector<std::string> check_against_manifest(const std::string& folder, const Manifest& manifest,
                                                 const std::set<std::string>& chosen, bool warn) {
-  const auto manifest = read_manifest(folder);
-  if (!manifest) return {};
   std::vector<std::string> classes;
   for (const Split split : kSplits) {
-    auto left_out = manifest->splits[split].filenames;
+    auto left_out = manifest.splits[split].filenames;
     if (std::erase_if(left_out, [&](const auto& name) { return chosen.contains(name); }) == 0) {
       continue;
     }
-    classes = manifest->classes;
+    classes = manifest.classes;
     if (warn && !left_out.empty()) {
       log::warning(
           "the range leaves out {} of the {} {} shards that {} lists, such as {}. To use "
           "them all, name the folder.",
-          left_out.size(), manifest->splits[split].filenames.size(), name_of(split),
-          (folder / kManifestName).string(), left_out.front());
+          left_out.size(), manifest.splits[split].filenames.size(), name_of(split),
+          without_secrets(name_in(folder, std::string(kManifestName))), left_out.front());
     }
   }
   return classes;
@@ -115,51 +175,55 @@ std::vector<std::string> check_against_manifest(const Path& folder,
 
 }  // namespace
 
-ShardNames name_shards(std::span<const std::string> patterns, std::optional<Split> wanted) {
-  ShardNames names;
-  bool has_range = false;
-  for (const std::string& several : patterns) {
-    for (const std::string_view pattern : split(several, kSeveral)) {
-      const std::string path = local_path(std::string(pattern));
-      const auto expanded = path_exists(path) ? std::vector{path} : expand_braces(path);
-      has_range = has_range || expanded.front() != path;
-      for (const std::string& name : expanded) add_shards(name, wanted, names.shards);
-    }
+std::optional<Split> split_named_by(std::string_view filename) {
+  std::string name = lower_case(filename);
+  std::ranges::replace_if(name, [](char c) { return c < 'a' || c > 'z'; }, ' ');
+  const auto parts = split(name, " ");
+  const auto has_any = [&](std::initializer_list<std::string_view> words) {
+    return std::ranges::find_first_of(parts, words) != parts.end();
+  };
+  if (has_any({"val", "valid", "validation"})) return Split::val;
+  return has_any({"train", "training"}) ? std::optional(Split::train) : std::nullopt;
+}
+
+ShardNames name_shards(std::span<const std::string> patterns, std::optional<Split> wanted,
+                       const StorageOptions& storage) {
+  // Signed URLs each have a "folder" of their own, with nothing in it.
+  constexpr std::size_t kMostRemoteFolders = 16;
+  ShardFinder finder(wanted, storage);
+  for (const std::string& joined : patterns) {
+    for (const std::string& pattern : split_patterns(joined))
+      finder.add_pattern(with_variables(pattern));
   }
 
-  std::map<Path, std::set<std::string>> by_folder;
-  for (const Path shard : names.shards) by_folder[shard.parent_path()].insert(shard.filename());
+  ShardNames names{.shards = std::move(finder.shards)};
+  std::map<std::string, std::set<std::string>> by_folder;
+  for (const std::string& shard : names.shards) {
+    if (!is_command(shard)) by_folder[folder_of(shard)].insert(filename_of(shard));
+  }
   for (const auto& [folder, chosen] : by_folder) {
-    auto classes = check_against_manifest(folder, chosen, has_range);
+    const bool worth_asking = is_local(folder) || by_folder.size() <= kMostRemoteFolders;
+    const auto manifest = worth_asking ? read_manifest(folder, storage) : std::nullopt;
+    if (!manifest) continue;
+    auto classes = check_against_manifest(folder, *manifest, chosen, finder.has_range);
     if (names.classes.empty()) {
       names.classes = std::move(classes);
     } else if (!classes.empty() && classes != names.classes) {
       throw DataError(
           "{}: has other classes than the rest of the dataset, so its labels mean "
           "other things. Pack all the pictures with one command.",
-          folder.string());
+          without_secrets(folder));
     }
   }
   return names;
 }
 
-bool has_validation_split(const std::string& pattern) {
-  const std::string folder = local_path(pattern);
-  if (!is_folder(folder)) return false;
-  const auto val = shards_in_folder(folder, Split::val);
-  return !val.empty() && val != shards_in_folder(folder, Split::train);
-}
-
-std::string absolute_pattern(const std::string& pattern) {
-  std::vector<std::string> parts;
-  for (const std::string_view part : split(pattern, kSeveral)) {
-    const std::string path = local_path(std::string(part));
-    // Each choice of {/a,b}.tar has its own root.
-    const bool leave =
-        path.starts_with('/') || (path.starts_with('{') && path.find('/') < path.find('}'));
-    parts.push_back(leave ? path : (std::filesystem::current_path() / path).string());
-  }
-  return fmt::to_string(fmt::join(parts, kSeveral));
+bool has_validation_split(const std::string& pattern, const StorageOptions& storage) {
+  const std::string folder = with_variables(pattern);
+  const bool is_several = split_patterns(folder).size() > 1 || expand_pattern(folder).size() > 1;
+  if (is_several || has_wildcard(folder) || !may_be_folder(folder)) return false;
+  const auto [train, val] = read_folder_of_shards(folder, storage).splits;
+  return !val.empty() && val != train;
 }
 
 }  // namespace tarmill

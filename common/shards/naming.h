@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/shards/split.h"
+#include "common/storage/object.h"
 
 namespace tarmill {
 
@@ -14,16 +15,18 @@ struct ShardNames {
   std::vector<std::string> classes;  // From the `_info.json` that lists them, if there is one.
 };
 
-/// The shards that paths, brace ranges, globs and folders stand for, in order. A folder that holds
-/// several splits stands for `wanted`, or for all its shards if that is empty.
+/// The shards that paths, URLs, commands, brace ranges, globs and folders stand for, in order. A
+/// folder that holds several splits stands for `wanted`, or for all its shards if that is empty.
 /// Warns when a range leaves out shards that `_info.json` lists.
 [[nodiscard]] ShardNames name_shards(std::span<const std::string> patterns,
-                                     std::optional<Split> wanted);
+                                     std::optional<Split> wanted,
+                                     const StorageOptions& storage = {});
 
 /// Whether `pattern` is a folder that holds validation shards beside training shards.
-[[nodiscard]] bool has_validation_split(const std::string& pattern);
+[[nodiscard]] bool has_validation_split(const std::string& pattern,
+                                        const StorageOptions& storage = {});
 
-/// `pattern`, made to mean the same from any working folder.
-[[nodiscard]] std::string absolute_pattern(const std::string& pattern);
+/// The split that a name such as imagenet1k-validation-07.tar tells.
+[[nodiscard]] std::optional<Split> split_named_by(std::string_view filename);
 
 }  // namespace tarmill

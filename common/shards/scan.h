@@ -13,9 +13,16 @@ enum class ScanDepth : std::uint8_t {
   checksums,  // Reads every picture too.
 };
 
-/// Builds a shard's index from the shard. Which samples are usable follows from member names, sizes
-/// and labels alone. `advanced` hears of each stretch of bytes that has been passed.
-[[nodiscard]] ShardIndex scan_shard(const Object& shard, ScanDepth depth,
-                                    const std::function<void(std::uint64_t)>& advanced = {});
+struct ScanOptions {
+  ScanDepth depth = ScanDepth::labels;
+  Fields fields;
+  /// Hears of each stretch of bytes that has been passed.
+  std::function<void(std::uint64_t)> advanced;
+  /// With checksums, sees the stored picture of the last sample of the growing index.
+  std::function<void(ShardIndex&, ByteView stored)> witness;
+};
+
+/// Builds a shard's index from the shard, which is a plain tar.
+[[nodiscard]] ShardIndex scan_shard(const Object& shard, const ScanOptions& options = {});
 
 }  // namespace tarmill

@@ -4,20 +4,42 @@
 #include <archive_entry.h>
 
 #include <algorithm>
-#include <array>
 
 #include "common/base/text.h"
 
 namespace tarmill {
 namespace {
 
-constexpr std::uint64_t kEndBlocks = 1024;
-
 bool is_zero(ByteView bytes) {
   return std::ranges::all_of(bytes, [](std::uint8_t byte) { return byte == 0; });
 }
 
+[[noreturn]] void refuse_as_no_tar(const std::string& name, ByteView start) {
+  std::string_view cause =
+      "is not a tar file, or is damaged at its start. Check the path, or copy it again.";
+  if (start.empty()) {
+    cause = "has length zero, as a failed download leaves it. Copy it again.";
+  } else if (trimmed(without_byte_order_mark(text_of(start))).starts_with('<')) {
+    cause = "is a web page, not a tar, so its download probably failed. Download it again.";
+  } else if (text_of(start).starts_with("version https://git-lfs")) {
+    cause = "is a Git LFS pointer: the real file has not been fetched. Run git lfs pull.";
+  } else if (text_of(start).starts_with("PK\x03\x04")) {
+    cause = "is a zip file, not a tar. To make shards of its pictures, run shardtool pack.";
+  }
+  throw DataError("{}: {}", name, cause);
+}
+
 }  // namespace
+
+void require_tar_start(const std::string& name, ByteView start) {
+  const std::unique_ptr<archive, int (*)(archive*)> probe(archive_read_new(), archive_read_free);
+  if (!probe) throw std::bad_alloc();
+  archive_read_support_format_tar(probe.get());
+  if (start.empty() ||
+      archive_read_open_memory(probe.get(), start.data(), start.size()) != ARCHIVE_OK) {
+    refuse_as_no_tar(name, start);
+  }
+}
 
 struct TarReader::Callbacks {
   static la_ssize_t read(archive* /*unused*/, void* self, const void** bytes) noexcept {
@@ -48,14 +70,14 @@ struct TarReader::Callbacks {
 TarReader::TarReader(const Object& shard, std::size_t window)
     : shard_(shard),
       size_(shard.identity().size),
-      window_(window),
+      window_(std::clamp<std::uint64_t>(size_, 1, window)),
       archive_(archive_read_new(), archive_read_free) {
   if (!archive_) throw std::bad_alloc();
   archive_read_support_format_tar(archive_.get());
   if (archive_read_open2(archive_.get(), this, nullptr, Callbacks::read, Callbacks::skip,
                          nullptr) != ARCHIVE_OK) {
     if (read_failure_) std::rethrow_exception(read_failure_);
-    refuse_other_formats();
+    refuse_as_no_tar(shard_.name(), read_start(shard_, 512));
   }
 }
 
@@ -73,30 +95,39 @@ std::optional<TarMember> TarReader::next() {
     if ((result != ARCHIVE_OK && result != ARCHIVE_WARN) ||
         archive_entry_pathname(entry) == nullptr) {
       const char* cause = archive_error_string(archive_.get());
-      throw DataError("{}: the shard is damaged or ends early near byte {} ({}). Copy it again.",
+      throw DataError("{}: the tar is damaged or ends early near byte {} ({}). Copy it again.",
                       shard_.name(), header, cause == nullptr ? "bad header" : cause);
     }
 
-    TarMember member{.name = archive_entry_pathname(entry),
-                     .offset = static_cast<std::uint64_t>(archive_filter_bytes(archive_.get(), 0)),
-                     .size = static_cast<std::uint64_t>(archive_entry_size(entry))};
-    if (const char* target = archive_entry_hardlink(entry)) {
-      member.link_target = target;
+    if (auto member = member_of(*entry)) {
+      extents_[member->name] = {member->offset, member->size};
       return member;
     }
-    if (archive_entry_filetype(entry) != AE_IFREG) continue;
-    if (archive_entry_sparse_count(entry) > 0) {
-      throw DataError("{}: '{}' is stored sparse. Repack without tar's --sparse.", shard_.name(),
-                      member.name);
-    }
-    if (member.size > size_ - member.offset) {
-      throw DataError(
-          "{}: the shard ends early, inside '{}', which declares {} bytes where {} "
-          "remain. Copy it again.",
-          shard_.name(), member.name, member.size, size_ - member.offset);
-    }
+  }
+}
+
+std::optional<TarMember> TarReader::member_of(archive_entry& entry) {
+  TarMember member{.name = archive_entry_pathname(&entry),
+                   .offset = static_cast<std::uint64_t>(archive_filter_bytes(archive_.get(), 0)),
+                   .size = static_cast<std::uint64_t>(archive_entry_size(&entry))};
+  if (const char* target = archive_entry_hardlink(&entry)) {
+    const auto extent = extents_.find(target);
+    if (extent == extents_.end()) return std::nullopt;
+    std::tie(member.offset, member.size) = extent->second;
     return member;
   }
+  if (archive_entry_filetype(&entry) != AE_IFREG) return std::nullopt;
+  if (archive_entry_sparse_count(&entry) > 0) {
+    throw DataError("{}: '{}' is stored sparse. Repack without tar's --sparse.", shard_.name(),
+                    member.name);
+  }
+  if (member.size > size_ - member.offset) {
+    throw DataError(
+        "{}: the tar ends early, inside '{}', which declares {} bytes where {} remain. Copy it "
+        "again.",
+        shard_.name(), member.name, member.size, size_ - member.offset);
+  }
+  return member;
 }
 
 ByteView TarReader::data(const TarMember& member) {
@@ -109,30 +140,10 @@ ByteView TarReader::data(const TarMember& member) {
   return spill_;
 }
 
-void TarReader::refuse_other_formats() {
-  const std::string_view start = text_of(data({.size = std::min<std::uint64_t>(size_, 512)}));
-  std::string_view cause =
-      "is not a tar file, or is damaged at its start. Check the path, or copy "
-      "it again.";
-  if (size_ == 0) {
-    cause = "has length zero, as a failed download leaves it. Copy it again.";
-  } else if (trimmed(start).starts_with('<')) {
-    cause = "is a web page, not a tar, so its download probably failed. Download it again.";
-  } else if (start.starts_with("version https://git-lfs")) {
-    cause = "is a Git LFS pointer: the real file has not been fetched. Run git lfs pull.";
-  } else if (std::ranges::any_of(std::array{"\x1F\x8B", "\x28\xB5\x2F\xFD", "BZh",
-                                            "\xFD"
-                                            "7zXZ"},
-                                 [&](const char* magic) { return start.starts_with(magic); })) {
-    cause = "is compressed, which is not yet supported. Decompress it to a plain tar.";
-  }
-  throw DataError("{}: {}", shard_.name(), cause);
-}
-
 void TarReader::check_end(std::uint64_t offset) {
-  if (size_ - offset < kEndBlocks) {
+  if (size_ - offset < kTarEndBytes) {
     throw DataError(
-        "{}: the end-of-archive blocks are missing, so the shard is cut short. Copy it "
+        "{}: the end-of-archive blocks are missing, so the tar is cut short. Copy it "
         "again.",
         shard_.name());
   }

@@ -5,11 +5,13 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <unordered_map>
 
 #include "common/base/bytes.h"
 #include "common/storage/object.h"
 
 struct archive;
+struct archive_entry;
 
 namespace tarmill {
 
@@ -17,20 +19,29 @@ struct TarMember {
   std::string name;
   std::uint64_t offset = 0;  // Of its data.
   std::uint64_t size = 0;
-  std::string link_target;  // Of a hard link, which has no data of its own.
 };
+
+/// The two zero blocks that end an archive.
+inline constexpr std::uint64_t kTarEndBytes = 1024;
+
+/// Throws `DataError`, saying what it is instead, unless a file that starts so can be a tar.
+void require_tar_start(const std::string& name, ByteView start);
 
 /// Walks the headers of an uncompressed tar, stepping over the data. Stricter than tar itself: a
 /// shard that is cut anywhere, or goes on after its end, is a `DataError`.
 class TarReader {
  public:
+  /// Holds the headers and the label between two pictures, and little else.
+  static constexpr std::size_t kNarrowWindow = 8 << 10;
+  static constexpr std::size_t kWideWindow = 4 << 20;
+
   /// Reads `window` bytes at a time. `shard` must outlive the reader.
   TarReader(const Object& shard, std::size_t window);
   TarReader(const TarReader&) = delete;
   TarReader& operator=(const TarReader&) = delete;
   ~TarReader() = default;
 
-  /// The next regular file or hard link; empty after the last.
+  /// The next regular file, or hard link with its target's data; empty after the last.
   [[nodiscard]] std::optional<TarMember> next();
 
   /// Any member's data, valid until the next call of either function.
@@ -39,7 +50,7 @@ class TarReader {
  private:
   struct Callbacks;
 
-  void refuse_other_formats();
+  [[nodiscard]] std::optional<TarMember> member_of(archive_entry& entry);
   void check_end(std::uint64_t offset);
 
   const Object& shard_;
@@ -49,6 +60,7 @@ class TarReader {
   std::uint64_t window_end_ = 0;
   std::uint64_t cursor_ = 0;  // Where libarchive reads next.
   Bytes spill_;
+  std::unordered_map<std::string, std::pair<std::uint64_t, std::uint64_t>> extents_;  // For links.
   std::exception_ptr read_failure_;
   std::unique_ptr<archive, int (*)(archive*)> archive_;
 };

@@ -21,7 +21,7 @@ TarWriter::TarWriter(Sink sink)
       return -1;
     }
   };
-  check(archive_write_set_format_ustar(archive_.get()) == ARCHIVE_OK);
+  check(archive_write_set_format_pax_restricted(archive_.get()) == ARCHIVE_OK);
   check(archive_write_set_bytes_per_block(archive_.get(), 1 << 20) == ARCHIVE_OK);
   check(archive_write_set_bytes_in_last_block(archive_.get(), 512) == ARCHIVE_OK);
   check(archive_write_open(archive_.get(), this, nullptr, write, nullptr) == ARCHIVE_OK);
@@ -37,7 +37,8 @@ std::uint64_t TarWriter::add(const std::string& name, ByteView data) {
   archive_entry_set_pathname(entry.get(), name.c_str());
   archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
   archive_entry_set_size(entry.get(), std::ssize(data));
-  check(archive_write_header(archive_.get(), entry.get()) == ARCHIVE_OK);
+  // It warns of a name that is not ASCII, and then stores its bytes, as we want.
+  check(archive_write_header(archive_.get(), entry.get()) >= ARCHIVE_WARN);
   const auto offset = static_cast<std::uint64_t>(archive_filter_bytes(archive_.get(), 0));
   check(archive_write_data(archive_.get(), data.data(), data.size()) == std::ssize(data));
   return offset;

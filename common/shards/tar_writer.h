@@ -12,7 +12,8 @@ struct archive;
 
 namespace tarmill {
 
-/// Writes a ustar archive whose bytes depend on its members' names and data alone.
+/// Writes a ustar archive whose bytes depend on its members' names and data alone. Only a long or
+/// non-ASCII name gets a pax header.
 class TarWriter {
  public:
   using Sink = std::function<void(ByteView)>;
@@ -22,13 +23,13 @@ class TarWriter {
   TarWriter& operator=(const TarWriter&) = delete;
   ~TarWriter();
 
-  /// Returns the offset of `data` in the archive. `name` has at most 100 bytes.
+  /// Returns the offset of `data` in the archive.
   std::uint64_t add(const std::string& name, ByteView data);
 
   /// Writes the end blocks. Without this call the archive is left visibly unfinished.
   void finish();
 
-  /// The bytes that a member with `size` bytes of data takes.
+  /// The bytes that a member with a plain name and `size` bytes of data takes.
   [[nodiscard]] static constexpr std::uint64_t stored_size(std::uint64_t size) {
     return 512 + (size + 511) / 512 * 512;
   }

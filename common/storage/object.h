@@ -1,18 +1,38 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <stop_token>
 #include <string>
+#include <vector>
+
+#include "common/base/bytes.h"
+#include "common/base/error.h"
 
 namespace tarmill {
 
-/// Tells one version of an object from another without reading it.
+/// Tells one object, and one version of it, from another without reading it.
 struct Identity {
-  std::uint64_t size = 0;
+  std::uint64_t size = 0;  // 0 also where only reading to the end can tell.
   std::int64_t modified_ns = 0;
+  std::uint64_t tag = 0;  // A hash of its whole address, and of the server's mark of its version.
+
   bool operator==(const Identity&) const = default;
+  [[nodiscard]] std::uint64_t hash() const;
+};
+
+/// Bytes from first to last, for one thread.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  /// Waits for at least one byte, and returns how many came: 0 at the end.
+  virtual std::size_t read(std::span<std::uint8_t> into, const std::stop_token& stop) = 0;
+
+  /// The same, but stops short only at the end.
+  std::span<std::uint8_t> fill(std::span<std::uint8_t> into, const std::stop_token& stop);
 };
 
 /// The bytes of a shard or an index, wherever they live. Any thread may read.
@@ -20,22 +40,59 @@ class Object {
  public:
   virtual ~Object() = default;
 
-  /// As the user knows it, for messages.
+  /// As the user knows it, for messages. It holds no secret.
   [[nodiscard]] virtual const std::string& name() const = 0;
 
   /// As it was when the object was opened.
   [[nodiscard]] virtual Identity identity() const = 0;
 
-  /// Fills all of `into`. Throws `IoError` if another try might succeed, and `DataError` if the
-  /// object is no longer the one that was opened.
+  /// Fills all of `into`. Throws `IoError` once storage has outlasted our patience, and `DataError`
+  /// if the object is no longer the one that was opened.
   virtual void read(std::uint64_t offset, std::span<std::uint8_t> into,
                     const std::stop_token& stop) const = 0;
+
+  /// Whether a read can start anywhere without passing over all that comes before. A web server
+  /// shows that it cannot only at the first read.
+  [[nodiscard]] virtual bool has_ranges() const { return true; }
+
+  /// The object must outlive the result.
+  [[nodiscard]] virtual std::unique_ptr<Stream> stream() const;
 };
 
-/// Opens `name` with the storage scheme that it asks for. Failed reads are retried.
-[[nodiscard]] std::unique_ptr<Object> open_object(const std::string& name);
+/// Storage answered, and has no such object, or none for us.
+class Absent : public IoError {
+  using IoError::IoError;
+};
 
-/// The path that `name` stands for. Throws `UsageError` if it is a URL or a command.
-[[nodiscard]] std::string local_path(const std::string& name);
+struct StorageOptions {
+  double timeout_seconds = 30;  // A transfer that makes no progress for this long is started again.
+  double patience_seconds = 60;  // How long a read is tried again before it fails.
+
+  /// What has never answered is more likely misspelt than away.
+  [[nodiscard]] StorageOptions for_first_contact() const {
+    return {.timeout_seconds = timeout_seconds,
+            .patience_seconds = std::min(patience_seconds, 5.0)};
+  }
+};
+
+/// Opens `name` with the storage scheme that it asks for.
+[[nodiscard]] std::unique_ptr<Object> open_object(const std::string& name,
+                                                  const StorageOptions& options = {});
+/// The same, or null if it is absent.
+[[nodiscard]] std::unique_ptr<Object> find_object(const std::string& name,
+                                                  const StorageOptions& options = {});
+
+/// The sorted names of the files in `folder` that start with `prefix`. Empty if it is no folder, or
+/// its scheme cannot list.
+[[nodiscard]] std::vector<std::string> list_objects(const std::string& folder,
+                                                    const std::string& prefix = "",
+                                                    const StorageOptions& options = {});
+
+/// The first `count` bytes, or all of a shorter object.
+[[nodiscard]] Bytes read_start(const Object& object, std::size_t count);
+/// Throws `DataError` past `limit` bytes.
+[[nodiscard]] Bytes read_whole(const Object& object, std::uint64_t limit);
+
+[[noreturn]] void throw_changed(const Object& object);
 
 }  // namespace tarmill

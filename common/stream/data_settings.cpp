@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "common/recipe/quantity.h"
 #include "common/shards/naming.h"
+#include "common/shards/patterns.h"
+#include "common/storage/location.h"
 
 namespace tarmill {
 namespace {
@@ -17,15 +20,50 @@ std::vector<std::string> read_patterns(const Setting& setting) {
   return patterns;
 }
 
-Path read_folder(const Setting& setting) {
-  Path folder = std::filesystem::absolute(local_path(setting.text()));
-  setting.set(Value::scalar(folder));
-  return folder;
+std::string read_place(const Setting& setting) {
+  const std::string& name = setting.text();
+  if (is_local(name)) setting.set(Value::scalar(std::filesystem::absolute(local_path(name))));
+  return setting.text();
 }
 
-std::optional<Path> read_cache(const Setting& setting) {
-  if (setting.is("none") || setting.is_null()) return std::nullopt;
-  return setting.is("~/.cache/tarmill") ? default_cache() : read_folder(setting);
+std::optional<std::uint64_t> read_cache_size(const Setting& setting) {
+  if (setting.is("auto")) return std::nullopt;
+  const auto bytes = parse_bytes(setting.text());
+  if (!bytes || *bytes == 0) setting.expected("a size such as 200GB, or auto");
+  return bytes;
+}
+
+std::shared_ptr<Cache> read_cache(const Setting& data) {
+  const auto limit = read_cache_size(data.key("cache_size"));
+  const Setting setting = data.key("cache");
+  if (setting.is("none") || setting.is_null()) return nullptr;
+  if (!is_local(setting.text())) setting.refuse("must be a local or mounted folder, or none.");
+  const auto folder = setting.is("~/.cache/tarmill") ? default_cache_folder() : read_place(setting);
+  return folder ? std::make_shared<Cache>(*folder, limit) : nullptr;
+}
+
+Fields read_fields(const Setting& setting) {
+  const std::string image = setting.key("image").text();
+  const std::string label = setting.key("label").text();
+  try {
+    return Fields::parse(image, label);
+  } catch (const UsageError& error) {
+    setting.refuse(fmt::format("{}.", error.what()));
+  }
+}
+
+ShardAccess read_access(const Setting& data) {
+  ShardAccess access{.fields = read_fields(data.key("fields")),
+                     .cache = read_cache(data),
+                     .cache_mounts = data.key("cache_mounts").boolean(),
+                     .storage = {.timeout_seconds = read_seconds(data.key("timeout")),
+                                 .patience_seconds = read_seconds(data.key("patience"))}};
+  if (const Setting index = data.key("index"); !index.is_null()) {
+    if (is_command(index.text())) index.refuse("must be a folder or a URL.");
+    access.indexes =
+        with_variables(index.text().starts_with("${") ? index.text() : read_place(index));
+  }
+  return access;
 }
 
 }  // namespace
@@ -33,23 +71,35 @@ std::optional<Path> read_cache(const Setting& setting) {
 Setting data_section(const Setting& recipe) {
   Setting data = recipe.key("data");
   data.declare(
-      "{train: null, val: null, index: null, cache: ~/.cache/tarmill, max_bad: 0.01, shuffle: {}}",
-      "{cache_size: auto}");
-  data.key("shuffle").declare("{run: auto, width: auto}", "{shards: all}");
+      "{train: null, val: null, fields: {}, index: null, cache: ~/.cache/tarmill, cache_size: auto,"
+      " cache_mounts: false, timeout: 30s, patience: 1h, max_bad: 0.01, shuffle: {}}");
+  data.key("fields").declare("{image: auto, label: auto}");
+  data.key("shuffle").declare("{run: auto, width: auto, shards: all}");
   return data;
+}
+
+void hide_secrets(Value& recipe) {
+  const Setting data = data_section(Setting(recipe));
+  for (const char* key : {"train", "val", "index"}) {
+    const Setting names = data.key(key);
+    for (const Setting& name : names.is_list() ? names.items() : std::vector{names}) {
+      if (name.is_scalar()) name.set(Value::scalar(pattern_without_secrets(name.text())));
+    }
+  }
 }
 
 DataSettings read_data(const Setting& recipe, std::optional<Split> required) {
   const Setting data = data_section(recipe);
   DataSettings settings{
       .shards = {.train = read_patterns(data.key("train")), .val = read_patterns(data.key("val"))},
-      .places = {.cache = read_cache(data.key("cache"))},
+      .access = read_access(data),
       .max_bad = data.key("max_bad").number(0, 1)};
-  if (!data.key("index").is_null()) settings.places.folder = read_folder(data.key("index"));
 
   auto& [train, val] = settings.shards;
   if (data.key("val").is_null() && !train.empty() &&
-      std::ranges::all_of(train, has_validation_split)) {
+      std::ranges::all_of(train, [&](const std::string& pattern) {
+        return has_validation_split(pattern, settings.access.storage);
+      })) {
     val = train;
     data.key("val").set(data.key("train").value());
   }
@@ -57,7 +107,7 @@ DataSettings read_data(const Setting& recipe, std::optional<Split> required) {
   if (settings.shards[needed].empty()) {
     data.key(name_of(needed))
         .refuse(fmt::format("no shards are given. Add data.{}=FOLDER, naming a folder that "
-                            "shardtool pack wrote, or a path, range or glob of tars.",
+                            "shardtool pack wrote, or a path, URL, range or glob of tars.",
                             name_of(needed)));
   }
   return settings;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "common/recipe/setting.h"
-#include "common/shards/index_store.h"
+#include "common/shards/shard_access.h"
 #include "common/shards/split.h"
 
 namespace tarmill {
@@ -13,7 +13,7 @@ namespace tarmill {
 /// The recipe's `data`: where the shards are.
 struct DataSettings {
   PerSplit<std::vector<std::string>> shards;  // Patterns. Empty for a split that is not given.
-  IndexPlaces places;
+  ShardAccess access;
   double max_bad = 0;
 };
 
@@ -21,6 +21,9 @@ struct DataSettings {
 /// both splits given as `data.train` also becomes `data.val`.
 /// Refuses a recipe that lacks the `required` split, or has none at all.
 [[nodiscard]] DataSettings read_data(const Setting& recipe, std::optional<Split> required);
+
+/// Takes the secrets out of the names of shards and indexes, so that the recipe can be saved.
+void hide_secrets(Value& recipe);
 
 /// The section, with its keys declared and nothing read.
 [[nodiscard]] Setting data_section(const Setting& recipe);

@@ -7,6 +7,7 @@
 #include "common/base/json.h"
 #include "common/base/text.h"
 #include "common/recipe/setting.h"
+#include "common/shards/braces.h"
 
 namespace tarmill {
 namespace {
@@ -41,12 +42,17 @@ Value value_from(const nlohmann::json& json, int depth) {
 }  // namespace
 
 std::string encode_job(const Job& job) {
-  return to_text({{"split", name_of(job.split)},
-                  {"fingerprint", format_hash(job.fingerprint)},
-                  {"seed", job.seed},
-                  {"run", job.shuffle.run},
-                  {"width", job.shuffle.width},
-                  {"stages", json_from(job.stages)}});
+  Json json{{"split", name_of(job.split)},
+            {"fingerprint", format_hash(job.fingerprint)},
+            {"seed", job.seed},
+            {"run", job.shuffle.run},
+            {"width", job.shuffle.width},
+            {"stages", json_from(job.stages)}};
+  if (job.shuffle.shards > 0) {
+    json["shards"] = job.shuffle.shards;
+    json["layout"] = format_hash(job.layout);
+  }
+  return to_text(json);
 }
 
 Job decode_job(std::string_view text) {
@@ -54,16 +60,24 @@ Job decode_job(std::string_view text) {
   if (!json.is_object()) throw UsageError("the job is not a JSON object.");
   Value tree = value_from(json, 0);
   const Setting job(tree, "job");
-  job.declare("{split: train, fingerprint: null, seed: 0, run: 1, width: 1, stages: []}");
-  const auto fingerprint = parse_hash(job.key("fingerprint").text());
-  if (!fingerprint) job.key("fingerprint").expected("sixteen hexadecimal digits");
+  job.declare(
+      "{split: train, fingerprint: null, seed: 0, run: 1, width: 1, stages: [],"
+      " shards: 0, layout: null}");
+  const auto read_hash = [](const Setting& setting) {
+    const auto hash = parse_hash(setting.text());
+    if (!hash) setting.expected("sixteen hexadecimal digits");
+    return *hash;
+  };
+  const int shards = job.key("shards").small_integer(0, kMaxShards);
   return {.split = kSplits.at(
               job.key("split").choice(std::array{name_of(Split::train), name_of(Split::val)})),
-          .fingerprint = *fingerprint,
+          .fingerprint = read_hash(job.key("fingerprint")),
+          .layout = shards > 0 ? read_hash(job.key("layout")) : 0,
           .seed = static_cast<std::uint64_t>(
               job.key("seed").integer(0, std::numeric_limits<std::int64_t>::max())),
           .shuffle = {.run = job.key("run").small_integer(1, kMaxRunLength),
-                      .width = job.key("width").small_integer(1, kMaxGlobalBatch)},
+                      .width = job.key("width").small_integer(1, kMaxGlobalBatch),
+                      .shards = shards},
           .stages = job.key("stages").value()};
 }
 

@@ -19,6 +19,7 @@ inline constexpr int kMaxRunLength = 1024;
 struct Job {
   Split split = Split::train;
   std::uint64_t fingerprint = 0;
+  std::uint64_t layout = 0;  // Only with `shuffle.shards`.
   std::uint64_t seed = 0;
   Shuffle shuffle;  // Validation is in stored order, and ignores this.
   Value stages{.kind = Value::Kind::list};

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "common/augment/chain.h"
+#include "common/shards/braces.h"
 #include "common/stream/data_settings.h"
 
 namespace tarmill {
@@ -17,7 +18,10 @@ constexpr std::int64_t kSmallDataset = 100'000;
 Job StreamSettings::job(Split split, const DatasetInfo& dataset) const {
   Job job{
       .split = split, .fingerprint = dataset.fingerprint, .seed = seed, .stages = stages[split]};
-  if (split == Split::train) job.shuffle = {.run = run.value_or(1), .width = width.value_or(1)};
+  if (split == Split::train) {
+    job.shuffle = {.run = run.value_or(1), .width = width.value_or(1), .shards = shards};
+    job.layout = shards > 0 ? dataset.layout : 0;
+  }
   return job;
 }
 
@@ -34,7 +38,9 @@ StreamSettings read_stream(const Setting& recipe) {
       .global = global.is("follow") ? std::nullopt : global.integer_or_auto(1, kMaxGlobalBatch),
       .follows_ranks = global.is("follow"),
       .run = shuffle.key("run").integer_or_auto(1, kMaxRunLength),
-      .width = shuffle.key("width").integer_or_auto(1, kMaxGlobalBatch)};
+      .width = shuffle.key("width").integer_or_auto(1, kMaxGlobalBatch),
+      .shards =
+          shuffle.key("shards").is("all") ? 0 : shuffle.key("shards").small_integer(1, kMaxShards)};
   if (settings.global && *settings.global % settings.micro != 0) {
     global.expected(fmt::format("a multiple of batch.micro, which is {}", settings.micro));
   }

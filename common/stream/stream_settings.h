@@ -17,6 +17,7 @@ struct StreamSettings {
   bool follows_ranks = false;  // `batch.global: follow`: a step is one micro-batch for each rank.
   std::optional<int> run;
   std::optional<int> width;
+  int shards = 0;  // 0 for all.
   PerSplit<Value> stages;
 
   [[nodiscard]] int step_size(int ranks) const { return global.value_or(micro * ranks); }

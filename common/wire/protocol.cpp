@@ -71,6 +71,7 @@ void write_dataset(ByteWriter& out, const DatasetInfo& dataset) {
   out.put_text(dataset.top_label_key);
   out.put<std::uint32_t>(static_cast<std::uint32_t>(dataset.class_names.size()));
   for (const std::string& name : dataset.class_names) out.put_text(name);
+  out.put<std::uint64_t>(dataset.layout);
 }
 
 DatasetInfo read_dataset(ByteReader& in) {
@@ -84,6 +85,7 @@ DatasetInfo read_dataset(ByteReader& in) {
   for (auto left = in.get<std::uint32_t>(); left > 0; --left) {
     dataset.class_names.emplace_back(in.get_text());
   }
+  if (!in.at_end()) dataset.layout = in.get<std::uint64_t>();
   return dataset;
 }
 

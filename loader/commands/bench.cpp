@@ -19,6 +19,7 @@ namespace tarmill {
 namespace {
 
 struct Received {
+  ExitStatus status = ExitStatus::done;  // A loader that failed has said why.
   std::int64_t samples = 0;
   double seconds = 0;
   std::uint64_t checksum = 0;
@@ -37,10 +38,13 @@ double cpu_seconds() {
   return total;
 }
 
-Received receive(const std::string& endpoint, const Setting& recipe, const BenchOptions& options,
-                 const std::stop_token& stop) {
+Received receive(const std::vector<std::string>& loaders, const Setting& recipe,
+                 const BenchOptions& options, const std::stop_token& stop) {
   // Small batches need more of them in flight to keep many threads busy.
-  const auto source = connect_to_loaders({endpoint}, {.credits = 4 + options.pipeline.threads / 4});
+  const auto source = connect_to_loaders(
+      loaders,
+      {.credits = 4 * static_cast<int>(loaders.size()) + options.pipeline.threads / 4,
+       .keys = options.keys ? std::optional(wire::read_client_keys(*options.keys)) : std::nullopt});
   const DatasetInfo dataset = source->describe(Split::train, stop).value_or(DatasetInfo{});
   const StreamSettings stream = resolve_stream(recipe, dataset, 1);
   const int global = stream.step_size(1);
@@ -62,33 +66,36 @@ Received receive(const std::string& endpoint, const Setting& recipe, const Bench
   return received;
 }
 
+Received receive_from_own_loader(Value& recipe, const BenchOptions& options) {
+  const Setting root(recipe);
+  (void)read_data(root, Split::train);
+  recipe.put("data.val", {.kind = Value::Kind::list});
+  LocalLoader loader(recipe, {"--threads", std::to_string(options.pipeline.threads), "--memory",
+                              std::to_string(options.pipeline.memory)});
+  if (const auto ending = loader.wait_until_ready({})) {
+    return {.status = ending->status == 2 ? ExitStatus::usage : ExitStatus::failed};
+  }
+  std::stop_source loader_died;
+  const std::jthread watch([&](const std::stop_token& done) {
+    while (sleep_for(0.2, done)) {
+      if (loader.ending()) loader_died.request_stop();
+    }
+  });
+  try {
+    return receive({loader.endpoint()}, root, options, loader_died.get_token());
+  } catch (const Cancelled&) {
+    throw IoError("the loader died. If the machine is short of memory, lower --memory.");
+  }
+}
+
 }  // namespace
 
 ExitStatus bench(Value recipe, const BenchOptions& options) {
   const Setting root = open_recipe(recipe);
   (void)read_stream(root);
-  (void)read_data(root, Split::train);
-  recipe.put("data.val", {.kind = Value::Kind::list});
-
-  Received received;
-  {
-    LocalLoader loader(recipe, {"--threads", std::to_string(options.pipeline.threads), "--memory",
-                                std::to_string(options.pipeline.memory)});
-    if (const auto ending = loader.wait_until_ready({})) {
-      return ending->status == 2 ? ExitStatus::usage : ExitStatus::failed;
-    }
-    std::stop_source loader_died;
-    const std::jthread watch([&](const std::stop_token& done) {
-      while (sleep_for(0.2, done)) {
-        if (loader.ending()) loader_died.request_stop();
-      }
-    });
-    try {
-      received = receive(loader.endpoint(), root, options, loader_died.get_token());
-    } catch (const Cancelled&) {
-      throw IoError("the loader died. If the machine is short of memory, lower --memory.");
-    }
-  }
+  const Received received = options.loaders.empty() ? receive_from_own_loader(recipe, options)
+                                                    : receive(options.loaders, root, options, {});
+  if (received.status != ExitStatus::done) return received.status;
 
   const auto samples = static_cast<double>(received.samples);
   const double cpu = cpu_seconds();

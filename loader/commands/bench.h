@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "common/base/error.h"
 #include "common/recipe/value.h"
@@ -11,10 +14,12 @@ namespace tarmill {
 struct BenchOptions {
   std::int64_t samples = 10'000;
   bool json = false;
+  std::vector<std::string> loaders;  // In place of its own.
+  std::optional<Path> keys;
   PipelineOptions pipeline;
 };
 
-/// Starts a loader as a child, takes training batches from it over ZeroMQ, and prints the rate.
+/// Takes training batches over ZeroMQ, by default from a child of its own, and prints the rate.
 ExitStatus bench(Value recipe, const BenchOptions& options);
 
 }  // namespace tarmill

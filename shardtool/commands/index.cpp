@@ -7,41 +7,65 @@
 #include "common/base/parallel.h"
 #include "common/base/progress_bar.h"
 #include "common/base/text.h"
+#include "common/shards/copied_shard.h"
 #include "common/shards/index_store.h"
 #include "common/shards/naming.h"
 #include "common/shards/scan.h"
+#include "common/storage/location.h"
+#include "common/storage/secrets.h"
 
 namespace tarmill {
+namespace {
+
+// The shard for each index that is to be written.
+std::map<Path, std::string> place_indexes(const IndexOptions& options) {
+  std::map<Path, std::string> places;
+  for (const std::string& shard : name_shards(options.shards, std::nullopt).shards) {
+    const auto name = index_name(shard, options.output);
+    if (!name || !is_local(*name)) {
+      throw UsageError(
+          "{}: its index cannot be written beside it. Give a local folder with --out{}.",
+          without_secrets(shard),
+          is_command(shard) ? ", and a command in which a word names the tar" : "");
+    }
+    if (const auto [owner, is_new] = places.emplace(*name, shard); owner->second != shard) {
+      throw UsageError("{} and {} would share the index {}. Give each folder its own --out.",
+                       without_secrets(owner->second), without_secrets(shard), *name);
+    }
+    require_replaceable_index(*name);
+  }
+  return places;
+}
+
+}  // namespace
 
 void write_indexes(const IndexOptions& options) {
-  std::vector<std::unique_ptr<Object>> shards;
-  std::map<Path, std::string> claimed;
+  std::vector<std::pair<Path, std::shared_ptr<const Object>>> shards;
   std::uint64_t total = 0;
-  for (const std::string& name : name_shards(options.shards, std::nullopt).shards) {
-    const auto [owner, is_new] = claimed.emplace(index_path(name, options.output), name);
-    if (owner->second != name) {
-      throw UsageError("{} and {} would share the index {}. Give each folder its own --out.",
-                       owner->second, name, owner->first.string());
-    }
-    if (is_new) total += shards.emplace_back(open_object(name))->identity().size;
+  for (const auto& [path, name] : place_indexes(options)) {
+    total += shards.emplace_back(path, open_object(name)).second->identity().size;
   }
-  if (options.output) make_folders(*options.output);
+  if (options.output) make_folders(local_path(*options.output));
 
   std::atomic<std::int64_t> samples = 0;
   {
     ProgressBar bar("indexing", total);
     for_each_in_parallel(shards.size(), file_threads(), [&](std::size_t i) {
+      const auto& [path, origin] = shards[i];
       // Created first, so that a read-only folder is reported before the long read.
-      AtomicFile file(index_path(shards[i]->name(), options.output));
-      const ShardIndex index = scan_shard(*shards[i], ScanDepth::checksums,
-                                          [&](std::uint64_t bytes) { bar.advance(bytes); });
+      AtomicFile file(path);
+      const auto tar = as_plain_tar(origin, std::filesystem::absolute(path).parent_path());
+      ScanOptions scan{.depth = ScanDepth::checksums, .fields = options.fields};
+      if (tar == origin) scan.advanced = [&](std::uint64_t bytes) { bar.advance(bytes); };
+      const ShardIndex index = scan_shard(*tar, scan);
+      if (tar != origin) bar.advance(origin->identity().size);
       file.write(encode_index(index));
       file.publish();
       samples += std::ssize(index.samples);
     });
   }
-  fmt::print("indexed {} samples in {} shard{}\n", format_count(samples), shards.size(),
-             shards.size() == 1 ? "" : "s");
+  fmt::print("indexed {} in {}\n", count_of(samples, "sample"),
+             count_of(std::ssize(shards), "shard"));
 }
 
 }  // namespace tarmill

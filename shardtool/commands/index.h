@@ -4,13 +4,14 @@
 #include <string>
 #include <vector>
 
-#include "common/base/file.h"
+#include "common/shards/fields.h"
 
 namespace tarmill {
 
 struct IndexOptions {
   std::vector<std::string> shards;
-  std::optional<Path> output;  // By default, each index goes beside its shard.
+  Fields fields;
+  std::optional<std::string> output;  // By default, each index goes beside its shard.
 };
 
 /// Reads every byte of the shards once, and writes indexes with checksums.

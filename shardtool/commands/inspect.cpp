@@ -11,16 +11,21 @@ namespace tarmill {
 namespace {
 
 Dataset open_dataset(const InspectOptions& options) {
-  if (!options.split && std::ranges::any_of(options.shards, has_validation_split)) {
+  if (!options.split && std::ranges::any_of(options.shards, [](const std::string& it) {
+        return has_validation_split(it);
+      })) {
     log::info("this is the training split; --split val shows the other");
   }
+  const auto cache = default_cache_folder();
   return {name_shards(options.shards, options.split.value_or(Split::train)),
-          {.folder = options.index_folder, .cache = default_cache()}};
+          {.fields = options.fields,
+           .indexes = options.indexes,
+           .cache = cache ? std::make_shared<Cache>(*cache, std::nullopt) : nullptr}};
 }
 
 }  // namespace
 
-void list_samples(const InspectOptions& options) {
+ExitStatus list_samples(const InspectOptions& options) {
   const Dataset dataset = open_dataset(options);
   for (std::int64_t number = 0; number < dataset.size(); ++number) {
     const SampleRef sample = dataset[number];
@@ -33,9 +38,10 @@ void list_samples(const InspectOptions& options) {
       fmt::print("{}\t{}\t{}\n", printable(sample.key()), label, printable(sample.shard_name()));
     }
   }
+  return ExitStatus::done;
 }
 
-void print_info(const InspectOptions& options) {
+ExitStatus print_info(const InspectOptions& options) {
   const Dataset dataset = open_dataset(options);
   const DatasetInfo& info = dataset.info();
   std::uint64_t bytes = 0;
@@ -50,7 +56,7 @@ void print_info(const InspectOptions& options) {
                                 {"bytes", bytes},
                                 {"skipped", skipped},
                                 {"fingerprint", format_hash(info.fingerprint)}}));
-    return;
+    return ExitStatus::done;
   }
   const std::string skipped = dataset.skipped_in_words();
   fmt::print(
@@ -58,6 +64,7 @@ void print_info(const InspectOptions& options) {
       "skipped      {}\nfingerprint  {}\n",
       dataset.shards().size(), info.samples, info.classes(), bytes, format_bytes(bytes),
       skipped.empty() ? "0" : skipped, format_hash(info.fingerprint));
+  return ExitStatus::done;
 }
 
 }  // namespace tarmill

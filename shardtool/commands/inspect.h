@@ -4,22 +4,24 @@
 #include <string>
 #include <vector>
 
-#include "common/base/file.h"
+#include "common/base/error.h"
+#include "common/shards/fields.h"
 #include "common/shards/split.h"
 
 namespace tarmill {
 
 struct InspectOptions {
   std::vector<std::string> shards;
-  std::optional<Split> split;  // Of a folder that holds both; by default, training.
-  std::optional<Path> index_folder;
+  std::optional<Split> split;  // Of a folder that holds both.
+  Fields fields;
+  std::optional<std::string> indexes;
   bool json = false;
 };
 
 /// `shardtool ls`
-void list_samples(const InspectOptions& options);
+ExitStatus list_samples(const InspectOptions& options);
 
 /// `shardtool info`
-void print_info(const InspectOptions& options);
+ExitStatus print_info(const InspectOptions& options);
 
 }  // namespace tarmill

@@ -1,54 +1,39 @@
 #include "shardtool/commands/pack.h"
 
 #include <algorithm>
+#include <array>
+#include <mutex>
 
-#include "common/base/atomic_file.h"
+#include "common/base/hash.h"
 #include "common/base/log.h"
-#include "common/base/parallel.h"
-#include "common/base/progress_bar.h"
 #include "common/base/text.h"
-#include "common/shards/manifest.h"
-#include "shardtool/pack/shard_writer.h"
+#include "common/shards/tar_writer.h"
+#include "shardtool/files/archives.h"
+#include "shardtool/pack/retouch.h"
 
 namespace tarmill {
 namespace {
 
-struct PlannedShard {
-  Path path;
-  std::span<const SourceSample> samples;
-};
-
-std::string dataset_name(const PackOptions& options) {
-  // These would be read as a folder or a pattern wherever the shards are named.
-  const auto is_special = [](char c) {
-    return std::string_view("/\\{}[]*?,:").find(c) != std::string::npos;
-  };
-  if (std::ranges::any_of(options.name, is_special) || options.name.starts_with('.')) {
-    throw UsageError("--name {}: a name may not start with a dot, or hold any of /\\{{}}[]*?,:",
-                     options.name);
-  }
-  if (!options.name.empty()) return options.name;
-  std::string name = std::filesystem::canonical(options.sources.front()).filename();
-  std::ranges::replace_if(name, is_special, '_');
-  return name.empty() || name.starts_with('.') ? "dataset" : name;
+std::string default_name(const Source& source, const std::vector<Path>& paths) {
+  const bool is_one_folder = paths.size() == 1 && is_folder(paths.front());
+  if (!is_one_folder && !source.published_name.empty()) return source.published_name;
+  const Path path = std::filesystem::canonical(paths.front());
+  if (paths.size() > 1) return path.parent_path().filename();
+  if (is_one_folder) return path.filename();
+  return is_archive(path.native()) ? std::string(without_archive_ending(path.filename().native()))
+                                   : path.stem().string();
 }
 
-void check_source(const Source& source, const Path& path) {
-  for (const auto& [reason, files] : source.unusable) {
-    log::warning("{} left out ({}), such as {}",
-                 files.count == 1 ? "1 file is" : format_count(files.count) + " files are", reason,
-                 files.example);
-  }
-  if (source.samples.train.empty()) {
-    throw DataError(
-        "{}: holds no pictures in class folders. Lay them out as FOLDER/cat/1.jpg, "
-        "FOLDER/dog/2.jpg and so on.",
-        path.string());
-  }
-  std::vector<bool> trained(source.classes.size());
-  for (const SourceSample& sample : source.samples.train) trained[sample.label] = true;
-  for (std::size_t label = 0; label < trained.size(); ++label) {
-    if (!trained[label]) log::warning("'{}' has no training pictures.", source.classes[label]);
+void check_classes(const Source& source) {
+  for (const Split split : kSplits) {
+    std::vector<bool> present(source.classes.size());
+    for (const SourceSample& sample : source.samples[split]) present[sample.label] = true;
+    const auto lacking = std::ranges::count(present, false);
+    if (source.samples[split].empty() || lacking == 0) continue;
+    log::warning("{} of the {} classes {} no {} pictures, such as '{}'.", lacking, present.size(),
+                 lacking == 1 ? "has" : "have", split == Split::train ? "training" : "validation",
+                 source.classes[static_cast<std::size_t>(std::ranges::find(present, false) -
+                                                         present.begin())]);
   }
   if (source.classes.size() == 1) {
     log::warning("the only class is '{}'. If that folder holds the classes, pack it instead.",
@@ -57,7 +42,7 @@ void check_source(const Source& source, const Path& path) {
 }
 
 void split_and_shuffle(Source& source, const PackOptions& options) {
-  const Key key(options.seed, Purpose::pack);
+  const Key key(options.output.seed, Purpose::pack);
   if (!source.has_own_splits) {
     hold_out(source, options.val_share.value_or(0.1), key.fork(0));
   } else if (options.val_share) {
@@ -68,66 +53,94 @@ void split_and_shuffle(Source& source, const PackOptions& options) {
   shuffle(source.samples.val, key.fork(2));
 }
 
-void write_all(const std::vector<PlannedShard>& shards) {
-  std::uint64_t total = 0;
-  for (const PlannedShard& shard : shards) {
-    for (const SourceSample& sample : shard.samples) total += sample.size;
+// Plain ASCII with no dot, and short enough for a ustar header.
+std::string key_for(const SourceSample& sample) {
+  constexpr std::size_t kLongestName = 64;
+  std::string name = sample.name.substr(0, kLongestName);
+  std::ranges::replace_if(name, [](char c) { return !is_alphanumeric(c) && c != '-'; }, '_');
+  return fmt::format("{:08}_{}", sample.position, name);
+}
+
+/// Reads samples for any thread, and counts what it does to them.
+class SampleLoader {
+ public:
+  explicit SampleLoader(Retouch wanted) : wanted_(wanted) {}
+
+  PackedSample load(const SourceSample& sample) {
+    thread_local Decoder decoder;
+    PackedSample packed{.key = key_for(sample)};
+    Bytes picture = sample.read();
+    try {
+      if (auto changed = retouch(picture, wanted_, decoder)) {
+        picture = std::move(changed->bytes);
+        const std::scoped_lock lock(mutex_);
+        shrunk_ += changed->is_shrunk ? 1 : 0;
+        turned_ += changed->is_turned ? 1 : 0;
+      }
+    } catch (const BadPicture&) {
+      const std::scoped_lock lock(mutex_);
+      oddities_.note("damaged (kept, but they will have weight 0; shardtool verify says why)",
+                     packed.key);
+    }
+    const std::string label = std::to_string(sample.label);
+    const std::string field(picture_field(picture).value_or("jpg"));
+    packed.members.push_back({.field = "cls", .data = {label.begin(), label.end()}});
+    packed.members.push_back({.field = field, .data = std::move(picture)});
+    return packed;
   }
-  ProgressBar bar("packing", total);
-  for_each_in_parallel(shards.size(), file_threads(), [&](std::size_t i) {
-    write_shard(shards[i].path, shards[i].samples,
-                [&](const SourceSample& sample) { bar.advance(sample.size); });
-  });
-}
 
-// The manifest comes last, and a marker stands until then, so that nobody trains on a part.
-void publish(const Path& folder, const std::vector<PlannedShard>& shards,
-             const Manifest& manifest) {
-  const std::string text = encode_manifest(manifest);
-  const auto earlier = read_manifest(folder);
-  if (earlier && encode_manifest(*earlier) != text) refuse_to_replace(folder / kManifestName);
-  make_folders(folder);
-  remove_partial_files(folder, manifest.name);
+  void report() const {
+    oddities_.warn();
+    if (shrunk_ > 0) log::info("shrank {}", count_of(shrunk_, "picture"));
+    if (turned_ > 0) log::info("turned {} upright", count_of(turned_, "picture"));
+  }
 
-  // Shards that are already there are checked before the folder is touched.
-  std::vector<PlannedShard> present;
-  std::vector<PlannedShard> missing;
-  for (const PlannedShard& shard : shards)
-    (path_exists(shard.path) ? present : missing).push_back(shard);
-  write_all(present);
-  write_atomically(folder / kUnfinishedMarker, {});
-  write_all(missing);
-  write_atomically(folder / kManifestName, bytes_of(text));
-  std::filesystem::remove(folder / kUnfinishedMarker);
-}
+ private:
+  const Retouch wanted_;
+  std::mutex mutex_;
+  std::int64_t shrunk_ = 0;
+  std::int64_t turned_ = 0;
+  Oddities oddities_;
+};
 
 }  // namespace
 
 void pack(const PackOptions& options) {
-  Source source = list_source(options.sources, options.output);
-  check_source(source, options.sources.front());
-  log::info("{}: {}, with {} classes", options.sources.front().string(), source.layout,
-            source.classes.size());
-  split_and_shuffle(source, options);
-
-  Manifest manifest{.name = dataset_name(options), .classes = source.classes};
-  std::vector<PlannedShard> shards;
-  for (const Split split : kSplits) {
-    ShardList& list = manifest.splits[split];
-    for (const auto samples : cut_into_shards(source.samples[split], options.limit)) {
-      list.filenames.push_back(
-          fmt::format("{}-{}-{:06}.tar", manifest.name, name_of(split), list.filenames.size()));
-      list.lengths.push_back(std::ssize(samples));
-      shards.push_back({.path = options.output / list.filenames.back(), .samples = samples});
+  require_plain_name(options.output.name);
+  for (const Path& path : options.sources) {
+    if (std::error_code absent; equivalent(path, options.output.folder, absent)) {
+      throw UsageError("{}: is both a source and the output. Name another folder last.",
+                       path.string());
     }
   }
-  publish(options.output, shards, manifest);
+  Source source = list_source(options.sources, options.output.folder);
+  log::info("{}: {}, with {} classes", options.sources.front().string(), source.layout,
+            source.classes.size());
+  check_classes(source);
+  split_and_shuffle(source, options);
 
+  const Retouch wanted{
+      .max_side = options.max_side,
+      .turns_upright = options.turns_upright.value_or(source.published_name.empty())};
+  SampleLoader loader(wanted);
+  PlannedDataset dataset{
+      .default_name = default_name(source, options.sources),
+      .classes = source.classes,
+      .load = [&](Split split, std::size_t i) { return loader.load(source.samples[split][i]); },
+      .digest = static_cast<std::uint64_t>(2 * wanted.max_side.value_or(0) +
+                                           (wanted.turns_upright ? 1 : 0))};
   for (const Split split : kSplits) {
-    const std::size_t count = manifest.splits[split].filenames.size();
-    fmt::print("{}: {} samples in {} shard{}\n", name_of(split),
-               format_count(std::ssize(source.samples[split])), count, count == 1 ? "" : "s");
+    for (const SourceSample& sample : source.samples[split]) {
+      dataset.sizes[split].push_back(TarWriter::stored_size(1) +
+                                     TarWriter::stored_size(sample.size));
+      const std::array<std::uint64_t, 3> numbers{static_cast<std::uint64_t>(sample.position),
+                                                 sample.label, sample.size};
+      dataset.digest = hash_bytes(bytes_of(sample.name),
+                                  hash_bytes(bytes_of<std::uint64_t>(numbers), dataset.digest));
+    }
   }
+  write_dataset(dataset, options.output);
+  loader.report();
 }
 
 }  // namespace tarmill

@@ -1,22 +1,18 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <string>
 #include <vector>
 
-#include "common/base/file.h"
-#include "shardtool/pack/shard_plan.h"
+#include "shardtool/pack/dataset_writer.h"
 
 namespace tarmill {
 
 struct PackOptions {
   std::vector<Path> sources;
-  Path output;
-  std::string name;  // By default, the source's.
-  ShardLimit limit;
-  std::uint64_t seed = 0;
+  OutputOptions output;
   std::optional<double> val_share;  // By default a tenth, if the source has no splits of its own.
+  std::optional<int> max_side;
+  std::optional<bool> turns_upright;  // By default, unless it is a published dataset.
 };
 
 void pack(const PackOptions& options);

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "common/shards/tar_writer.h"
+#include "common/shards/tar_reader.h"
 
 namespace tarmill {
 
@@ -22,28 +22,19 @@ void hold_out(Source& source, double share, Key key) {
   }
 }
 
-void shuffle(std::vector<SourceSample>& samples, Key key) {
-  Random random(key);
-  for (std::size_t left = samples.size(); left > 1; --left) {
-    std::swap(samples[left - 1], samples[random.below(left)]);
-  }
-}
-
-std::vector<std::span<const SourceSample>> cut_into_shards(std::span<const SourceSample> samples,
-                                                           ShardLimit limit) {
-  constexpr std::uint64_t kEndBlocks = 1024;
-  std::vector<std::span<const SourceSample>> shards;
-  while (!samples.empty()) {
-    std::size_t count = 0;
-    for (std::uint64_t bytes = kEndBlocks; count < samples.size(); ++count) {
-      bytes += TarWriter::stored_size(1) + TarWriter::stored_size(samples[count].size);
-      const bool full = limit.samples ? std::cmp_equal(count, *limit.samples) : bytes > limit.bytes;
-      if (full && count > 0) break;
+std::vector<std::int64_t> cut_into_shards(std::span<const std::uint64_t> sizes, ShardLimit limit) {
+  std::vector<std::int64_t> lengths;
+  std::uint64_t bytes = 0;
+  for (const std::uint64_t size : sizes) {
+    bytes += size;
+    if (lengths.empty() ||
+        (limit.samples ? lengths.back() == *limit.samples : bytes > limit.bytes)) {
+      lengths.push_back(0);
+      bytes = kTarEndBytes + size;
     }
-    shards.push_back(samples.first(count));
-    samples = samples.subspan(count);
+    ++lengths.back();
   }
-  return shards;
+  return lengths;
 }
 
 }  // namespace tarmill

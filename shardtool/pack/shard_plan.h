@@ -15,14 +15,21 @@ namespace tarmill {
 /// keeps at least one for training.
 void hold_out(Source& source, double share, Key key);
 
-void shuffle(std::vector<SourceSample>& samples, Key key);
+template <class Sample>
+void shuffle(std::vector<Sample>& samples, Key key) {
+  Random random(key);
+  for (std::size_t left = samples.size(); left > 1; --left) {
+    std::swap(samples[left - 1], samples[random.below(left)]);
+  }
+}
 
 struct ShardLimit {
   std::optional<std::int64_t> samples;  // In place of `bytes`.
   std::uint64_t bytes = 0;              // Only a shard of one sample may be larger.
 };
 
-[[nodiscard]] std::vector<std::span<const SourceSample>> cut_into_shards(
-    std::span<const SourceSample> samples, ShardLimit limit);
+/// How many samples go into each shard, given the bytes that each takes in a tar.
+[[nodiscard]] std::vector<std::int64_t> cut_into_shards(std::span<const std::uint64_t> sizes,
+                                                        ShardLimit limit);
 
 }  // namespace tarmill

@@ -3,79 +3,105 @@
 #include <algorithm>
 
 #include "common/base/atomic_file.h"
-#include "common/base/hash.h"
+#include "common/base/parallel.h"
+#include "common/shards/collector.h"
 #include "common/shards/index_store.h"
 #include "common/shards/tar_writer.h"
+#include "common/storage/location.h"
 
 namespace tarmill {
 namespace {
 
-// Plain ASCII with no dot, and short enough for a ustar header.
-std::string key_for(const SourceSample& sample) {
-  constexpr std::size_t kLongestName = 64;
-  std::string name = sample.name.substr(0, kLongestName);
-  const auto is_unsafe = [](char c) {
-    return (c < '0' || c > '9') && (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && c != '-';
-  };
-  std::ranges::replace_if(name, is_unsafe, '_');
-  return fmt::format("{:08}_{}", sample.position, name);
-}
+/// Writes samples to a tar, and indexes them just as a scan of it would.
+class IndexingWriter {
+ public:
+  IndexingWriter(const Path& path, TarWriter::Sink sink)
+      : tar_(std::move(sink)), collector_(path, index_, [this](const TarMember& member) {
+          return data_at(member.offset);
+        }) {}
 
-ShardIndex write_tar(TarWriter::Sink sink, std::span<const SourceSample> samples,
-                     const std::function<void(const SourceSample&)>& written) {
-  TarWriter tar(std::move(sink));
-  ShardIndex index{.has_checksums = true};
-  for (const SourceSample& sample : samples) {
-    const std::string key = key_for(sample);
-    const Bytes picture = sample.read();
-    tar.add(key + ".cls", bytes_of(std::to_string(sample.label)));
-    index.add(key, {.offset = tar.add(fmt::format("{}.{}", key, sample.field), picture),
-                    .checksum = hash_bytes(picture),
-                    .size = static_cast<std::uint32_t>(picture.size()),
-                    .label = sample.label});
-    written(sample);
+  void add(const PackedSample& sample) {
+    written_.clear();
+    for (const auto& [field, data] : sample.members) {
+      const std::string name = fmt::format("{}.{}", sample.key, field);
+      const std::uint64_t offset = written_.emplace_back(tar_.add(name, data), data).first;
+      if (const auto parts = split_member_name(name)) {
+        collector_.add(*parts, {.offset = offset, .size = data.size()});
+      }
+    }
+    collector_.finish();
   }
-  tar.finish();
-  return index;
+
+  ShardIndex finish() && {
+    tar_.finish();
+    return std::move(index_);
+  }
+
+ private:
+  [[nodiscard]] ByteView data_at(std::uint64_t offset) const {
+    return std::ranges::find(written_, offset, [](const auto& member) { return member.first; })
+        ->second;
+  }
+
+  TarWriter tar_;
+  ShardIndex index_{.has_checksums = true};
+  SampleCollector collector_;
+  std::vector<std::pair<std::uint64_t, ByteView>> written_;  // Of the sample at hand.
+};
+
+ShardIndex write_tar(const PlannedShard& shard, TarWriter::Sink sink, int threads,
+                     ProgressBar& bar) {
+  // With one thread, a picture is written while it is still in the processor's cache.
+  const std::uint64_t bytes_at_once = threads > 1 ? 16 << 20 : 1;
+  IndexingWriter writer(shard.path, std::move(sink));
+  std::vector<PackedSample> loaded;
+  for (std::size_t first = 0; first < shard.sizes.size(); first += loaded.size()) {
+    std::uint64_t bytes = 0;
+    std::size_t count = 0;
+    while (first + count < shard.sizes.size() &&
+           (bytes < bytes_at_once || std::cmp_less(count, threads))) {
+      bytes += shard.sizes[first + count++];
+    }
+    loaded.assign(count, {});
+    for_each_in_parallel(count, threads, [&](std::size_t i) { loaded[i] = shard.load(first + i); });
+    for (const PackedSample& sample : loaded) writer.add(sample);
+    bar.advance(bytes);
+  }
+  return std::move(writer).finish();
 }
 
-ShardIndex create(const Path& path, std::span<const SourceSample> samples,
-                  const std::function<void(const SourceSample&)>& written) {
-  AtomicFile file(path);
-  ShardIndex index = write_tar([&](ByteView bytes) { file.write(bytes); }, samples, written);
+ShardIndex create(const PlannedShard& shard, int threads, ProgressBar& bar) {
+  AtomicFile file(shard.path);
+  ShardIndex index = write_tar(shard, [&](ByteView bytes) { file.write(bytes); }, threads, bar);
   file.publish();
   return index;
 }
 
-ShardIndex confirm(const Path& path, std::span<const SourceSample> samples,
-                   const std::function<void(const SourceSample&)>& written) {
-  const File file = File::for_reading(path);
-  const std::uint64_t size = file.status().size;
+ShardIndex confirm(const PlannedShard& shard, int threads, ProgressBar& bar) {
+  const File file = File::for_reading(shard.path);
   std::uint64_t offset = 0;
   Bytes stored;
   const auto compare = [&](ByteView bytes) {
-    stored.resize(std::min(bytes.size(), size - offset));
-    file.read_at(offset, stored);
-    if (!std::ranges::equal(stored, bytes)) refuse_to_replace(path);
+    stored.resize(bytes.size());
+    if (!std::ranges::equal(file.read_up_to(offset, stored), bytes)) refuse_to_replace(shard.path);
     offset += bytes.size();
   };
-  ShardIndex index = write_tar(compare, samples, written);
-  if (offset != size) refuse_to_replace(path);
+  ShardIndex index = write_tar(shard, compare, threads, bar);
+  if (offset != file.status().size) refuse_to_replace(shard.path);
   return index;
 }
 
 }  // namespace
 
-void write_shard(const Path& path, std::span<const SourceSample> samples,
-                 const std::function<void(const SourceSample&)>& written) {
-  ShardIndex index = (path_exists(path) ? confirm : create)(path, samples, written);
-  index.signature = signature_of(*open_object(path));
-  write_atomically(index_path(path), encode_index(index));
+void write_shard(const PlannedShard& shard, int threads, ProgressBar& bar) {
+  ShardIndex index = (path_exists(shard.path) ? confirm : create)(shard, threads, bar);
+  index.signature = signature_of(*open_object(name_for_path(shard.path)));
+  write_atomically(index_beside(shard.path), encode_index(index));
 }
 
 void refuse_to_replace(const Path& path) {
   throw DataError(
-      "{}: is already there, from other pictures or other options, and pack replaces "
+      "{}: is already there, from other pictures or other options, and shardtool replaces "
       "nothing. Choose another output folder, or empty this one.",
       path.string());
 }

@@ -2,15 +2,34 @@
 
 #include <functional>
 #include <span>
+#include <string>
+#include <vector>
 
-#include "shardtool/sources/source.h"
+#include "common/base/file.h"
+#include "common/base/progress_bar.h"
 
 namespace tarmill {
 
-/// Writes one shard and its index. Neither has its name until it is whole. A file already at `path`
-/// is never replaced: it must hold these very bytes, as when a pack is run again.
-void write_shard(const Path& path, std::span<const SourceSample> samples,
-                 const std::function<void(const SourceSample&)>& written);
+struct PackedSample {
+  struct Member {
+    std::string field;
+    Bytes data;
+  };
+
+  std::string key;
+  std::vector<Member> members;
+};
+
+struct PlannedShard {
+  Path path;
+  std::span<const std::uint64_t> sizes;  // Of its samples, in a tar.
+  /// Any thread may call it.
+  std::function<PackedSample(std::size_t sample)> load;
+};
+
+/// Writes one shard and its index. Neither has its name until it is whole. A file already at its
+/// path is never replaced: it must hold these very bytes, as when a pack is run again.
+void write_shard(const PlannedShard& shard, int threads, ProgressBar& bar);
 
 /// The error for a file that packing would have to replace.
 [[noreturn]] void refuse_to_replace(const Path& path);

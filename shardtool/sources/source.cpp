@@ -2,34 +2,45 @@
 
 #include <array>
 
-#include "shardtool/sources/class_folders.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "shardtool/sources/layouts.h"
 
 namespace tarmill {
 namespace {
 
-struct Layout {
-  bool (*matches)(const std::vector<Path>& paths);
-  Source (*list)(const std::vector<Path>& paths, const Path& output);
-};
-
 // The first that matches is used, so the most particular come first.
-constexpr auto kLayouts = std::to_array<Layout>({
-    {is_class_folders, list_class_folders},
-});
+constexpr std::array kLayouts{list_cifar,    list_mnist,         list_flowers,
+                              list_food,     list_tiny_imagenet, list_picture_lists,
+                              list_imagenet, list_class_folders};
 
 }  // namespace
 
+void Oddities::note(const std::string& remark, const std::string& file) {
+  Tally& tally = tallies_[remark];
+  if (tally.count++ == 0 || file < tally.example) tally.example = file;
+}
+
+void Oddities::warn() const {
+  for (const auto& [remark, tally] : tallies_) {
+    log::warning("{} {} {}, such as {}", count_of(tally.count, "file"),
+                 tally.count == 1 ? "is" : "are", remark, tally.example);
+  }
+}
+
 Source list_source(const std::vector<Path>& paths, const Path& output) {
-  for (const Path& path : paths) {
-    if (!path_exists(path)) throw_io_error(path, "open", ENOENT);
+  FileTree tree(paths, output);
+  for (const auto list : kLayouts) {
+    auto source = list(tree);
+    if (!source) continue;
+    source->oddities.warn();
+    if (!source->samples.train.empty() || !source->samples.val.empty()) return *std::move(source);
+    break;
   }
-  for (const Layout& layout : kLayouts) {
-    if (layout.matches(paths)) return layout.list(paths, output);
-  }
-  throw UsageError(
-      "{}: archives, lists and several sources are not yet supported. Give one folder "
-      "that holds a folder of pictures for each class.",
-      paths.back().string());
+  throw DataError(
+      "{}: holds no labelled pictures. Lay them out as FOLDER/cat/1.jpg, FOLDER/dog/2.jpg and so "
+      "on, or give a CSV file of path and label.",
+      tree.name());
 }
 
 }  // namespace tarmill

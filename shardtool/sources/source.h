@@ -4,7 +4,6 @@
 #include <functional>
 #include <map>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "common/base/file.h"
@@ -17,28 +16,42 @@ struct SourceSample {
   std::int64_t position = 0;  // In the sorted source.
   std::string name;           // Helps a person find the original; becomes part of the key.
   std::uint32_t label = 0;
-  std::string_view field;  // `jpg` or `png`.
-  std::uint64_t size = 0;
+  std::uint64_t size = 0;       // At most.
   std::function<Bytes()> read;  // Any thread may call it.
 };
 
-/// Files that were passed over for one reason.
-struct Unusable {
-  std::int64_t count = 0;
-  std::string example;
+/// Files that are odd in some way, counted by what is to be said of them.
+class Oddities {
+ public:
+  /// `remark` reads on from "3 files are".
+  void note(const std::string& remark, const std::string& file);
+  void leave_out(const std::string& reason, const std::string& file) {
+    note("left out (" + reason + ")", file);
+  }
+  void warn() const;
+
+ private:
+  struct Tally {
+    std::int64_t count = 0;
+    std::string example;
+  };
+  std::map<std::string, Tally> tallies_;
 };
 
 /// A dataset in some layout, listed but not yet read.
 struct Source {
-  std::string_view layout;  // For people.
+  std::string layout;  // For people.
+  /// Of a published dataset, whose results rest on its pictures as they are. Empty for others.
+  std::string published_name;
   std::vector<std::string> classes;
   PerSplit<std::vector<SourceSample>> samples;
-  bool has_own_splits = false;
-  std::map<std::string, Unusable> unusable;  // By the reason and its cure.
+  bool has_own_splits = true;
+  Oddities oddities;
 
-  void pass_over(const Path& file, const std::string& reason) {
-    Unusable& entry = unusable[reason];
-    if (entry.count++ == 0) entry.example = file;
+  /// Gives it the next position.
+  void add(Split split, SourceSample sample) {
+    sample.position = std::ssize(samples[split]);
+    samples[split].push_back(std::move(sample));
   }
 };
 

@@ -36,13 +36,13 @@ class ReadAheadTest : public testing::Test {
   static constexpr int kSamples = 2048;
 
   ReadAheadTest() {
-    const auto open = [this](const std::string& name) {
+    const auto open = [this](const std::string& name, const StorageOptions& /*options*/) {
       return std::make_unique<CountedObject>(open_object(name), traffic);
     };
     dataset = std::make_shared<Dataset>(
         ShardNames{.shards = {write_png_shard(folder / "a.tar", 0, 1900),
                               write_png_shard(folder / "b.tar", 1900, 148)}},
-        IndexPlaces{}, open);
+        ShardAccess{}, open);
     for (const Shard& shard : dataset->shards()) tars[&shard] = read_file(shard.object->name());
     traffic.reads = traffic.bytes = 0;
   }

@@ -5,7 +5,7 @@ import os
 import pytest
 from harness import TINY, TRAIN_SAMPLES, VAL_SAMPLES, call
 
-from tools.jobs import Job, Run, command, unpack_data
+from tools.jobs import Job, Run, command, free_port, unpack_data
 from tools.shapes import draw_dataset
 
 
@@ -15,6 +15,13 @@ def _private_environment(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     for name in ("WORLD_SIZE", "RANK", "SLURM_NTASKS", "MASTER_ADDR", "MASTER_PORT"):
         os.environ.pop(name, None)
+    # Nor does any request leave the machine, or carry the user's credentials.
+    for name in list(os.environ):
+        if name.startswith("AWS_") or name.lower().endswith("_proxy"):
+            del os.environ[name]
+    os.environ["AWS_SHARED_CREDENTIALS_FILE"] = os.environ["AWS_CONFIG_FILE"] = os.devnull
+    os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{free_port()}"
+    os.environ["HF_HUB_OFFLINE"] = "1"
 
 
 @pytest.fixture(scope="session")

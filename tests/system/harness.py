@@ -79,3 +79,15 @@ def with_mounts(script):
     if subprocess.run([*private, "true"], capture_output=True).returncode != 0:
         pytest.skip("needs mount namespaces")
     return [*private, "sh", "-c", f'{script} && exec "$@"', "sh"]
+
+
+def encoded(image, kind="PNG", **options):
+    buffer = io.BytesIO()
+    image.save(buffer, kind, **options)
+    return buffer.getvalue()
+
+
+def received(*recipe, samples=TRAIN_SAMPLES, **options):
+    """A checksum of the pixels that a client gets from a loader."""
+    words = [*TINY[1:3], *recipe, "--samples", samples, "--threads", 1, "--json"]
+    return json.loads(call("tarmill-loader", "bench", *words, **options).stdout)["checksum"]

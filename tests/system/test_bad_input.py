@@ -41,9 +41,8 @@ def test_a_mistake_gets_one_clear_message_and_hinders_no_later_start(train, extr
             "model.weights=a.pth",
             "objective.name=kd",
             "quantize={name: lin}",
-            "data.shuffle.shards=4",
         ),
-        *("augment.train=[rand_augment]", "augment.mix=[mixup]", "data.train=s3://bucket/a.tar"),
+        *("augment.train=[rand_augment]", "augment.mix=[mixup]"),
         *("--show", "--save-prefix=a", "--device=auto"),
     ],
 )

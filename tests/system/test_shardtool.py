@@ -1,12 +1,17 @@
+import io
 import json
 import os
+import shlex
 import shutil
 from collections import Counter
 
+import numpy as np
 import pytest
 import webdataset
 from harness import call, contents, listing, members_of, refusal, with_mounts, write_tar
-from PIL import Image
+from PIL import ExifTags, Image, ImageOps
+
+from tools.jobs import command
 
 
 def info(*shards):
@@ -140,3 +145,74 @@ def test_a_key_cannot_break_a_line_of_the_listing(tmp_path):
     tar = write_tar(tmp_path / "a.tar", {"a\nb\tc.cls": b"1", "a\nb\tc.jpg": b"x"})
     assert call("shardtool", "ls", tar).stdout == f"a\\x0ab\\x09c\t1\t{tar}\n"
     assert listing(tar)[0]["key"] == "a\nb\tc"
+
+
+def test_timm_reads_both_splits(shards):
+    timm_data = pytest.importorskip("timm.data")
+    for split in ("train", "val"):
+        dataset = timm_data.create_dataset("wds/", root=str(shards), split=split)
+        expected = [row["label"] for row in listing(shards, "--split", split)]
+        assert len(dataset) == len(expected)
+        assert [(image.size, label) for image, label in dataset] == [
+            ((32, 32), n) for n in expected
+        ]
+
+
+def test_after_a_full_disk_pack_goes_on_without_reading_what_it_has_done(pictures, tmp_path):
+    source = shutil.copytree(pictures, tmp_path / "shapes")
+    options = ["--shard-samples", 10]
+    call("shardtool", "pack", source, tmp_path / "calm", *options)
+    small, out = tmp_path / "small", tmp_path / "out"
+    small.mkdir()
+    words = shlex.join(command("shardtool", "pack", source, small, *options))
+    script = f"mount -t tmpfs -o size=500k none {small} && ! {words} && cp -r {small} {out}"
+    stopped = call("shardtool", "--version", before=with_mounts(script))
+    assert "The disk is full" in stopped.stderr
+
+    done = [path.with_suffix("") for path in out.glob("*.idx")]
+    assert 0 < len(done) < 26
+    originals = sorted(source.glob("*/*.jpg"))
+    for row in listing(*done):  # Were it read again, the shard would differ and be refused.
+        path = originals[int(row["key"][:8])]
+        path.write_bytes(path.read_bytes()[:20].ljust(path.stat().st_size))
+    assert "going on" in call("shardtool", "pack", source, out, *options).stderr
+    assert contents(out) == contents(tmp_path / "calm")
+
+
+def test_another_programs_index_is_neither_replaced_nor_mistaken(shards, tmp_path):
+    tar = shutil.copy(shards / "shapes-train-000000.tar", tmp_path / "a.tar")
+    (tmp_path / "a.tar.idx").write_text("v1.2 100\n")
+    assert "a.tar.idx: is not a tarmill index" in refusal("shardtool", "index", tar)
+    assert (tmp_path / "a.tar.idx").read_text() == "v1.2 100\n"
+    assert call("shardtool", "info", tar).stderr == ""
+
+
+def packed_pictures(source, out, *options):
+    call("shardtool", "pack", source, out, "--val-share", 0, *options)
+    members = members_of(next(out.glob("*.tar")))
+    return {name[9:]: data for name, data in members.items() if not name.endswith(".cls")}
+
+
+def test_photos_are_turned_upright_and_shrunk(tmp_path):
+    (tmp_path / "photos/cat").mkdir(parents=True)
+    ramp = Image.linear_gradient("L")
+    photo = Image.merge("RGB", [ramp, ramp.rotate(90), ramp]).resize((90, 60))
+    for orientation in range(1, 9):
+        exif = Image.Exif()
+        exif[ExifTags.Base.Orientation] = orientation
+        photo.save(tmp_path / f"photos/cat/{orientation}.jpg", exif=exif, quality=95)
+    photo.save(tmp_path / "photos/cat/drawing.png")
+    photo.resize((20, 10)).save(tmp_path / "photos/cat/small.webp")
+    stored = {path.name: path.read_bytes() for path in (tmp_path / "photos/cat").iterdir()}
+
+    assert packed_pictures(tmp_path / "photos", tmp_path / "a", "--orient", "ignore") == stored
+    turned = packed_pictures(tmp_path / "photos", tmp_path / "b")
+    shrunk = packed_pictures(tmp_path / "photos", tmp_path / "c", "--max-side", 45)
+    assert turned["1.jpg"] == stored["1.jpg"]
+    assert shrunk["small.webp"] == stored["small.webp"]
+    for name in stored.keys() - {"small.webp"}:
+        upright = ImageOps.exif_transpose(Image.open(io.BytesIO(stored[name])))
+        for data, expected in [(turned[name], upright), (shrunk[name], upright.reduce(2))]:
+            made = ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
+            assert made.size == expected.size
+            assert np.abs(np.asarray(made, int) - np.asarray(expected)).mean() < 2

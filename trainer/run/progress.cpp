@@ -8,7 +8,7 @@ namespace tarmill {
 
 // These names are part of the checkpoint format.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Contract, recipe, class_names, train_fingerprint,
-                                                val_fingerprint, threads, device)
+                                                val_fingerprint, train_layout, threads, device)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DutyMarks, report, eval, checkpoint, finish)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Agenda, samples, seconds, open, report_timer,
                                                 eval_timer, checkpoint_timer, keep_timer, kept)

@@ -5,6 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/recipe/yaml.h"
+#include "common/stream/data_settings.h"
 
 namespace tarmill {
 namespace {
@@ -12,7 +13,8 @@ namespace {
 // These change when things happen or where they lie, and never what is learnt.
 constexpr auto kFreeKeys = std::to_array<std::string_view>(
     {"length", "every", "eval", "checkpoints", "elastic", "run", "data.train", "data.val",
-     "data.index", "data.cache", "data.cache_size"});
+     "data.index", "data.cache", "data.cache_size", "data.cache_mounts", "data.timeout",
+     "data.patience"});
 
 bool covers(std::string_view section, std::string_view key) {
   return key.starts_with(section) && (key.size() == section.size() || key[section.size()] == '.');
@@ -38,11 +40,14 @@ bool is_reproducible(const Value& recipe) { return shown(recipe, "reproducible")
 Contract draw_up(const Proposal& proposal) {
   Value recipe = proposal.recipe;
   resolve_recipe(recipe, proposal.datasets, proposal.declared_ranks);
+  hide_secrets(recipe);
+  const bool by_shards = shown(recipe, "data.shuffle.shards") != "all";
   return {
       .recipe = to_yaml(recipe),
       .class_names = proposal.datasets.train.value_or(DatasetInfo{}).class_names,
       .train_fingerprint = fingerprint_of(proposal.datasets.train),
       .val_fingerprint = fingerprint_of(proposal.datasets.val),
+      .train_layout = by_shards ? proposal.datasets.train.value_or(DatasetInfo{}).layout : 0,
       // A default that followed the machine would make the result follow it too.
       .threads = proposal.threads.value_or(is_reproducible(recipe) ? 1 : proposal.default_threads),
       .device = std::string(proposal.device.kind_name())};
@@ -71,6 +76,10 @@ Amendment amend(const Contract& earlier, const Proposal& proposal) {
     }
   }
   note("data.train", dataset_name(earlier.train_fingerprint), dataset_name(now.train_fingerprint));
+  if (earlier.train_layout != 0 && now.train_layout != 0) {
+    note("data.train", "cut into shards as " + format_hash(earlier.train_layout),
+         "cut into shards as " + format_hash(now.train_layout));
+  }
   if (exact) {
     note("threads", std::to_string(earlier.threads), std::to_string(now.threads));
     note("device", earlier.device, now.device);

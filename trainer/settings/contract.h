@@ -11,10 +11,11 @@ namespace tarmill {
 
 /// What a run is a function of, besides the samples seen. Checkpoints and joiners are held to it.
 struct Contract {
-  std::string recipe;  // Resolved, as YAML.
+  std::string recipe;  // Resolved, as YAML, with no secret.
   std::vector<std::string> class_names;
   std::uint64_t train_fingerprint = 0;
   std::uint64_t val_fingerprint = 0;  // 0 if there is no validation set.
+  std::uint64_t train_layout = 0;     // 0 unless the order depends on it.
   // These decide the last bits of a gradient, so a reproducible run keeps them.
   int threads = 1;
   std::string device;

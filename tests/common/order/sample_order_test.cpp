@@ -1,6 +1,7 @@
 #include "common/order/sample_order.h"
 
 #include <array>
+#include <map>
 #include <set>
 
 #include "tests/support/support.h"
@@ -72,6 +73,35 @@ TEST(SampleOrder, ATinyDatasetIsShuffledFairly) {
   for (std::size_t a = 0; a < 5; ++a) {
     for (std::size_t b = 0; b < 5; ++b) EXPECT_NEAR(follows[a][b], a == b ? 0 : 1000, 130);
   }
+}
+
+TEST(SampleOrder, WithGroupsOfShardsEveryEpochIsAPermutationThatFinishesEachGroup) {
+  Random random = random_for(0);
+  for (int round = 0; round < 300; ++round) {
+    std::vector<std::int64_t> ends{1 + random.below(30)};
+    while (random.below(10) > 0) ends.push_back(ends.back() + random.below(3) * random.below(20));
+    const Shuffle shuffle{
+        .run = 1 + random.below(5), .width = 1 + random.below(9), .shards = 1 + random.below(5)};
+    const SampleOrder order(ends, static_cast<std::uint64_t>(round), shuffle);
+    const std::int64_t start = ends.back() * random.below(1'000'000);
+    std::set<std::int64_t> seen;
+    std::map<std::int64_t, std::int64_t> left;  // By the end of each shard that is under way.
+    for (std::int64_t place = 0; place < ends.back(); ++place) {
+      const std::int64_t sample = order.sample_at(start + place);
+      ASSERT_TRUE(sample >= 0 && sample < ends.back() && seen.insert(sample).second);
+      const auto end = std::ranges::upper_bound(ends, sample);
+      left.try_emplace(*end, *end - (end == ends.begin() ? 0 : end[-1]));
+      ASSERT_LE(left.size(), shuffle.shards);
+      if (--left[*end] == 0) left.erase(*end);
+    }
+  }
+}
+
+TEST(SampleOrder, WithGroupsOfShardsNeverChanges) {
+  const SampleOrder order({3, 4, 8, 10, 12}, 7, {.run = 2, .width = 2, .shards = 2});
+  std::vector<std::int64_t> samples;
+  for (int position = 12; position < 24; ++position) samples.push_back(order.sample_at(position));
+  EXPECT_THAT(samples, ElementsAre(10, 11, 3, 9, 2, 0, 8, 1, 5, 7, 6, 4));
 }
 
 }  // namespace tarmill

@@ -1,5 +1,6 @@
 #include "common/shards/braces.h"
 
+#include "common/shards/patterns.h"
 #include "tests/support/support.h"
 
 namespace tarmill {
@@ -26,7 +27,7 @@ TEST(Braces, OtherTextIsLiteral) {
 
 TEST(Braces, MistakesAndHugeRangesAreRefused) {
   const auto error = [](const char* pattern) {
-    return message_of<UsageError>([&] { return expand_braces(pattern); });
+    return message_of<UsageError>([&] { return expand_pattern(pattern); });
   };
   EXPECT_THAT(error("s-{0..3.tar"), AllOf(HasSubstr("s-{0..3.tar"), HasSubstr("unbalanced")));
   EXPECT_THAT(error("s}"), HasSubstr("unbalanced"));

@@ -3,6 +3,7 @@
 #include "common/base/hash.h"
 #include "common/shards/dataset.h"
 #include "common/shards/scan.h"
+#include "tests/fuzz/parsers.h"
 #include "tests/support/pictures.h"
 
 namespace tarmill {
@@ -10,7 +11,7 @@ namespace tarmill {
 TEST(Index, PointsAtThePicturesAndSurvivesStoring) {
   const Scratch folder;
   const auto shard = open_object(write_png_shard(folder / "a.tar", 0, 30));
-  write_file(folder / "index", encode_index(scan_shard(*shard, ScanDepth::checksums)));
+  write_file(folder / "index", encode_index(scan_shard(*shard, {.depth = ScanDepth::checksums})));
   const ShardIndex index = read_index(*open_object(folder / "index"));
 
   ASSERT_EQ(index.samples.size(), 30U);
@@ -28,8 +29,8 @@ TEST(Index, PointsAtThePicturesAndSurvivesStoring) {
 
 TEST(Index, AnyDamageIsNoticed) {
   const Scratch folder;
-  const Bytes sound = encode_index(
-      scan_shard(*open_object(write_png_shard(folder / "a.tar", 0, 3)), ScanDepth::labels));
+  const Bytes sound =
+      encode_index(scan_shard(*open_object(write_png_shard(folder / "a.tar", 0, 3))));
   for (std::size_t at = 0; at < sound.size(); ++at) {
     Bytes flipped = sound;
     flipped[at] ^= 0x10U;
@@ -45,9 +46,7 @@ TEST(Scan, AShardCutAnywhereIsAnError) {
   const Bytes whole = read_file(write_png_shard(folder / "a.tar", 0, 2));
   for (std::size_t size = 0; size < whole.size(); size += 64) {
     write_file(folder / "cut.tar", ByteView(whole).first(size));
-    EXPECT_THAT(message_of<DataError>([&] {
-                  return scan_shard(*open_object(folder / "cut.tar"), ScanDepth::labels);
-                }),
+    EXPECT_THAT(message_of<DataError>([&] { return scan_shard(*open_object(folder / "cut.tar")); }),
                 HasSubstr("cut.tar"))
         << size;
   }
@@ -57,8 +56,7 @@ TEST(Scan, JoinedTarsAreAnError) {
   const Scratch folder;
   const Bytes second = read_file(write_png_shard(folder / "b.tar", 5, 2));
   File(write_png_shard(folder / "a.tar", 0, 2), O_WRONLY | O_APPEND).write(second);
-  EXPECT_THAT(message_of<DataError>(
-                  [&] { return scan_shard(*open_object(folder / "a.tar"), ScanDepth::labels); }),
+  EXPECT_THAT(message_of<DataError>([&] { return scan_shard(*open_object(folder / "a.tar")); }),
               HasSubstr("data after the end"));
 }
 
@@ -71,6 +69,17 @@ TEST(Dataset, ItsFingerprintFollowsTheSamplesAndNotTheShards) {
   const std::string tail = write_png_shard(folder / "tail.tar", 3, 9);
   EXPECT_EQ(fingerprint({head, tail}), fingerprint({write_png_shard(folder / "all.tar", 0, 12)}));
   EXPECT_NE(fingerprint({head, tail}), fingerprint({tail, head}));
+}
+
+TEST(Index, MutantsWithRightChecksumsAreReadSafelyOrRefused) {
+  const Scratch folder;
+  const auto shard = open_object(write_png_shard(folder / "a.tar", 0, 3));
+  const Bytes sound = encode_index(scan_shard(*shard, {.fields = {.image = "png"}}));
+  Random random = random_for(0);
+  int accepted = 0;
+  for (int i = 0; i < 20'000; ++i) accepted += take_index(mutated(sound, random)) ? 1 : 0;
+  EXPECT_GT(accepted, 1000);
+  EXPECT_LT(accepted, 19'000);
 }
 
 }  // namespace tarmill

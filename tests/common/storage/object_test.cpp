@@ -1,6 +1,6 @@
 #include "common/storage/object.h"
 
-#include "common/storage/retrying_object.h"
+#include "common/storage/patience.h"
 #include "tests/support/support.h"
 
 namespace tarmill {
@@ -16,33 +16,18 @@ TEST(FileObject, AFileThatChangesUnderItIsAnError) {
   EXPECT_THAT(message_of<DataError>([&] { object->read(0, bytes, {}); }), HasSubstr("changed"));
 }
 
-TEST(RetryingObject, OutlastsAShortFailureAndReportsALongOne) {
-  struct Flaky final : Object {
-    explicit Flaky(int count) : failures(count) {}
-    [[nodiscard]] const std::string& name() const override { return title; }
-    [[nodiscard]] Identity identity() const override { return {}; }
-    void read(std::uint64_t /*offset*/, std::span<std::uint8_t> into,
-              const std::stop_token& /*stop*/) const override {
+TEST(Patience, OutlastsAShortFailureAndReportsALongOne) {
+  const auto after = [](int failures, double patience, const std::stop_token& stop = {}) {
+    return patiently({.patience_seconds = patience}, stop, [&] {
       if (failures-- > 0) throw IoError("away");
-      into[0] = 7;
-    }
-    std::string title;
-    mutable int failures;
+      return 7;
+    });
   };
-  const auto read_after = [](int failures) {
-    Bytes byte(1);
-    RetryingObject(std::make_unique<Flaky>(failures), {.tries = 3, .first_pause_seconds = 0})
-        .read(0, byte, {});
-    return byte[0];
-  };
-  EXPECT_EQ(read_after(2), 7);
-  EXPECT_THROW(read_after(3), IoError);
-}
-
-TEST(Object, ARefusedUrlIsNotRepeatedSinceItMayHoldASecret) {
-  EXPECT_THAT(
-      message_of<UsageError>([] { return open_object("https://user:secret@localhost/a.tar"); }),
-      AllOf(HasSubstr("not yet supported"), Not(HasSubstr("secret"))));
+  EXPECT_EQ(after(2, 600), 7);
+  EXPECT_THROW(after(1000, 0.01), IoError);
+  std::stop_source stopped;
+  stopped.request_stop();
+  EXPECT_THROW(after(1, 600, stopped.get_token()), Cancelled);
 }
 
 }  // namespace tarmill

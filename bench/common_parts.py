@@ -1,0 +1,48 @@
+"""What the benchmarks share."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from tools.jobs import unpack_data
+
+
+def output_of(words: list[str]) -> str:
+    result = subprocess.run(words, capture_output=True, text=True)
+    if result.returncode != 0:
+        raise RuntimeError(f"{words[0]} failed: {result.stderr[-2000:]}")
+    return result.stdout
+
+
+def imagenet_copies(work: Path, copies: int) -> Path:
+    """Class folders with each picture of the ImageNet sample that many times."""
+    unpack_data("imagenet-sample.tar", work)
+    folder = work / "imagenet-sample" / "images"
+    for picture in sorted(folder.glob("*/*")):
+        for number in range(1, copies):
+            shutil.copy(picture, picture.with_stem(f"{picture.stem}_{number}"))
+    return folder
+
+
+class Verdicts:
+    """Prints figures beside their targets, and remembers whether all were met."""
+
+    def __init__(self) -> None:
+        self._all_met = True
+
+    def tell(self, what: str, figure: float, verdict: str = "") -> None:
+        shown = f"{figure:,.0f}" if figure >= 100 else f"{figure:.2f}"
+        print(f"{what:62}{shown:>9}   {verdict}".rstrip(), flush=True)
+
+    def at_least(self, what: str, figure: float, target: float) -> None:
+        self.judge(what, figure, f"at least {target}", figure >= target)
+
+    def at_most(self, what: str, figure: float, target: float) -> None:
+        self.judge(what, figure, f"at most {target}", figure <= target)
+
+    def judge(self, what: str, figure: float, target: str, met: bool) -> None:
+        self._all_met &= met
+        self.tell(what, figure, f"{target}: {'met' if met else 'MISSED'}")
+
+    def status(self) -> int:
+        return 0 if self._all_met else 1

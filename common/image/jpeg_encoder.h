@@ -1,0 +1,10 @@
+#pragma once
+
+#include "common/image/image.h"
+
+namespace tarmill {
+
+/// Baseline, with colour at full resolution. Requires sides of at most `kMaxSide`.
+[[nodiscard]] Bytes encode_jpeg(ConstView picture, int quality);
+
+}  // namespace tarmill

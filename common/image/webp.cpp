@@ -1,0 +1,41 @@
+#include "common/image/webp.h"
+
+#include <webp/decode.h>
+
+namespace tarmill {
+namespace {
+
+class WebpCodec final : public Codec {
+ public:
+  Size open(ByteView bytes) override {
+    WebPBitstreamFeatures features{};
+    if (WebPGetFeatures(bytes.data(), bytes.size(), &features) != VP8_STATUS_OK) {
+      throw BadPicture("the WebP's header is damaged");
+    }
+    if (features.has_animation != 0) throw BadPicture("the WebP is an animation");
+    bytes_ = bytes;
+    size_ = {.height = features.height, .width = features.width};
+    return size_;
+  }
+
+  // libwebp's own cropping smooths colours differently at the crop's edges.
+  ConstView decode(Box box) override {
+    const View view = canvas_.view(Box::whole(size_));
+    if (WebPDecodeRGBInto(bytes_.data(), bytes_.size(), view.data, size_.bytes(),
+                          static_cast<int>(view.stride)) == nullptr) {
+      throw BadPicture("the WebP is damaged or cut short");
+    }
+    return view.crop(box);
+  }
+
+ private:
+  ByteView bytes_;
+  Size size_;
+  Canvas canvas_;
+};
+
+}  // namespace
+
+std::unique_ptr<Codec> make_webp_codec() { return std::make_unique<WebpCodec>(); }
+
+}  // namespace tarmill

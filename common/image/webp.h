@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "common/image/codec.h"
+
+namespace tarmill {
+
+/// Lossy and lossless, with alpha dropped. An animation is a bad picture.
+[[nodiscard]] std::unique_ptr<Codec> make_webp_codec();
+
+}  // namespace tarmill

@@ -1,0 +1,77 @@
+#include "common/shards/collector.h"
+
+#include <utility>
+
+#include "common/base/hash.h"
+#include "common/storage/decompress.h"
+
+namespace tarmill {
+
+SampleCollector::SampleCollector(std::string shard, ShardIndex& index, Reader read, Witness witness)
+    : shard_(std::move(shard)),
+      index_(index),
+      read_(std::move(read)),
+      witness_(std::move(witness)) {}
+
+void SampleCollector::add(const MemberName& name, const TarMember& member) {
+  if (open_.key != name.key) {
+    finish();
+    if (!seen_.emplace(name.key).second) throw_members_apart(shard_, name.key);
+    open_.key = name.key;
+  }
+  const auto offer = [&](std::optional<Choice>& best, int precedence, std::string_view json_key) {
+    if (best && best->precedence <= precedence) return;
+    best = Choice{.member = member,
+                  .precedence = precedence,
+                  .gzipped = name.field.ends_with(kGzipEnding),
+                  .json_key = json_key};
+  };
+  if (!open_.fields.insert(name.field).second) {
+    open_.has_duplicate = true;
+  } else if (const auto place = index_.fields.label_place(name.field)) {
+    offer(open_.label, place->precedence, place->json_key);
+  } else if (const auto precedence = index_.fields.picture_precedence(name.field)) {
+    offer(open_.picture, *precedence, "");
+  }
+}
+
+void SampleCollector::finish() {
+  const Sample sample = std::exchange(open_, Sample{});
+  if (sample.key.empty()) return;
+  const auto skip = [&](SkipReason reason) {
+    index_.skipped.push_back({.key = sample.key, .reason = reason});
+  };
+  if (sample.has_duplicate) return skip(SkipReason::duplicate_member);
+  if (!sample.picture) return skip(SkipReason::no_image);
+  if (sample.picture->member.size > kMaxPictureBytes) return skip(SkipReason::too_large);
+  const auto text = sample.label ? label_text(*sample.label) : std::nullopt;
+  const auto label = parse_label(text.value_or(""));
+  if (!label) return skip(text ? SkipReason::bad_label : SkipReason::no_label);
+  add_usable(sample.key, *sample.picture, *label);
+}
+
+std::optional<std::string> SampleCollector::label_text(const Choice& label) const {
+  if (label.member.size > kMaxLabelMemberBytes) return "";
+  ByteView bytes = read_(label.member);
+  Bytes unpacked;
+  try {
+    if (label.gzipped) bytes = unpacked = gunzip(bytes, kMaxLabelMemberBytes);
+  } catch (const DataError&) {
+    return "";
+  }
+  if (label.json_key.empty()) return std::string(text_of(bytes));
+  return label_in_json(text_of(bytes), label.json_key);
+}
+
+void SampleCollector::add_usable(const std::string& key, const Choice& picture,
+                                 std::uint32_t label) {
+  const ByteView stored = index_.has_checksums ? read_(picture.member) : ByteView();
+  index_.add(key, {.offset = picture.member.offset,
+                   .checksum = index_.has_checksums ? hash_bytes(stored) : 0,
+                   .size = static_cast<std::uint32_t>(picture.member.size),
+                   .label = label,
+                   .flags = picture.gzipped ? SampleRecord::kGzipped : 0});
+  if (witness_) witness_(stored);
+}
+
+}  // namespace tarmill

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "common/shards/index.h"
+#include "common/shards/members.h"
+#include "common/shards/tar_reader.h"
+
+namespace tarmill {
+
+/// Groups a shard's members into samples, and adds each to an index as usable or as skipped. That
+/// follows from names, sizes and labels alone. The index says which fields count, and whether
+/// pictures are read for their checksums.
+class SampleCollector {
+ public:
+  /// A member's data, valid until the next call.
+  using Reader = std::function<ByteView(const TarMember&)>;
+  /// Sees the stored bytes of the picture that the index has just gained.
+  using Witness = std::function<void(ByteView stored)>;
+
+  SampleCollector(std::string shard, ShardIndex& index, Reader read, Witness witness = {});
+
+  /// Throws `DataError` if the key has come before, with another in between.
+  void add(const MemberName& name, const TarMember& member);
+
+  /// Ends the open sample, as a new key does.
+  void finish();
+
+ private:
+  struct Choice {
+    TarMember member;
+    int precedence = 0;
+    bool gzipped = false;
+    std::string_view json_key;
+  };
+  struct Sample {
+    std::string key;  // No key is empty, so an empty one stands for no sample.
+    std::unordered_set<std::string> fields;
+    bool has_duplicate = false;
+    std::optional<Choice> picture;
+    std::optional<Choice> label;
+  };
+
+  [[nodiscard]] std::optional<std::string> label_text(const Choice& label) const;
+  void add_usable(const std::string& key, const Choice& picture, std::uint32_t label);
+
+  const std::string shard_;
+  ShardIndex& index_;
+  const Reader read_;
+  const Witness witness_;
+  Sample open_;
+  std::unordered_set<std::string> seen_;
+};
+
+}  // namespace tarmill

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace tarmill {
+
+/// Which members of a sample are its picture and its label. Empty means the usual ones.
+struct Fields {
+  std::string image;  // A field, or several with `;` between them, the first being preferred.
+  std::string label;  // A field that holds a number, or `FIELD:KEY` for a key of a JSON object.
+
+  bool operator==(const Fields&) const = default;
+
+  /// Takes `auto` for empty. Throws `UsageError`, which names nothing, if one cannot be a field.
+  [[nodiscard]] static Fields parse(std::string_view image, std::string_view label);
+
+  /// As an index stores them; empty for the usual ones.
+  [[nodiscard]] std::string text() const { return *this == Fields() ? "" : image + "\n" + label; }
+
+  /// If `field` is a picture, its precedence: of a sample's pictures the lowest is used.
+  [[nodiscard]] std::optional<int> picture_precedence(std::string_view field) const;
+
+  struct LabelPlace {
+    int precedence = 0;
+    std::string_view json_key;  // Empty if the member is the number itself.
+  };
+  [[nodiscard]] std::optional<LabelPlace> label_place(std::string_view field) const;
+};
+
+/// A field with this ending counts as the field without it, once it is gunzipped.
+inline constexpr std::string_view kGzipEnding = ".gz";
+
+}  // namespace tarmill

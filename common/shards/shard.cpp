@@ -1,0 +1,101 @@
+#include "common/shards/shard.h"
+
+#include <array>
+
+#include "common/base/hash.h"
+#include "common/shards/copied_shard.h"
+#include "common/shards/scan.h"
+#include "common/storage/cached_object.h"
+#include "common/storage/decompress.h"
+#include "common/storage/location.h"
+
+namespace tarmill {
+
+ShardOpening::ShardOpening(std::string name, std::unique_ptr<Object> origin,
+                           const ShardAccess& access)
+    : name_(std::move(name)), origin_(std::move(origin)), access_(&access) {
+  if (!is_local(name_) || access.cache_mounts) byte_cache_ = access.usable_cache();
+  // Before any other shard of the dataset looks for room.
+  if (byte_cache_ != nullptr) byte_cache_->claim(origin_->identity().hash());
+}
+
+void ShardOpening::look_for_index() {
+  signature_ = byte_cache_ != nullptr ? recall_or_probe(*byte_cache_) : probe();
+  prepared_ = find_prepared_index(name_, signature_, *access_);
+  // The signature covers only a shard's ends. A local one that is newer than its index was copied
+  // or was edited, and its headers and labels tell which. Uploads end in any order.
+  trusts_prepared_ =
+      prepared_ && (!is_local(name_) || !is_local(prepared_->file->name()) ||
+                    origin_->identity().modified_ns <= prepared_->file->identity().modified_ns);
+  if (!trusts_prepared_) cached_ = find_cached_index(*origin_, *access_);
+  if (cached_ && signature_ && cached_->signature != *signature_) {
+    access_->cache->remove(cached_index_entry(*origin_, access_->fields));
+    cached_.reset();
+  }
+}
+
+std::optional<std::uint64_t> ShardOpening::bytes_for_first_pass() const {
+  if (trusts_prepared_ || cached_ || (is_local(name_) && signature_)) return std::nullopt;
+  return origin_->identity().size;
+}
+
+Shard ShardOpening::finish() && {
+  if (!signature_) {
+    if (Cache* const cache = access_->usable_cache()) cache->claim(origin_->identity().hash());
+    auto copied = std::make_unique<CopiedShard>(std::move(origin_), *access_);
+    ShardIndex index = prepared_ && trusts_prepared_ ? std::move(prepared_->index)
+                       : cached_                     ? settle(*std::move(cached_))
+                                                     : settle(copied->build_index());
+    copied->expect(index);
+    return {.object = std::move(copied), .index = std::move(index), .is_copied = true};
+  }
+  Shard shard{.object = byte_cache_ != nullptr ? through_cache(std::move(origin_), access_->cache)
+                                               : std::move(origin_)};
+  if (prepared_ && trusts_prepared_) {
+    shard.index = std::move(prepared_->index);
+    return shard;
+  }
+  // One long read costs less than a request for each header, and leaves the shard in the cache.
+  const ScanOptions scan{.depth = is_local(name_) ? ScanDepth::labels : ScanDepth::checksums,
+                         .fields = access_->fields};
+  shard.index =
+      settle(cached_ ? *std::move(cached_) : build_index_once(*shard.object, *access_, [&] {
+        return scan_shard(*shard.object, scan);
+      }));
+  return shard;
+}
+
+// A prepared index knows more than a scan, so it is used if they agree.
+ShardIndex ShardOpening::settle(ShardIndex scanned) {
+  if (!prepared_) return scanned;
+  if (prepared_->index.agrees_with(scanned)) return std::move(prepared_->index);
+  warn_index_not_used(prepared_->file->name(), "its shard has changed");
+  return scanned;
+}
+
+std::optional<ShardSignature> ShardOpening::probe() const {
+  if (!origin_->has_ranges()) return std::nullopt;
+  const Bytes head = read_start(*origin_, ShardSignature::kHeadBytes);
+  if (is_compressed(head) || !origin_->has_ranges()) return std::nullopt;
+  return signature_of(*origin_, head);
+}
+
+// So that a start with a warm cache fetches nothing.
+std::optional<ShardSignature> ShardOpening::recall_or_probe(Cache& cache) const {
+  if (!origin_->has_ranges()) return std::nullopt;
+  const CacheEntry entry{.kind = CacheEntry::Kind::signature, .object = origin_->identity().hash()};
+  std::array<std::uint64_t, 3> note{};  // Whether it can be read in place, its probe, a checksum.
+  const std::span bytes(reinterpret_cast<std::uint8_t*>(note.data()), sizeof(note));
+  const auto checksum = [&] { return hash_bytes(bytes.first(16), entry.object); };
+  if (const auto file = cache.find(entry)) (void)file->read_up_to(0, bytes);
+  if (note[2] != checksum()) {
+    const auto found = probe();
+    note = {found ? 1U : 0U, found.value_or(ShardSignature()).probe};
+    note[2] = checksum();
+    cache.keep(entry, bytes);
+  }
+  if (note[0] == 0) return std::nullopt;
+  return ShardSignature{.size = origin_->identity().size, .probe = note[1]};
+}
+
+}  // namespace tarmill

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "common/shards/fields.h"
+#include "common/storage/cache.h"
+#include "common/storage/object.h"
+
+namespace tarmill {
+
+/// How shards are read.
+struct ShardAccess {
+  Fields fields;
+  std::optional<std::string> indexes;  // A folder or URL of indexes kept apart from the shards.
+  std::shared_ptr<Cache> cache;        // Null for none.
+  bool cache_mounts = false;           // Whether it also keeps the bytes of local shards.
+  StorageOptions storage;
+
+  /// Null if there is none, or it cannot be written.
+  [[nodiscard]] Cache* usable_cache() const {
+    return cache && cache->folder() != nullptr ? cache.get() : nullptr;
+  }
+};
+
+}  // namespace tarmill

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace tarmill {
+
+struct AwsSettings {
+  std::string key;  // Empty for a public bucket.
+  std::string secret;
+  std::string session_token;
+  std::string region;
+  std::string endpoint;  // Empty for Amazon's own.
+  std::string certificates;
+
+  /// The address of a bucket, with no slash at its end.
+  [[nodiscard]] std::string url_of(const std::string& bucket) const;
+};
+
+using Variables = std::function<std::optional<std::string>(const char* name)>;
+
+/// From the `AWS_…` variables, and then from the profile in `~/.aws/credentials` and
+/// `~/.aws/config`, as the AWS command line takes them.
+[[nodiscard]] AwsSettings read_aws_settings(const Variables& variable);
+
+}  // namespace tarmill

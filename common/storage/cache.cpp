@@ -1,0 +1,177 @@
+#include "common/storage/cache.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "common/base/log.h"
+#include "common/base/system.h"
+#include "common/base/text.h"
+
+namespace tarmill {
+namespace {
+
+using Kind = CacheEntry::Kind;
+
+constexpr std::uint64_t kLedgerLock = 0;
+constexpr double kRecountSeconds = 60;
+
+/// In the order in which entries go.
+enum class Worth : std::uint8_t { abandoned, unused_bytes, unused_index, bytes_in_use, kept };
+
+bool holds_bytes(Kind kind) { return kind == Kind::ranges || kind == Kind::copy; }
+
+std::uint64_t total_of(const std::vector<CacheFolder::Found>& entries) {
+  std::uint64_t total = 0;
+  for (const auto& found : entries) total += found.status.size;
+  return total;
+}
+
+}  // namespace
+
+std::optional<Path> default_cache_folder() {
+  if (const auto root = environment("XDG_CACHE_HOME")) return Path(*root) / "tarmill";
+  if (const auto home = environment("HOME")) return Path(*home) / ".cache/tarmill";
+  return std::nullopt;
+}
+
+Cache::Cache(Path root, std::optional<std::uint64_t> limit)
+    : root_(std::move(root)), limit_(limit) {}
+
+const CacheFolder* Cache::folder() {
+  std::call_once(opened_, [&] {
+    try {
+      folder_ = std::make_unique<CacheFolder>(root_);
+    } catch (const IoError& failure) {
+      warn(failure);
+    }
+  });
+  return folder_.get();
+}
+
+std::uint64_t Cache::limit() {
+  const std::scoped_lock lock(mutex_);
+  if (!limit_) {
+    // What it holds counts as free, or the limit would shrink as it fills.
+    std::uint64_t free = std::filesystem::space(root_).available;
+    for (const auto& found : folder_->entries()) free += found.allocated;
+    limit_ = free / 2;
+  }
+  return *limit_;
+}
+
+std::optional<File> Cache::find(const CacheEntry& entry) {
+  Path path = folder_->path_of(entry);
+  Descriptor found(open(path.c_str(), O_RDWR | O_NOFOLLOW | O_CLOEXEC));
+  if (found.get() < 0) return std::nullopt;
+  futimens(found.get(), nullptr);
+  return File(std::move(path), std::move(found));
+}
+
+std::optional<File> Cache::admit(const CacheEntry& entry, std::uint64_t size) {
+  const std::uint64_t most = limit();
+  const std::scoped_lock lock(mutex_);
+  const bool optional = entry.kind == Kind::ranges;
+  if (since_refused_.seconds() > kRecountSeconds) refused_ranges_ = UINT64_MAX;
+  if (size > most || (optional && size >= refused_ranges_)) return std::nullopt;
+
+  // A frozen process may hold it.
+  const auto ledger = folder_->lock(kLedgerLock, optional ? 2 : 60);
+  auto file = find(entry);
+  const std::uint64_t had = file ? file->status().size : 0;
+  if (file && had >= size) return file;
+  const auto total = ledger ? make_room(entry, size - had) : std::nullopt;
+  if (!total) {
+    if (optional) refused_ranges_ = size;
+    since_refused_.restart();
+    return std::nullopt;
+  }
+  // In this order, a kill can only make the total too high, and that leads to a new count.
+  folder_->note_total(*total + size - had);
+  make_folders(folder_->path_of(entry).parent_path());
+  if (!file) file.emplace(folder_->path_of(entry), O_RDWR | O_CREAT | O_NOFOLLOW);
+  file->resize(size);
+  return file;
+}
+
+// Returns what the cache then holds, at most.
+std::optional<std::uint64_t> Cache::make_room(const CacheEntry& entry, std::uint64_t bytes) {
+  const std::uint64_t allowed = limit_.value_or(0) - bytes;
+  const auto noted = folder_->noted_total();
+  if (std::exchange(has_counted_, true) && noted && *noted <= allowed) return noted;
+
+  const auto entries = folder_->entries();
+  std::uint64_t total = total_of(entries);
+  folder_->note_total(total);
+  const auto claimed = folder_->claimed();
+  if (total <= allowed) return total;
+
+  const auto worth_of = [&](const CacheEntry& other) {
+    if (other.kind == Kind::partial)
+      return folder_->lock(other.object, 0) ? Worth::abandoned : Worth::kept;
+    if (!claimed.contains(other.object)) {
+      return holds_bytes(other.kind) ? Worth::unused_bytes : Worth::unused_index;
+    }
+    // Ranges can be read where they are. A shard that has none cannot be read without its copy.
+    return holds_bytes(other.kind) && entry.kind != Kind::ranges ? Worth::bytes_in_use
+                                                                 : Worth::kept;
+  };
+  std::vector<std::pair<Worth, const CacheFolder::Found*>> victims;
+  std::uint64_t must_stay = total;
+  for (const auto& found : entries) {
+    const Worth worth = worth_of(found.entry);
+    if (worth == Worth::kept || folder_->path_of(found.entry) == folder_->path_of(entry)) continue;
+    victims.emplace_back(worth, &found);
+    must_stay -= found.status.size;
+  }
+  if (must_stay > allowed) return std::nullopt;
+  std::ranges::sort(victims, {}, [](const auto& victim) {
+    return std::pair(victim.first, victim.second->status.modified_ns);
+  });
+  for (const auto& [worth, found] : victims) {
+    if (total > allowed && unlink(folder_->path_of(found->entry).c_str()) == 0) {
+      total -= found->status.size;
+    }
+  }
+  return total <= allowed ? std::optional(total) : std::nullopt;
+}
+
+void Cache::claim(std::uint64_t object) {
+  try {
+    folder_->claim(object);
+  } catch (const IoError& failure) {
+    warn(failure);
+  }
+}
+
+void Cache::keep(const CacheEntry& entry, ByteView bytes) {
+  try {
+    const auto file = admit(entry, bytes.size());
+    if (!file)
+      throw IoError("{}: has no room for an index. Raise data.cache_size.", root_.string());
+    file->write_at(0, bytes);
+    file->resize(bytes.size());
+  } catch (const IoError& failure) {
+    warn(failure);
+  }
+}
+
+void Cache::rename(const CacheEntry& from, const CacheEntry& to) {
+  // A count that met neither name would be too low.
+  const auto ledger = folder_->lock(kLedgerLock, 60);
+  if (std::rename(folder_->path_of(from).c_str(), folder_->path_of(to).c_str()) != 0) {
+    throw_io_error(folder_->path_of(to), "create");
+  }
+}
+
+void Cache::remove(const CacheEntry& entry) { unlink(folder_->path_of(entry).c_str()); }
+
+void Cache::warn(const IoError& failure) {
+  if (warned_.test_and_set()) return;
+  log::warning("not all can be cached, so some work will be repeated: {}", failure.what());
+}
+
+}  // namespace tarmill

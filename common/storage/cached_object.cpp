@@ -1,0 +1,70 @@
+#include "common/storage/cached_object.h"
+
+#include "common/storage/block_file.h"
+
+namespace tarmill {
+namespace {
+
+class CachedObject final : public Object {
+ public:
+  CachedObject(std::unique_ptr<Object> inner, std::shared_ptr<Cache> cache)
+      : inner_(std::move(inner)),
+        cache_(std::move(cache)),
+        size_(inner_->identity().size),
+        entry_{.kind = CacheEntry::Kind::ranges, .object = inner_->identity().hash()} {}
+
+  [[nodiscard]] const std::string& name() const override { return inner_->name(); }
+  [[nodiscard]] Identity identity() const override { return inner_->identity(); }
+
+  void read(std::uint64_t offset, std::span<std::uint8_t> into,
+            const std::stop_token& stop) const override {
+    std::optional<BlockFile> blocks;
+    std::vector<BlockFile::Range> missing;
+    const bool usable = offset + into.size() <= size_ && tolerate([&] {
+                          blocks = open_blocks();
+                          if (blocks) missing = blocks->read(offset, into);
+                        });
+    if (!usable || !blocks) return inner_->read(offset, into, stop);
+
+    Bytes fetched;
+    for (const auto& [start, end] : missing) {
+      fetched.resize(std::min(end, size_) - start);
+      inner_->read(start, fetched, stop);
+      copy_overlap(fetched, start, into, offset);
+      tolerate([&] { blocks->write(start, fetched); });
+    }
+  }
+
+ private:
+  [[nodiscard]] std::optional<BlockFile> open_blocks() const {
+    const std::uint64_t stored = BlockFile::stored_size(size_);
+    auto file = cache_->find(entry_);
+    if (!file || file->status().size < stored) file = cache_->admit(entry_, stored);
+    if (!file) return std::nullopt;
+    return BlockFile(*std::move(file), entry_.object);
+  }
+
+  template <class Action>
+  bool tolerate(const Action& action) const {
+    try {
+      action();
+      return true;
+    } catch (const IoError& failure) {
+      cache_->warn(failure);
+      return false;
+    }
+  }
+
+  const std::unique_ptr<Object> inner_;
+  const std::shared_ptr<Cache> cache_;
+  const std::uint64_t size_;
+  const CacheEntry entry_;
+};
+
+}  // namespace
+
+std::unique_ptr<Object> through_cache(std::unique_ptr<Object> inner, std::shared_ptr<Cache> cache) {
+  return std::make_unique<CachedObject>(std::move(inner), std::move(cache));
+}
+
+}  // namespace tarmill

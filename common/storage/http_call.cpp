@@ -1,0 +1,218 @@
+#include "common/storage/http_call.h"
+
+#include <curl/curl.h>
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+
+#include "common/base/clock.h"
+#include "common/base/system.h"
+
+namespace tarmill {
+namespace {
+
+// Why a transfer failed, and the cure; empty if it did not.
+std::string explain(CURLcode code, std::string_view cause, const std::string& name) {
+  if (code == CURLE_OK) return "";
+  if (code == CURLE_URL_MALFORMAT) {
+    throw UsageError("{}: is not a valid URL. Check it, and write a / in a password as %2F.", name);
+  }
+  const bool distrusted =
+      code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
+  return fmt::format(
+      "{}. {}", cause.empty() ? curl_easy_strerror(code) : cause,
+      distrusted ? "To trust the server, name a file with its certificate in CURL_CA_BUNDLE."
+                 : "Check the address and the server.");
+}
+
+}  // namespace
+
+/// A handle, and the connections that it keeps open between calls.
+class HttpCall::Connection {
+ public:
+  Connection() {
+    if (!multi || !easy) throw std::bad_alloc();
+  }
+
+  static std::unique_ptr<Connection> take() {
+    Idle& shelf = idle();
+    const std::scoped_lock lock(shelf.mutex);
+    if (shelf.connections.empty()) return std::make_unique<Connection>();
+    auto taken = std::move(shelf.connections.back());
+    shelf.connections.pop_back();
+    return taken;
+  }
+
+  static void give_back(std::unique_ptr<Connection> used) {
+    curl_multi_remove_handle(used->multi.get(), used->easy.get());
+    curl_easy_reset(used->easy.get());
+    used->headers.reset();
+    used->cause[0] = '\0';
+    const std::scoped_lock lock(idle().mutex);
+    idle().connections.push_back(std::move(used));
+  }
+
+  template <class Value>
+  void set(CURLoption option, Value value) {
+    if (const CURLcode code = curl_easy_setopt(easy.get(), option, value); code != CURLE_OK) {
+      throw UsageError("libcurl lacks the option {} ({}). Build against version 7.87 or later.",
+                       static_cast<int>(option), curl_easy_strerror(code));
+    }
+  }
+
+  template <class Value>
+  [[nodiscard]] Value get(CURLINFO info) const {
+    Value value = 0;
+    curl_easy_getinfo(easy.get(), info, &value);
+    return value;
+  }
+
+  std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi{curl_multi_init(),
+                                                              curl_multi_cleanup};
+  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy{curl_easy_init(), curl_easy_cleanup};
+  std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers{nullptr, curl_slist_free_all};
+  std::array<char, CURL_ERROR_SIZE> cause{};
+
+ private:
+  struct Idle {
+    Idle() { curl_global_init(CURL_GLOBAL_DEFAULT); }
+    std::mutex mutex;
+    std::vector<std::unique_ptr<Connection>> connections;
+  };
+
+  static Idle& idle() {
+    static Idle shelf;
+    return shelf;
+  }
+};
+
+HttpCall::HttpCall(HttpRequest request, const std::stop_token& stop)
+    : request_(std::move(request)), connection_(Connection::take()) {
+  try {
+    set_options();
+    curl_multi_add_handle(connection_->multi.get(), connection_->easy.get());
+    await_bytes(stop);
+  } catch (...) {
+    Connection::give_back(std::move(connection_));
+    throw;
+  }
+}
+
+HttpCall::~HttpCall() { Connection::give_back(std::move(connection_)); }
+
+void HttpCall::set_options() {
+  Connection& curl = *connection_;
+  curl.set(CURLOPT_URL, request_.url.c_str());
+  curl.set(CURLOPT_PROTOCOLS_STR, "http,https");
+  curl.set(CURLOPT_USERAGENT, "tarmill/" TARMILL_VERSION);
+  curl.set(CURLOPT_NOSIGNAL, 1L);
+  curl.set(CURLOPT_NOBODY, request_.head_only ? 1L : 0L);
+  curl.set(CURLOPT_FOLLOWLOCATION, request_.follows_redirects ? 1L : 0L);
+  curl.set(CURLOPT_MAXREDIRS, 10L);
+  curl.set(CURLOPT_FILETIME, 1L);
+  curl.set(CURLOPT_BUFFERSIZE, 256L << 10U);
+  curl.set(CURLOPT_ERRORBUFFER, curl.cause.data());
+  if (!request_.range.empty()) curl.set(CURLOPT_RANGE, request_.range.c_str());
+
+  const std::string certificates =
+      request_.certificates.empty()
+          ? environment("CURL_CA_BUNDLE").value_or(environment("SSL_CERT_FILE").value_or(""))
+          : request_.certificates;
+  if (!certificates.empty()) curl.set(CURLOPT_CAINFO, certificates.c_str());
+  if (const auto& signer = request_.signer) {
+    curl.set(CURLOPT_AWS_SIGV4, fmt::format("aws:amz:{}:s3", signer->region).c_str());
+    curl.set(CURLOPT_USERNAME, signer->key.c_str());
+    curl.set(CURLOPT_PASSWORD, signer->secret.c_str());
+  } else {
+    curl.set(CURLOPT_NETRC, static_cast<long>(CURL_NETRC_OPTIONAL));
+  }
+  for (const std::string& header : request_.headers) {
+    curl.headers.reset(curl_slist_append(curl.headers.release(), header.c_str()));
+  }
+  curl.set(CURLOPT_HTTPHEADER, curl.headers.get());
+
+  const curl_write_callback write = [](char* bytes, std::size_t, std::size_t count,
+                                       void* self) noexcept {
+    static_cast<HttpCall*>(self)->receive(bytes_of({bytes, count}));
+    return count;
+  };
+  curl.set(CURLOPT_WRITEFUNCTION, write);
+  curl.set(CURLOPT_WRITEDATA, this);
+}
+
+void HttpCall::receive(ByteView bytes) {
+  const std::size_t direct = std::min(bytes.size(), room_.size());
+  std::ranges::copy(bytes.first(direct), room_.begin());
+  room_ = room_.subspan(direct);
+  early_.insert(early_.end(), bytes.subspan(direct).begin(), bytes.end());
+  received_ += bytes.size();
+}
+
+// Returns once more of the body has come, or all of it.
+void HttpCall::await_bytes(const std::stop_token& stop) {
+  CURLM* const multi = connection_->multi.get();
+  const std::stop_callback wake(stop, [&] { curl_multi_wakeup(multi); });
+  const std::uint64_t before = received_;
+  for (const Stopwatch silence; !ended_; curl_multi_poll(multi, nullptr, 0, 100, nullptr)) {
+    if (stop.stop_requested()) throw Cancelled();
+    int count = 0;
+    curl_multi_perform(multi, &count);
+    if (const CURLMsg* const done = curl_multi_info_read(multi, &count)) {
+      ended_ = true;
+      failure_ = explain(done->data.result, connection_->cause.data(), request_.name);
+    } else if (received_ == before && silence.seconds() > request_.timeout_seconds) {
+      ended_ = true;
+      failure_ = fmt::format("nothing came for {:g} s. Check the server, or raise data.timeout.",
+                             request_.timeout_seconds);
+    }
+    if (ended_ || received_ > before) break;
+  }
+  // What came before a failure is delivered first.
+  if (received_ == before && !failure_.empty()) {
+    throw IoError("{}: cannot read: {}", request_.name, failure_);
+  }
+}
+
+std::size_t HttpCall::read(std::span<std::uint8_t> into, const std::stop_token& stop) {
+  if (early_start_ < early_.size()) {
+    const std::size_t count = std::min(into.size(), early_.size() - early_start_);
+    std::copy_n(&early_[std::exchange(early_start_, early_start_ + count)], count, into.begin());
+    return count;
+  }
+  early_.clear();
+  early_start_ = 0;
+  room_ = into;
+  await_bytes(stop);
+  return into.size() - std::exchange(room_, {}).size();
+}
+
+int HttpCall::status() const {
+  return static_cast<int>(connection_->get<long>(CURLINFO_RESPONSE_CODE));
+}
+
+std::int64_t HttpCall::modified() const {
+  return std::max<std::int64_t>(connection_->get<curl_off_t>(CURLINFO_FILETIME_T), 0);
+}
+
+std::optional<std::string> HttpCall::header(const char* name) const {
+  constexpr int kLastRequest = -1;
+  curl_header* found = nullptr;
+  const CURLHcode code =
+      curl_easy_header(connection_->easy.get(), name, 0, CURLH_HEADER, kLastRequest, &found);
+  return code == CURLHE_OK ? std::optional<std::string>(found->value) : std::nullopt;
+}
+
+void HttpCall::require_success(std::string_view cure_for_denial, std::string_view detail) const {
+  const int code = status();
+  if (code >= 200 && code < 300) return;
+  const std::string answer = fmt::format("{}: the server answers {}{}{}", request_.name, code,
+                                         detail.empty() ? "" : " ", detail);
+  if (code == 404 || code == 410) throw Absent("{}: it is not there. Check the name.", answer);
+  if (code == 400 || code == 401 || code == 403) {
+    throw Absent("{}: access is denied. {}", answer, cure_for_denial);
+  }
+  throw IoError("{}. Check the server, then run the same command again.", answer);
+}
+
+}  // namespace tarmill

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/bytes.h"
+#include "common/storage/object.h"
+
+namespace tarmill {
+
+struct HttpRequest {
+  /// For AWS Signature Version 4.
+  struct Signer {
+    std::string region;
+    std::string key;
+    std::string secret;
+  };
+
+  std::string url;
+  std::string name;  // For messages.
+  bool head_only = false;
+  std::string range;  // `FIRST-LAST`, or empty for all.
+  std::vector<std::string> headers;
+  std::optional<Signer> signer;
+  std::string certificates;  // A file of them, in place of the system's.
+  bool follows_redirects = true;
+  double timeout_seconds = 0;  // Without a byte.
+};
+
+/// One request, whose body is read as it comes. Its connection serves a later call, if the body
+/// was read to the end. A failure of the network is an `IoError`.
+class HttpCall final : public Stream {
+ public:
+  /// Returns once the headers have come.
+  HttpCall(HttpRequest request, const std::stop_token& stop);
+  HttpCall(const HttpCall&) = delete;
+  HttpCall& operator=(const HttpCall&) = delete;
+  ~HttpCall() override;
+
+  [[nodiscard]] int status() const;
+  [[nodiscard]] std::optional<std::string> header(const char* name) const;
+  /// By `Last-Modified`, in Unix seconds; 0 if unknown.
+  [[nodiscard]] std::int64_t modified() const;
+
+  /// Throws `Absent` or `IoError` unless the status is a success. `detail` is the server's code for
+  /// the cause, and `cure_for_denial` says how this scheme is given credentials.
+  void require_success(std::string_view cure_for_denial, std::string_view detail = "") const;
+
+  std::size_t read(std::span<std::uint8_t> into, const std::stop_token& stop) override;
+
+ private:
+  class Connection;
+
+  void set_options();
+  void await_bytes(const std::stop_token& stop);
+  void receive(ByteView bytes);
+
+  const HttpRequest request_;
+  std::unique_ptr<Connection> connection_;
+  std::span<std::uint8_t> room_;  // What is left of a waiting read's buffer.
+  Bytes early_;                   // What came while no read was waiting, from `early_start_` on.
+  std::size_t early_start_ = 0;
+  std::uint64_t received_ = 0;
+  bool ended_ = false;
+  std::string failure_;
+};
+
+}  // namespace tarmill

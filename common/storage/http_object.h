@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+
+#include "common/storage/http_call.h"
+
+namespace tarmill {
+
+/// Adds credentials to a request and sends it. Throws unless the status is a success, or 416.
+using HttpCaller = std::function<std::unique_ptr<HttpCall>(HttpRequest, const std::stop_token&)>;
+
+inline constexpr int kRangeNotSatisfiable = 416;
+
+/// An object that is read with ranged requests. A broken transfer goes on from the byte reached.
+/// `url` goes into every request, and into the identity.
+[[nodiscard]] std::unique_ptr<Object> open_url(std::string url, std::string name, HttpCaller caller,
+                                               const StorageOptions& options);
+
+[[nodiscard]] std::unique_ptr<Object> open_http(const std::string& name,
+                                                const StorageOptions& options);
+
+}  // namespace tarmill

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+/// Names of shards, of the files beside them, and of their folders: paths, URLs and commands.
+namespace tarmill {
+
+inline constexpr std::string_view kPipePrefix = "pipe:";
+
+/// Whether it is a path, and neither a URL nor a command.
+[[nodiscard]] bool is_local(std::string_view name);
+[[nodiscard]] inline bool is_command(std::string_view name) {
+  return name.starts_with(kPipePrefix);
+}
+
+/// The path that `name` stands for. Throws `UsageError` unless it is local.
+[[nodiscard]] std::string local_path(const std::string& name);
+
+/// A name for the file at `path`, which may look like a URL or a command.
+[[nodiscard]] std::string name_for_path(const std::string& path);
+
+/// Whether it ends as shards' names usually do.
+[[nodiscard]] bool has_tar_ending(std::string_view filename);
+
+/// A URL keeps its query through these two, so that one token can serve a whole folder.
+/// Neither takes a command.
+[[nodiscard]] std::string name_in(const std::string& folder, const std::string& filename);
+[[nodiscard]] std::string folder_of(const std::string& name);
+
+/// For a command, that of its last word that names a tar; empty if none does.
+[[nodiscard]] std::string filename_of(const std::string& name);
+
+/// Leaves letters, digits, `-._~` and the characters of `kept` as they are.
+[[nodiscard]] std::string percent_encoded(std::string_view text, std::string_view kept = "");
+
+}  // namespace tarmill

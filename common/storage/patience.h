@@ -1,0 +1,49 @@
+#pragma once
+
+#include <stop_token>
+#include <type_traits>
+
+#include "common/base/clock.h"
+#include "common/storage/object.h"
+
+namespace tarmill {
+
+/// The pauses between the tries of one operation. A long outage is announced once a minute, for
+/// the whole process.
+class Backoff {
+ public:
+  explicit Backoff(double patience_seconds) : patience_(patience_seconds) {}
+
+  /// Sleeps, and returns true if another try is due. Throws `Cancelled` if told to stop.
+  [[nodiscard]] bool wait_after(const IoError& failure, const std::stop_token& stop);
+  void succeeded() const;
+
+ private:
+  const double patience_;
+  Stopwatch failing_;
+  int failures_ = 0;
+  bool announced_ = false;
+};
+
+/// Calls `action` until it throws no `IoError`, or patience runs out. It passes a `Final` on at
+/// once.
+template <class Final = Cancelled, class Action>
+auto patiently(const StorageOptions& options, const std::stop_token& stop, const Action& action) {
+  for (Backoff backoff(options.patience_seconds);;) {
+    try {
+      if constexpr (std::is_void_v<decltype(action())>) {
+        action();
+        return backoff.succeeded();
+      } else {
+        auto result = action();
+        backoff.succeeded();
+        return result;
+      }
+    } catch (const IoError& failure) {
+      const bool is_final = dynamic_cast<const Final*>(&failure) != nullptr;
+      if (is_final || !backoff.wait_after(failure, stop)) throw;
+    }
+  }
+}
+
+}  // namespace tarmill

@@ -1,0 +1,143 @@
+#include "common/storage/pipe_object.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "common/base/child_process.h"
+#include "common/base/clock.h"
+#include "common/base/hash.h"
+#include "common/base/system.h"
+#include "common/base/text.h"
+#include "common/storage/location.h"
+#include "common/storage/secrets.h"
+
+namespace tarmill {
+namespace {
+
+std::uint64_t tag_of_command(const std::string& command) {
+  std::uint64_t tag =
+      hash_bytes(bytes_of(command), hash_bytes(bytes_of(std::filesystem::current_path().native())));
+  for (std::string_view rest : split(command, "$")) {
+    if (rest.starts_with('{')) rest.remove_prefix(1);
+    const std::string variable(rest.begin(), std::ranges::find_if_not(rest, [](char c) {
+                                 return is_alphanumeric(c) || c == '_';
+                               }));
+    tag = hash_bytes(bytes_of(environment(variable.c_str()).value_or("")), tag);
+  }
+  return tag;
+}
+
+class CommandOutput final : public Stream {
+ public:
+  CommandOutput(std::string name, double timeout_seconds)
+      : name_(std::move(name)), timeout_(timeout_seconds) {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_io_error(without_secrets(name_), "start");
+    output_ = Descriptor(ends[0]);
+    const File theirs("a pipe", Descriptor(ends[1]));
+    fcntl(output_.get(), F_SETPIPE_SZ, 1 << 20);
+    shell_.emplace(Command{.program = "/bin/sh",
+                           .arguments = {"-c", name_.substr(kPipePrefix.size())},
+                           .output = &theirs,
+                           .errors = &errors_,
+                           .stop_signals = Command::StopSignals::own_group});
+  }
+
+  std::size_t read(std::span<std::uint8_t> into, const std::stop_token& stop) override {
+    for (const Stopwatch silence; silence.seconds() < timeout_;) {
+      if (stop.stop_requested()) throw Cancelled();
+      pollfd ready{.fd = output_.get(), .events = POLLIN};
+      if (poll(&ready, 1, 100) <= 0) continue;
+      const ssize_t got = ::read(output_.get(), into.data(), into.size());
+      if (got > 0) return static_cast<std::size_t>(got);
+      if (got == 0 && has_succeeded()) return 0;
+      sleep_for(0.001);
+    }
+    throw IoError("{}: printed nothing for {:g} s{}. Check the command, or raise data.timeout.",
+                  without_secrets(name_), timeout_, last_words());
+  }
+
+ private:
+  // False while it still runs.
+  bool has_succeeded() {
+    const auto ending = shell_ ? shell_->ending() : std::nullopt;
+    if (!ending || (ending->status == 0 && ending->signal == 0)) return ending.has_value();
+    const std::string message = fmt::format(
+        "{}: failed with {} {}{}. Check the command.", without_secrets(name_),
+        ending->signal == 0 ? "status" : "signal", ending->status + ending->signal, last_words());
+    // The shell's own statuses for a program that it cannot run.
+    if (ending->status == 126 || ending->status == 127) throw Absent("{}", message);
+    throw IoError("{}", message);
+  }
+
+  [[nodiscard]] std::string last_words() const {
+    const std::uint64_t size = errors_.status().size;
+    Bytes tail(std::min<std::uint64_t>(size, 16 << 10));
+    errors_.read_at(size - tail.size(), tail);
+    const std::string all = without_secrets_of(name_, std::string(trimmed(text_of(tail))));
+    return all.empty() ? "" : fmt::format(" ({:.300})", all.substr(all.find_last_of("\r\n") + 1));
+  }
+
+  const std::string name_;
+  const double timeout_;
+  const File errors_ = anonymous_file();
+  Descriptor output_;
+  std::optional<ChildProcess> shell_;
+};
+
+class PipeObject final : public Object {
+ public:
+  PipeObject(const std::string& name, const StorageOptions& options)
+      : whole_name_(name),
+        name_(without_secrets(name)),
+        tag_(tag_of_command(name)),
+        timeout_(options.timeout_seconds) {}
+
+  [[nodiscard]] const std::string& name() const override { return name_; }
+  [[nodiscard]] Identity identity() const override { return {.tag = tag_}; }
+  [[nodiscard]] bool has_ranges() const override { return false; }
+
+  void read(std::uint64_t /*offset*/, std::span<std::uint8_t> /*into*/,
+            const std::stop_token& /*stop*/) const override {
+    throw UsageError("{}: a command can stand only for a shard. Give a path or a URL.", name_);
+  }
+
+  [[nodiscard]] std::unique_ptr<Stream> stream() const override {
+    return std::make_unique<CommandOutput>(whole_name_, timeout_);
+  }
+
+ private:
+  const std::string whole_name_;
+  const std::string name_;
+  const std::uint64_t tag_;
+  const double timeout_;
+};
+
+}  // namespace
+
+std::unique_ptr<Object> open_pipe(const std::string& name, const StorageOptions& options) {
+  return std::make_unique<PipeObject>(name, options);
+}
+
+std::string quoted_after(std::string_view before, std::string_view text) {
+  if (std::ranges::all_of(text, [](char c) { return is_alphanumeric(c) || is_among(c, "-_./"); })) {
+    return std::string(text);
+  }
+  std::string open;  // The quote that `before` leaves open, if any.
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    if (before[i] == '\\' && open != "'") {
+      ++i;
+    } else if (open.empty() && is_among(before[i], "'\"")) {
+      open = before[i];
+    } else if (open.starts_with(before[i])) {
+      open.clear();
+    }
+  }
+  return fmt::format("{0}'{1}'{0}", open, replaced(text, "'", R"('\'')"));
+}
+
+}  // namespace tarmill

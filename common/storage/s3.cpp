@@ -1,0 +1,169 @@
+#include "common/storage/s3.h"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <pugixml.hpp>
+
+#include "common/base/clock.h"
+#include "common/base/system.h"
+#include "common/base/text.h"
+#include "common/storage/aws_settings.h"
+#include "common/storage/http_object.h"
+#include "common/storage/location.h"
+#include "common/storage/patience.h"
+#include "common/storage/secrets.h"
+
+namespace tarmill {
+namespace {
+
+constexpr std::string_view kS3Prefix = "s3://";
+constexpr std::size_t kMaxListedNames = 4'000'000;
+
+/// The process's settings. They are read again now and then, so that renewed credentials are used.
+class AwsAccount {
+ public:
+  static AwsAccount& instance() {
+    static AwsAccount account;
+    return account;
+  }
+
+  AwsSettings settings_for(const std::string& bucket) {
+    constexpr double kLifeSeconds = 10;
+    const std::scoped_lock lock(mutex_);
+    if (age_.seconds() > kLifeSeconds) {
+      age_.restart();
+      try {
+        settings_ = read_aws_settings(environment);
+      } catch (const Error&) {
+        age_.restart();  // The file is being rewritten, and the old settings may still serve.
+      }
+    }
+    AwsSettings settings = settings_;
+    if (regions_.contains(bucket)) settings.region = regions_[bucket];
+    return settings;
+  }
+
+  void learn_region(const std::string& bucket, const std::string& region) {
+    const std::scoped_lock lock(mutex_);
+    regions_[bucket] = region;
+  }
+
+ private:
+  std::mutex mutex_;
+  AwsSettings settings_ = read_aws_settings(environment);
+  Stopwatch age_;
+  std::map<std::string, std::string> regions_;
+};
+
+bool is_name_part(std::string_view text, std::string_view extra) {
+  return !text.empty() && std::ranges::all_of(text, [&](char c) {
+    return is_alphanumeric(c) || is_among(c, extra);
+  });
+}
+
+struct S3Name {
+  std::string bucket;
+  std::string key;
+};
+
+S3Name split_s3_name(const std::string& name) {
+  const std::size_t slash = std::min(name.find('/', kS3Prefix.size()), name.size());
+  S3Name parts{.bucket = name.substr(kS3Prefix.size(), slash - kS3Prefix.size()),
+               .key = name.substr(std::min(slash + 1, name.size()))};
+  if (!is_name_part(parts.bucket, ".-_")) {
+    throw UsageError("{}: expected s3://BUCKET/KEY. Credentials belong in the AWS variables.",
+                     without_secrets(name));
+  }
+  return parts;
+}
+
+pugi::xml_document read_xml(HttpCall& call, std::size_t most_bytes, const std::stop_token& stop) {
+  Bytes body(most_bytes);
+  pugi::xml_document document;
+  document.load_buffer(body.data(), call.fill(body, stop).size());
+  return document;
+}
+
+std::unique_ptr<HttpCall> send_signed(HttpRequest request, const AwsSettings& settings,
+                                      const std::stop_token& stop) {
+  request.follows_redirects = false;  // A signature is good for one host.
+  request.certificates = settings.certificates;
+  if (!settings.key.empty()) {
+    request.signer = {.region = settings.region, .key = settings.key, .secret = settings.secret};
+    request.headers.emplace_back("x-amz-content-sha256: UNSIGNED-PAYLOAD");
+    if (!settings.session_token.empty()) {
+      request.headers.push_back("x-amz-security-token: " + settings.session_token);
+    }
+  }
+  return std::make_unique<HttpCall>(std::move(request), stop);
+}
+
+// `target` is what follows the bucket in the URL.
+std::unique_ptr<HttpCall> call_bucket(const std::string& bucket, const std::string& target,
+                                      HttpRequest request, const std::stop_token& stop) {
+  AwsSettings settings = AwsAccount::instance().settings_for(bucket);
+  request.url = settings.url_of(bucket) + target;
+  auto call = send_signed(request, settings, stop);
+  const std::string region = call->header("x-amz-bucket-region").value_or("");
+  if (call->status() >= 300 && region != settings.region && is_name_part(region, "-")) {
+    AwsAccount::instance().learn_region(bucket, settings.region = region);
+    request.url = settings.url_of(bucket) + target;
+    call = send_signed(request, settings, stop);
+  }
+  if (call->status() >= 300 && call->status() != kRangeNotSatisfiable) {
+    // The code alone: the rest of the body may repeat the key and the signature.
+    const std::string code = read_xml(*call, 64 << 10, stop).child("Error").child_value("Code");
+    call->require_success(settings.key.empty()
+                              ? "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE."
+                              : "Check the AWS credentials, and what they may read.",
+                          is_name_part(code, ".") ? code : "");
+  }
+  return call;
+}
+
+}  // namespace
+
+std::unique_ptr<Object> open_s3(const std::string& name, const StorageOptions& options) {
+  const S3Name parts = split_s3_name(name);
+  const std::string target = "/" + percent_encoded(parts.key, "/");
+  const auto caller = [bucket = parts.bucket, target](HttpRequest request,
+                                                      const std::stop_token& stop) {
+    return call_bucket(bucket, target, std::move(request), stop);
+  };
+  return open_url(AwsAccount::instance().settings_for(parts.bucket).endpoint + " " + name, name,
+                  caller, options);
+}
+
+std::vector<std::string> list_s3(const std::string& folder, const std::string& prefix,
+                                 const StorageOptions& options) {
+  constexpr std::size_t kMaxPageBytes = 4 << 20;
+  const S3Name parts = split_s3_name(name_in(folder, ""));
+  const HttpRequest request{.name = folder, .timeout_seconds = options.timeout_seconds};
+  std::vector<std::string> names;
+  for (std::string token;;) {
+    // In the order, and with the escapes, of the text that is signed.
+    const std::string query =
+        fmt::format("/?{}delimiter=%2F&list-type=2&prefix={}",
+                    token.empty() ? "" : "continuation-token=" + percent_encoded(token) + "&",
+                    percent_encoded(parts.key + prefix));
+    const auto page = patiently<Absent>(options.for_first_contact(), {}, [&] {
+      return read_xml(*call_bucket(parts.bucket, query, request, {}), kMaxPageBytes, {});
+    });
+    const pugi::xml_node result = page.child("ListBucketResult");
+    if (result.empty())
+      throw DataError("{}: the answer is no listing. Check the endpoint.", folder);
+    for (const pugi::xml_node entry : result.children("Contents")) {
+      const std::string_view key = entry.child_value("Key");
+      if (key.size() > parts.key.size()) names.emplace_back(key.substr(parts.key.size()));
+    }
+    const std::string next = result.child_value("NextContinuationToken");
+    if (!result.child("IsTruncated").text().as_bool()) return names;
+    if (next.empty() || next == token || names.size() > kMaxListedNames) {
+      throw DataError("{}: its listing does not end. Name the shards with a brace range.", folder);
+    }
+    token = next;
+  }
+}
+
+}  // namespace tarmill

@@ -1,0 +1,148 @@
+#include "shardtool/commands/reshard.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "common/base/hash.h"
+#include "common/base/log.h"
+#include "common/base/parallel.h"
+#include "common/base/text.h"
+#include "common/shards/copied_shard.h"
+#include "common/shards/manifest.h"
+#include "common/shards/members.h"
+#include "common/shards/naming.h"
+#include "common/shards/tar_reader.h"
+#include "common/shards/tar_writer.h"
+#include "common/storage/location.h"
+#include "common/storage/secrets.h"
+#include "shardtool/files/file_tree.h"
+
+namespace tarmill {
+namespace {
+
+struct StoredSample {
+  std::shared_ptr<const Object> shard;
+  std::string key;
+  std::vector<TarMember> members;  // Each named by its field alone.
+};
+
+std::vector<StoredSample> list_stored(const std::shared_ptr<const Object>& shard) {
+  std::vector<StoredSample> samples;
+  std::unordered_set<std::string> seen;
+  TarReader tar(*shard, TarReader::kNarrowWindow);
+  while (auto member = tar.next()) {
+    const auto name = split_member_name(member->name);
+    if (!name) continue;
+    if (member->size > kMaxPictureBytes) {
+      throw DataError("{}: '{}' is larger than the limit of {}. Take it out of the shard.",
+                      shard->name(), member->name, format_bytes(kMaxPictureBytes));
+    }
+    if (samples.empty() || samples.back().key != name->key) {
+      if (!seen.emplace(name->key).second) throw_members_apart(shard->name(), name->key);
+      samples.push_back({.shard = shard, .key = std::string(name->key)});
+    }
+    member->name.erase(0, name->key.size() + 1);
+    samples.back().members.push_back(*std::move(member));
+  }
+  return samples;
+}
+
+// A key may recur in another shard, but two such samples could now land in one.
+void make_keys_unique(std::vector<StoredSample>& samples) {
+  std::unordered_map<std::string, std::int64_t> repeats;
+  for (const StoredSample& sample : samples) repeats[sample.key] = 0;
+  std::int64_t renamed = 0;
+  for (StoredSample& sample : samples) {
+    std::int64_t& count = repeats[sample.key];
+    if (count++ == 0) continue;
+    while (repeats.contains(fmt::format("{}_{}", sample.key, count))) ++count;
+    sample.key = fmt::format("{}_{}", sample.key, count);
+    ++renamed;
+  }
+  if (renamed > 0)
+    log::warning("{} came again in another shard, and now end in _2, _3 and so on.",
+                 count_of(renamed, "key"));
+}
+
+std::vector<StoredSample> list_split(const std::vector<std::string>& names, const Path& output) {
+  for (const std::string& name : names) {
+    if (std::error_code absent;
+        is_local(name) &&
+        equivalent(std::filesystem::absolute(name).parent_path(), output, absent)) {
+      throw UsageError("{}: holds the shards that are to be read. Name another folder last.",
+                       output.string());
+    }
+  }
+  std::vector<std::vector<StoredSample>> by_shard(names.size());
+  ProgressBar bar("listing", names.size());
+  for_each_in_parallel(names.size(), file_threads(), [&](std::size_t i) {
+    by_shard[i] = list_stored(as_plain_tar(open_object(names[i]), scratch_for(output)));
+    bar.advance();
+  });
+  std::vector<StoredSample> samples;
+  for (auto& some : by_shard)
+    std::ranges::move(std::exchange(some, {}), std::back_inserter(samples));
+  make_keys_unique(samples);
+  return samples;
+}
+
+PackedSample load_stored(const StoredSample& sample) {
+  PackedSample packed{.key = sample.key};
+  for (const TarMember& member : sample.members) {
+    Bytes data(member.size);
+    sample.shard->read(member.offset, data, {});
+    packed.members.push_back({.field = member.name, .data = std::move(data)});
+  }
+  return packed;
+}
+
+// A folder says which of its shards are for validation, and of others their names do.
+PerSplit<ShardNames> name_splits(const std::vector<std::string>& patterns) {
+  PerSplit<ShardNames> names{.train = name_shards(patterns, Split::train)};
+  auto& train = names.train.shards;
+  const auto is_val = [](const std::string& name) {
+    return split_named_by(filename_of(name)) == Split::val;
+  };
+  std::ranges::copy_if(train, std::back_inserter(names.val.shards), is_val);
+  std::erase_if(train, is_val);
+  for (const std::string& pattern : patterns) {
+    if (!has_validation_split(pattern)) continue;
+    std::ranges::move(name_shards({&pattern, 1}, Split::val).shards,
+                      std::back_inserter(names.val.shards));
+  }
+  return names;
+}
+
+}  // namespace
+
+void reshard(const ReshardOptions& options) {
+  require_plain_name(options.output.name);
+  const PerSplit<ShardNames> names = name_splits(options.shards);
+  const std::string& first = (names.train.shards.empty() ? names.val : names.train).shards.front();
+  const auto manifest = is_command(first) ? std::nullopt : read_manifest(folder_of(first));
+
+  PerSplit<std::vector<StoredSample>> samples;
+  PlannedDataset dataset{
+      .default_name = manifest ? manifest->name : "",
+      .classes = names.train.classes,
+      .load = [&](Split split, std::size_t i) { return load_stored(samples[split][i]); }};
+  for (const Split split : kSplits) {
+    samples[split] = list_split(names[split].shards, options.output.folder);
+    shuffle(samples[split],
+            Key(options.output.seed, Purpose::pack).fork(1 + static_cast<int>(split)));
+    for (const StoredSample& sample : samples[split]) {
+      std::uint64_t& size = dataset.sizes[split].emplace_back();
+      for (const TarMember& member : sample.members) size += TarWriter::stored_size(member.size);
+      dataset.digest =
+          hash_bytes(bytes_of(sample.key), dataset.digest + size + sample.shard->identity().hash());
+    }
+  }
+  if (samples.train.empty() && samples.val.empty()) {
+    throw DataError("{}: holds no sample. Check that these are the right shards.",
+                    without_secrets(first));
+  }
+  write_dataset(dataset, options.output);
+}
+
+}  // namespace tarmill

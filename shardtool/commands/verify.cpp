@@ -1,0 +1,172 @@
+#include "shardtool/commands/verify.h"
+
+#include <map>
+
+#include "common/base/json.h"
+#include "common/base/parallel.h"
+#include "common/base/progress_bar.h"
+#include "common/base/text.h"
+#include "common/image/decoder.h"
+#include "common/shards/copied_shard.h"
+#include "common/shards/index_store.h"
+#include "common/shards/manifest.h"
+#include "common/shards/naming.h"
+#include "common/shards/scan.h"
+#include "common/shards/stored_picture.h"
+#include "common/storage/location.h"
+#include "common/storage/secrets.h"
+
+namespace tarmill {
+namespace {
+
+struct Fault {
+  std::string key;  // Empty for a fault of the whole shard.
+  std::string reason;
+  std::string detail;
+};
+
+struct Verdict {
+  std::int64_t sound = 0;
+  std::optional<std::int64_t> length;  // Usable or not.
+  std::vector<Fault> faults;
+};
+
+std::string explain(SkipReason reason) {
+  switch (reason) {
+    case SkipReason::no_image:
+      return "it has no picture";
+    case SkipReason::no_label:
+      return "it has no label";
+    case SkipReason::bad_label:
+      return fmt::format("its label is not a whole number from 0 to {}", kMaxLabel);
+    case SkipReason::duplicate_member:
+      return "it has one field twice";
+    case SkipReason::too_large:
+      break;
+  }
+  return "its picture is over " + format_bytes(kMaxPictureBytes);
+}
+
+void check_index(const std::string& name, const ShardIndex& scanned, const ShardAccess& access,
+                 std::vector<Fault>& faults) {
+  const auto complain = [&](const std::string& index, std::string_view why) {
+    faults.push_back({.reason = "bad_index",
+                      .detail = fmt::format("{}: {}. Run shardtool index again.", index, why)});
+  };
+  auto prepared = find_prepared_index(name, scanned.signature, access, complain);
+  if (!prepared || prepared->index.agrees_with(scanned)) return;
+  ShardIndex& stored = prepared->index;
+  stored.has_checksums = false;
+  if (!stored.agrees_with(scanned))
+    return complain(prepared->file->name(), "it lists other samples or labels");
+  for (std::size_t i = 0; i < stored.samples.size(); ++i) {
+    if (stored.samples[i].checksum == scanned.samples[i].checksum) continue;
+    faults.push_back(
+        {.key = std::string(stored.key(i)),
+         .reason = "changed",
+         .detail =
+             "its picture no longer matches the checksum in the index. Copy the shard again."});
+  }
+}
+
+Verdict verify_shard(const std::string& name, const ShardAccess& access) {
+  Verdict verdict;
+  Decoder decoder;
+  Bytes unpacked;
+  const auto decode = [&](const ShardIndex& index, ByteView stored) {
+    try {
+      (void)decoder.decode(
+          Box::whole(decoder.open(picture_in(stored, index.samples.back(), unpacked))));
+      ++verdict.sound;
+    } catch (const BadPicture& bad) {
+      verdict.faults.push_back({.key = std::string(index.key(index.samples.size() - 1)),
+                                .reason = "bad_image",
+                                .detail = bad.what()});
+    }
+  };
+  try {
+    const ShardIndex index =
+        scan_shard(*as_plain_tar(open_object(name), {}),
+                   {.depth = ScanDepth::checksums, .fields = access.fields, .witness = decode});
+    verdict.length = std::ssize(index.samples) + std::ssize(index.skipped);
+    for (const auto& [key, reason] : index.skipped) {
+      verdict.faults.push_back(
+          {.key = key, .reason = std::string(name_of(reason)), .detail = explain(reason)});
+    }
+    if (verdict.length == 0)
+      verdict.faults.push_back({.reason = "empty", .detail = "it holds no sample"});
+    check_index(name, index, access, verdict.faults);
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& error) {
+    const std::string_view what = error.what();
+    const std::string start = without_secrets(name) + ": ";
+    verdict.faults.push_back(
+        {.reason = "bad_shard",
+         .detail = std::string(what.substr(what.starts_with(start) ? start.size() : 0))});
+  }
+  return verdict;
+}
+
+void check_lengths(const std::vector<std::string>& names, std::vector<Verdict>& verdicts) {
+  std::map<std::string, std::map<std::string, std::int64_t>> listed;  // By folder, then file.
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (is_command(names[i]) || !verdicts[i].length) continue;
+    const auto [folder, is_new] = listed.try_emplace(folder_of(names[i]));
+    const Manifest manifest =
+        is_new ? read_manifest(folder->first).value_or(Manifest()) : Manifest();
+    for (const Split split : kSplits) {
+      const auto& [filenames, lengths] = manifest.splits[split];
+      for (std::size_t j = 0; j < std::min(filenames.size(), lengths.size()); ++j)
+        folder->second[filenames[j]] = lengths[j];
+    }
+    const auto length = folder->second.find(filename_of(names[i]));
+    if (length == folder->second.end() || length->second == verdicts[i].length) continue;
+    verdicts[i].faults.push_back(
+        {.reason = "wrong_count",
+         .detail = fmt::format("it has {} samples, and {} says {}. Copy both again.",
+                               verdicts[i].length.value_or(0), kManifestName, length->second)});
+  }
+}
+
+}  // namespace
+
+ExitStatus verify(const InspectOptions& options) {
+  const auto names = name_shards(options.shards, options.split).shards;
+  const ShardAccess access{.fields = options.fields, .indexes = options.indexes};
+  std::vector<Verdict> verdicts(names.size());
+  {
+    ProgressBar bar("verifying", names.size());
+    for_each_in_parallel(names.size(), file_threads(), [&](std::size_t i) {
+      verdicts[i] = verify_shard(names[i], access);
+      bar.advance();
+    });
+  }
+  check_lengths(names, verdicts);
+
+  std::int64_t sound = 0;
+  Json faults = Json::array();
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    sound += verdicts[i].sound;
+    const std::string shard = without_secrets(names[i]);
+    for (const auto& [key, reason, detail] : verdicts[i].faults) {
+      faults.push_back({{"shard", shard},
+                        {"key", key.empty() ? Json() : Json(key)},
+                        {"reason", reason},
+                        {"detail", detail}});
+      if (options.json) continue;
+      fmt::print("{}\n",
+                 printable(fmt::format("{}: {}{}: {}", shard,
+                                       key.empty() ? "" : "'" + key + "': ", reason, detail)));
+    }
+  }
+  if (options.json) {
+    fmt::print("{}\n", to_text({{"shards", names.size()}, {"samples", sound}, {"faults", faults}}));
+  } else {
+    fmt::print("{} decoded in {}, {}\n", count_of(sound, "picture"),
+               count_of(std::ssize(names), "shard"), count_of(std::ssize(faults), "fault"));
+  }
+  return faults.empty() ? ExitStatus::done : ExitStatus::failed;
+}
+
+}  // namespace tarmill

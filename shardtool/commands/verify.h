@@ -1,0 +1,12 @@
+#pragma once
+
+#include "common/base/error.h"
+#include "shardtool/commands/inspect.h"
+
+namespace tarmill {
+
+/// Reads the shards themselves, past any cache, and decodes every picture whole. Prints each fault,
+/// and fails if there is any.
+[[nodiscard]] ExitStatus verify(const InspectOptions& options);
+
+}  // namespace tarmill

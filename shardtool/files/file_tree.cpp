@@ -1,0 +1,162 @@
+#include "shardtool/files/file_tree.h"
+
+#include <algorithm>
+
+#include "common/base/parallel.h"
+#include "common/base/progress_bar.h"
+#include "common/base/text.h"
+#include "common/shards/naming.h"
+#include "shardtool/files/archives.h"
+#include "shardtool/files/disk.h"
+
+namespace tarmill {
+namespace {
+
+auto depth_of(const SourceFile& file) { return std::ranges::count(file.path, '/'); }
+
+bool is_split_word(std::string_view name) {
+  const std::string word = lower_case(name);
+  return word == "test" || word == "testing" || word == "train" || word == "training" ||
+         word == "val" || word == "valid" || word == "validation";
+}
+
+// An archive usually wraps its contents in one folder.
+void remove_wrapping(std::vector<SourceFile>& files) {
+  while (std::ranges::any_of(files, [](const SourceFile& file) { return depth_of(file) > 1; })) {
+    const std::string top = files.front().path.substr(0, files.front().path.find('/'));
+    const auto is_inside = [&](const SourceFile& file) { return file.path.starts_with(top + "/"); };
+    if (is_split_word(top) || !std::ranges::all_of(files, is_inside)) return;
+    for (SourceFile& file : files) file.path.erase(0, top.size() + 1);
+  }
+}
+
+std::string folder_for(const std::string& name, const std::vector<SourceFile>& files,
+                       bool is_one_of_several) {
+  const bool is_flat =
+      std::ranges::all_of(files, [](const auto& file) { return depth_of(file) == 0; });
+  const bool has_splits = std::ranges::any_of(files, [](const SourceFile& file) {
+    return depth_of(file) > 0 && is_split_word(file.path.substr(0, file.path.find('/')));
+  });
+  const std::string stem(without_archive_ending(name));
+  if (is_flat) return is_one_of_several || stem != name ? stem + "/" : "";
+  if (!is_one_of_several || has_splits) return "";
+  if (const auto split = split_named_by(stem)) return std::string(name_of(*split)) + "/";
+  return is_split_word(stem) ? stem + "/" : "";
+}
+
+}  // namespace
+
+bool comes_before(std::string_view path, std::string_view other) {
+  const auto [here, there] = std::ranges::mismatch(path, other);
+  if (here == path.end() || there == other.end()) return there != other.end();
+  const auto rank = [](char c) { return c == '/' ? 0 : static_cast<unsigned char>(c); };
+  return rank(*here) < rank(*there);
+}
+
+Path scratch_for(const Path& output) {
+  Path folder = std::filesystem::absolute(output);
+  while (!is_folder(folder)) folder = folder.parent_path();
+  return folder;
+}
+
+FileTree::FileTree(const std::vector<Path>& sources, const Path& output)
+    : name_(sources.front()), scratch_(scratch_for(output)) {
+  for (const Path& source : sources) {
+    if (!path_exists(source)) throw_io_error(source, "open", ENOENT);
+  }
+  for (const Path& source : sources) add_source(source, output, sources.size() > 1);
+  sort();
+}
+
+void FileTree::add_source(const Path& source, const Path& output, bool is_one_of_several) {
+  const Path whole = std::filesystem::absolute(source).lexically_normal();
+  const std::string name = (whole.has_filename() ? whole : whole.parent_path()).filename();
+  std::vector<SourceFile> found;
+  if (is_folder(source)) {
+    FolderWalk walk = walk_folder(source, output);
+    found = std::move(walk.files);
+    empty_folders_.insert(empty_folders_.end(), walk.empty_folders.begin(),
+                          walk.empty_folders.end());
+  } else if (is_archive(name)) {
+    found = list_archive(file_on_disk(source, name), scratch_);
+    remove_wrapping(found);
+  } else {
+    files_.push_back(named_files_.emplace_back(file_on_disk(source, name)));
+    return;
+  }
+  const std::string folder = folder_for(name, found, is_one_of_several);
+  for (SourceFile& file : found) {
+    file.path.insert(0, folder);
+    files_.push_back(std::move(file));
+  }
+}
+
+void FileTree::sort() { std::ranges::stable_sort(files_, comes_before, &SourceFile::path); }
+
+const SourceFile* FileTree::at(std::string_view path) const {
+  const auto found =
+      std::ranges::lower_bound(files_, path, comes_before,
+                               [](const SourceFile& file) { return std::string_view(file.path); });
+  return found != files_.end() && found->path == path ? &*found : nullptr;
+}
+
+const SourceFile* FileTree::find(const std::function<bool(const SourceFile&)>& passes) const {
+  const SourceFile* best = nullptr;
+  for (const SourceFile& file : files_) {
+    if (passes(file) && (best == nullptr || depth_of(file) < depth_of(*best))) best = &file;
+  }
+  return best;
+}
+
+const SourceFile* FileTree::find(std::string_view ending) const {
+  return find([&](const SourceFile& file) {
+    return file.path.ends_with(ending) && (file.path.size() == ending.size() ||
+                                           file.path[file.path.size() - ending.size() - 1] == '/');
+  });
+}
+
+const SourceFile* FileTree::find_or_unpack(std::string_view ending, std::string_view archive) {
+  if (find(ending) == nullptr) {
+    unpack([&](const SourceFile& file) { return file.path == archive; });
+  }
+  return find(ending);
+}
+
+void FileTree::unpack(const std::function<bool(const SourceFile&)>& passes) {
+  const auto stays = [&](const SourceFile& file) {
+    return !passes(file) || !is_archive(file.filename());
+  };
+  if (std::ranges::all_of(files_, stays)) return;
+  const auto archives = std::ranges::stable_partition(files_, stays);
+  std::vector<std::vector<SourceFile>> contents(archives.size());
+  ProgressBar bar("listing", archives.size());
+  for_each_in_parallel(contents.size(), file_threads(), [&](std::size_t i) {
+    const SourceFile& archive = archives[static_cast<std::ptrdiff_t>(i)];
+    contents[i] = list_archive(archive, scratch_);
+    const std::string folder = std::string(without_archive_ending(archive.path)) + "/";
+    for (SourceFile& file : contents[i]) file.path.insert(0, folder);
+    bar.advance();
+  });
+  files_.erase(archives.begin(), archives.end());
+
+  // What was unpacked by hand may have been cut off halfway, so the archive's copy is kept.
+  const auto hidden = [&](const std::string& path) {
+    const SourceFile* const found = at(path);
+    return found == nullptr ? nullptr : &files_[static_cast<std::size_t>(found - files_.data())];
+  };
+  std::vector<SourceFile> added;
+  for (auto& files : contents) {
+    for (SourceFile& file : files) {
+      if (SourceFile* const twin = hidden(file.path)) {
+        *twin = std::move(file);
+      } else {
+        added.push_back(std::move(file));
+      }
+    }
+    files = {};
+  }
+  std::ranges::move(added, std::back_inserter(files_));
+  sort();
+}
+
+}  // namespace tarmill

@@ -1,0 +1,26 @@
+#include "shardtool/files/source_file.h"
+
+#include <algorithm>
+
+#include "common/base/text.h"
+
+namespace tarmill {
+
+bool is_litter(std::string_view filename) {
+  const std::string name = lower_case(filename);
+  return name.starts_with('.') || name == "__macosx" || name == "@eadir" || name == "thumbs.db" ||
+         name == "desktop.ini";
+}
+
+bool has_picture_ending(std::string_view filename) {
+  const std::string name = lower_case(filename);
+  return std::ranges::any_of(std::array{".jpg", ".jpeg", ".png", ".webp"},
+                             [&](const char* ending) { return name.ends_with(ending); });
+}
+
+void throw_too_large(const SourceFile& file, std::uint64_t limit) {
+  throw DataError("{}: is larger than the limit of {}. Check that it is the right file.",
+                  file.where(), format_bytes(limit));
+}
+
+}  // namespace tarmill

@@ -1,0 +1,117 @@
+#include "shardtool/pack/dataset_writer.h"
+
+#include <sys/file.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "common/base/atomic_file.h"
+#include "common/base/hash.h"
+#include "common/base/log.h"
+#include "common/base/parallel.h"
+#include "common/base/text.h"
+#include "common/shards/index_store.h"
+#include "common/shards/manifest.h"
+#include "common/storage/location.h"
+
+namespace tarmill {
+namespace {
+
+// These would be read as a folder or a pattern wherever the shards are named.
+bool is_special_in_names(char c) { return is_among(c, "/\\{}[]*?,:"); }
+
+std::string made_plain(std::string name) {
+  std::ranges::replace_if(name, is_special_in_names, '_');
+  return name.empty() || name.starts_with('.') ? "dataset" : name;
+}
+
+void write_all(const std::vector<PlannedShard>& shards) {
+  if (shards.empty()) return;
+  std::uint64_t total = 0;
+  for (const PlannedShard& shard : shards)
+    total += std::reduce(shard.sizes.begin(), shard.sizes.end());
+  ProgressBar bar("packing", total);
+  const int threads_each = std::max(1, file_threads() / static_cast<int>(shards.size()));
+  for_each_in_parallel(shards.size(), file_threads(),
+                       [&](std::size_t i) { write_shard(shards[i], threads_each, bar); });
+}
+
+File lock_folder(const Path& folder) {
+  make_folders(folder);
+  File lock = File::for_reading(folder);
+  if (flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw IoError("{}: another shardtool is writing here. Wait for it, or choose another folder.",
+                  folder.string());
+  }
+  return lock;
+}
+
+// The manifest comes last, and a marker stands until then, so that nobody trains on a part.
+void publish(const Path& folder, const std::vector<PlannedShard>& shards, const Manifest& manifest,
+             std::uint64_t digest) {
+  const std::string text = encode_manifest(manifest);
+  const File lock = lock_folder(folder);
+  const auto earlier = read_manifest(name_for_path(folder));
+  if (earlier && encode_manifest(*earlier) != text) refuse_to_replace(folder / kManifestName);
+  const Path marker = folder / kUnfinishedMarker;
+  const std::string plan = format_hash(hash_bytes(bytes_of(TARMILL_VERSION + text), digest));
+  const bool resumes =
+      path_exists(marker) && text_of(File::for_reading(marker).read_all(1000)) == plan;
+
+  std::vector<PlannedShard> present;
+  std::vector<PlannedShard> missing;
+  for (const PlannedShard& shard : shards) {
+    require_replaceable_index(index_beside(shard.path));
+    if (!path_exists(shard.path)) {
+      missing.push_back(shard);
+    } else if (!resumes || !path_exists(index_beside(shard.path))) {
+      present.push_back(shard);
+    }
+  }
+  if (resumes)
+    log::info("going on, with {} of {} shards still to write", missing.size(), shards.size());
+  remove_partial_files(folder, manifest.name);
+  remove_partial_files(folder, "_");
+  write_all(present);  // They are checked before the folder is touched.
+  if (!resumes) write_atomically(marker, bytes_of(plan));
+  write_all(missing);
+  write_atomically(folder / kManifestName, bytes_of(text));
+  std::filesystem::remove(marker);
+}
+
+}  // namespace
+
+void require_plain_name(const std::string& name) {
+  if (name.empty() || made_plain(name) == name) return;
+  throw UsageError("--name {}: a name may not start with a dot, or hold any of /\\{{}}[]*?,:",
+                   name);
+}
+
+void write_dataset(const PlannedDataset& dataset, const OutputOptions& options) {
+  Manifest manifest{.name = options.name.empty() ? made_plain(dataset.default_name) : options.name,
+                    .classes = dataset.classes};
+  std::vector<PlannedShard> shards;
+  for (const Split split : kSplits) {
+    auto& [filenames, lengths] = manifest.splits[split];
+    lengths = cut_into_shards(dataset.sizes[split], options.limit);
+    std::size_t first = 0;
+    for (const std::int64_t length : lengths) {
+      filenames.push_back(
+          fmt::format("{}-{}-{:06}.tar", manifest.name, name_of(split), filenames.size()));
+      shards.push_back(
+          {.path = options.folder / filenames.back(),
+           .sizes =
+               std::span(dataset.sizes[split]).subspan(first, static_cast<std::size_t>(length)),
+           .load = [&, split, first](std::size_t i) { return dataset.load(split, first + i); }});
+      first += static_cast<std::size_t>(length);
+    }
+  }
+  publish(options.folder, shards, manifest, dataset.digest);
+  for (const Split split : kSplits) {
+    fmt::print("{}: {} in {}\n", name_of(split),
+               count_of(std::ssize(dataset.sizes[split]), "sample"),
+               count_of(std::ssize(manifest.splits[split].filenames), "shard"));
+  }
+}
+
+}  // namespace tarmill

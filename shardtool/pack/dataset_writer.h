@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "shardtool/pack/shard_plan.h"
+#include "shardtool/pack/shard_writer.h"
+
+namespace tarmill {
+
+struct OutputOptions {
+  Path folder;
+  std::string name;  // Starts each shard's name.
+  ShardLimit limit;
+  std::uint64_t seed = 0;
+};
+
+/// A dataset's samples, in the order in which they are to be stored.
+struct PlannedDataset {
+  std::string default_name;
+  std::vector<std::string> classes;
+  PerSplit<std::vector<std::uint64_t>> sizes;  // Of each sample, in a tar.
+  std::function<PackedSample(Split, std::size_t sample)> load;
+  /// A hash of all that decides the samples' bytes, as far as that is known without reading them.
+  std::uint64_t digest = 0;
+};
+
+/// Throws `UsageError` unless `name` can start the names of shards.
+void require_plain_name(const std::string& name);
+
+/// Writes shards, indexes and `_info.json`, and prints the counts. If the same plan was interrupted
+/// in this folder, its finished shards are kept unread.
+void write_dataset(const PlannedDataset& dataset, const OutputOptions& options);
+
+}  // namespace tarmill

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "shardtool/files/file_tree.h"
+#include "shardtool/sources/source.h"
+
+namespace tarmill {
+
+/// Collects the files that a layout takes for pictures, and makes a `Source` of those that are.
+/// It goes by their first bytes, not by their names.
+class Gathering {
+ public:
+  explicit Gathering(Source start) : source_(std::move(start)) {}
+
+  void add(Split split, SourceFile file, std::string class_name);
+  /// The same for a file that a list names, and that may be missing.
+  void add_listed(Split split, const FileTree& tree, const std::string& path,
+                  std::string class_name);
+  void leave_out(const std::string& reason, const std::string& file) {
+    source_.oddities.leave_out(reason, file);
+  }
+
+  [[nodiscard]] Source& source() { return source_; }
+
+  /// Positions follow the paths. If the source has no classes yet, they are the sorted names of
+  /// those that have a picture; otherwise they must include all that were added.
+  [[nodiscard]] Source finish() &&;
+
+ private:
+  struct Candidate {
+    Split split;
+    SourceFile file;
+    std::string class_name;
+    std::string problem;  // Why it cannot be packed, and the cure.
+  };
+
+  Source source_;
+  std::vector<Candidate> candidates_;
+};
+
+/// "0", "1", …, starting from `first`.
+[[nodiscard]] std::vector<std::string> numbered_classes(std::int64_t count, std::int64_t first = 0);
+
+}  // namespace tarmill

@@ -1,0 +1,201 @@
+#include <algorithm>
+#include <unordered_set>
+
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/shards/naming.h"
+#include "shardtool/files/archives.h"
+#include "shardtool/sources/gathering.h"
+#include "shardtool/sources/imagenet_labels.h"
+#include "shardtool/sources/layouts.h"
+
+namespace tarmill {
+namespace {
+
+constexpr std::size_t kImagenetClasses = 1000;
+constexpr PerSplit<std::int64_t> kImagenetCounts{.train = 1'281'167, .val = 50'000};
+
+/// What a file's folders say of it.
+struct Whereabouts {
+  std::string_view wnid;
+  std::optional<Split> split;
+  bool is_test = false;
+};
+
+Whereabouts whereabouts_of(const SourceFile& file) {
+  Whereabouts found;
+  for (const std::string_view part : split(file.folder(), "/")) {
+    if (is_wnid(part)) {
+      found.wnid = part;
+      break;
+    }
+    if (const auto named = split_named_by(part)) found.split = named;
+    found.is_test = found.is_test || lower_case(part) == "test";
+  }
+  return found;
+}
+
+bool is_official_tar(const SourceFile& file) {
+  return file.filename() == "ILSVRC2012_img_train.tar" ||
+         file.filename() == "ILSVRC2012_img_val.tar";
+}
+
+bool is_class_tar(const SourceFile& file) {
+  return file.filename().starts_with('n') && is_wnid(without_archive_ending(file.filename())) &&
+         is_archive(file.filename());
+}
+
+bool is_imagenet(const FileTree& tree) {
+  bool has_wnids = false;
+  bool has_other_classes = false;
+  bool has_loose_validation = false;
+  for (const SourceFile& file : tree.files()) {
+    if (is_official_tar(file) || is_class_tar(file)) return true;
+    if (!has_picture_ending(file.filename())) continue;
+    const Whereabouts place = whereabouts_of(file);
+    const bool is_in_class =
+        std::ranges::count(file.path, '/') > (place.split || place.is_test ? 1 : 0);
+    if (!place.wnid.empty()) {
+      has_wnids = true;
+    } else if (validation_number(file.filename())) {
+      has_loose_validation = true;
+    } else if (is_in_class && !file.filename().starts_with("ILSVRC")) {
+      has_other_classes = true;
+    }
+  }
+  const auto is_table = [](const SourceFile& file) { return is_imagenet_table(file.filename()); };
+  const bool is_one_folder =
+      !tree.files().empty() && tree.files().front().folder() == tree.files().back().folder();
+  return has_wnids ? !has_other_classes
+                   : has_loose_validation && (is_one_folder || tree.find(is_table) != nullptr);
+}
+
+class ImagenetGathering {
+ public:
+  ImagenetGathering(std::string layout, ImagenetLabels labels)
+      : labels_(std::move(labels)),
+        gathering_({.layout = std::move(layout),
+                    .published_name = "imagenet",
+                    .classes = {labels_.classes.begin(), labels_.classes.end()},
+                    .has_own_splits = false}) {}
+
+  void add(const SourceFile& file, bool has_validation) {
+    const Whereabouts place = whereabouts_of(file);
+    const auto number = validation_number(file.filename());
+    if (place.is_test && (has_validation || place.wnid.empty())) {
+      gathering_.leave_out("the test split", file.where());
+    } else if (!place.wnid.empty()) {
+      gathering_.source().has_own_splits |= place.split || place.is_test;
+      add_once(place.is_test ? Split::val : place.split.value_or(Split::train), file,
+               std::string(place.wnid));
+    } else if (number) {
+      gathering_.source().has_own_splits = true;
+      add_loose(file, *number);
+    } else if (has_picture_ending(file.filename())) {
+      gathering_.leave_out(file.filename().starts_with("ILSVRC2012_test_")
+                               ? "the test split"
+                               : "not in a class folder: move pictures into one",
+                           file.where());
+    }
+  }
+
+  Source finish() && { return std::move(gathering_).finish(); }
+
+ private:
+  // A half-prepared copy has some pictures both in a tar and beside it.
+  void add_once(Split split, const SourceFile& file, const std::string& wnid) {
+    const std::string_view name = file.filename();
+    const bool is_unique_name = name.starts_with(wnid) || validation_number(name);
+    if (is_unique_name && !seen_[split].emplace(name).second) return;
+    SourceFile sorted = file;
+    // So that every layout gives the same positions, and the same shards.
+    if (is_unique_name)
+      sorted.path = split == Split::val && validation_number(name)
+                        ? std::string(name)
+                        : fmt::format("{}/{}", wnid, name);
+    gathering_.add(split, std::move(sorted), wnid);
+  }
+
+  void add_loose(const SourceFile& file, std::int64_t number) {
+    if (seen_.val.contains(std::string(file.filename()))) return;
+    if (labels_.validation.empty()) {
+      throw DataError(
+          "{}: the validation pictures have no labels. Name ILSVRC2012_devkit_t12.tar.gz, or "
+          "Kaggle's "
+          "LOC_val_solution.csv, as one more source.",
+          file.where());
+    }
+    if (const auto wnid = labels_.validation.find(number); wnid != labels_.validation.end()) {
+      add_once(Split::val, file, wnid->second);
+    } else {
+      gathering_.leave_out("they have no label", file.where());
+    }
+  }
+
+  const ImagenetLabels labels_;
+  Gathering gathering_;
+  PerSplit<std::unordered_set<std::string>> seen_;
+};
+
+std::string imagenet_layout(const FileTree& tree, bool has_class_tars) {
+  if (tree.find([](const SourceFile& file) { return file.path.starts_with("ILSVRC2012_img_"); }) !=
+      nullptr) {
+    return "ImageNet, as the official tars";
+  }
+  if (tree.find("LOC_val_solution.csv") != nullptr) return "ImageNet, as Kaggle has it";
+  return has_class_tars ? "ImageNet, as class tars and folders" : "ImageNet, as class folders";
+}
+
+// Those from the official tars first, since an unpacked copy may be cut; loose ones last, since the
+// others bring their label.
+int precedence_of(const SourceFile& file) {
+  if (file.path.starts_with("ILSVRC2012_img_train/")) return 0;
+  return whereabouts_of(file).wnid.empty() ? 2 : 1;
+}
+
+}  // namespace
+
+std::optional<Source> list_imagenet(FileTree& tree) {
+  if (tree.files().size() < 10) {
+    tree.unpack([](const SourceFile& file) {
+      return file.path == "imagenet-object-localization-challenge.zip";
+    });
+  }
+  if (!is_imagenet(tree)) return std::nullopt;
+  tree.unpack(is_official_tar);
+  const std::string layout = imagenet_layout(tree, tree.find(is_class_tar) != nullptr);
+  tree.unpack(is_class_tar);
+
+  std::set<std::string> present;
+  bool has_validation = false;
+  for (const SourceFile& file : tree.files()) {
+    if (!has_picture_ending(file.filename())) continue;
+    const Whereabouts place = whereabouts_of(file);
+    if (!place.wnid.empty()) present.emplace(place.wnid);
+    has_validation = has_validation || place.split == Split::val;
+  }
+  ImagenetLabels labels = read_imagenet_labels(tree, present);
+  ImagenetGathering gathering(layout, std::move(labels));
+  std::array<std::vector<const SourceFile*>, 3> in_turn;
+  for (const SourceFile& file : tree.files()) {
+    // Kaggle's boxes lie in folders that are named for the classes too.
+    if (file.path.ends_with(".xml")) continue;
+    const std::string_view wnid = whereabouts_of(file).wnid;
+    if (wnid.empty() || present.contains(std::string(wnid)))
+      in_turn.at(precedence_of(file)).push_back(&file);
+  }
+  for (const auto& files : in_turn) {
+    for (const SourceFile* file : files) gathering.add(*file, has_validation);
+  }
+
+  Source source = std::move(gathering).finish();
+  for (const Split split : kSplits) {
+    const auto count = std::ssize(source.samples[split]);
+    if (source.classes.size() != kImagenetClasses || count == kImagenetCounts[split]) continue;
+    log::warning("{} has {}, where ImageNet-1k has {}.", name_of(split), count_of(count, "picture"),
+                 format_count(kImagenetCounts[split]));
+  }
+  return source;
+}
+
+}  // namespace tarmill

@@ -1,0 +1,25 @@
+#include "common/shards/members.h"
+
+#include "tests/fuzz/parsers.h"
+#include "tests/support/support.h"
+
+namespace tarmill {
+
+TEST(Labels, OnlyATopLevelIntegerCounts) {
+  EXPECT_EQ(label_in_json(R"({"a": {"label": 1}, "label": 7, "b": "label"})", "label"), "7");
+  EXPECT_EQ(label_in_json(R"({"label": [7]})", "label"), "");
+  EXPECT_EQ(label_in_json(R"([{"label": 7}])", "label"), std::nullopt);
+  EXPECT_EQ(label_in_json(R"({"label": 7} and more)", "label"), std::nullopt);
+  EXPECT_EQ(label_in_json(std::string(kMaxLabelMemberBytes, '['), "label"), std::nullopt);
+}
+
+TEST(Labels, MutantsAreReadAsAWholeParseWouldReadThem) {
+  const ByteView json = bytes_of(R"({"a": {"label": [1, 2.5]}, "label": 123456, "b": null})");
+  Random random = random_for(0);
+  int accepted = 0;
+  for (int i = 0; i < 20'000; ++i)
+    accepted += take_label(mutated({json.begin(), json.end()}, random)) ? 1 : 0;
+  EXPECT_GT(accepted, 100);
+}
+
+}  // namespace tarmill
