@@ -4,14 +4,18 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from tools.jobs import unpack_data
+from tools.jobs import ROOT, unpack_data
 
 
 def output_of(words: list[str]) -> str:
-    result = subprocess.run(words, capture_output=True, text=True)
+    result = subprocess.run(words, capture_output=True, text=True, cwd=ROOT)
     if result.returncode != 0:
         raise RuntimeError(f"{words[0]} failed: {result.stderr[-2000:]}")
     return result.stdout
+
+
+def peak_megabytes(pid: int) -> float:
+    return float(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024e-6
 
 
 def imagenet_copies(work: Path, copies: int) -> Path:

@@ -24,7 +24,8 @@ def compare(title: str, source: Path, out: Path, rounds: int, verdicts: Verdicts
     pack = command("shardtool", "pack", source, out, "--val-share", 0, "--shard-size", "100MB")
     writer = [sys.executable, str(ROOT / "bench/shard_writer.py"), str(source), str(out)]
     ways: dict[str, Callable[[], float]] = {
-        "pack": lambda: seconds_for(lambda: output_of(pack)),
+        "pack": lambda: seconds_for(lambda: output_of([*pack, "--no-seek-tables"])),
+        "pack with seek tables": lambda: seconds_for(lambda: output_of(pack)),
         "ShardWriter": lambda: float(output_of(writer)),
         "cp -r": lambda: seconds_for(lambda: output_of(["cp", "-r", str(source), str(out)])),
     }
@@ -37,6 +38,9 @@ def compare(title: str, source: Path, out: Path, rounds: int, verdicts: Verdicts
     median = {name: statistics.median(seconds) for name, seconds in times.items()}
     for name, seconds in median.items():
         verdicts.tell(f"{title}: seconds for {name}", seconds)
+    with_tables = median["pack with seek tables"]
+    verdicts.tell(f"{title}: time with seek tables against without", with_tables / median["pack"])
+    verdicts.tell(f"{title}: the same against a plain copy", with_tables / median["cp -r"])
     speed, cost = median["ShardWriter"] / median["pack"], median["pack"] / median["cp -r"]
     verdicts.tell(f"{title}: speed against ShardWriter", speed)
     target = "at most 1.3, or that speed at least 3"

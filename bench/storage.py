@@ -15,8 +15,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from bench.common_parts import Verdicts, imagenet_copies, output_of
-from tools.jobs import ROOT, Job, command
+from bench.common_parts import Verdicts, imagenet_copies, output_of, peak_megabytes
+from tools.jobs import Job, command
 from tools.shard_server import ShardServer
 
 DELAY = 0.02
@@ -43,8 +43,7 @@ def epoch_rate(work: Path, shards: object, loaders: int, *recipe: str) -> float:
 
 def webdataset_rate(shards: Path, place: object) -> float:
     names = [f"{place}/{path.name}" for path in sorted(shards.glob("*.tar"))]
-    script = ROOT / "bench" / "webdataset_epoch.py"
-    return float(output_of([sys.executable, str(script), *names]))
+    return float(output_of([sys.executable, "-m", "bench.webdataset_epoch", *names]))
 
 
 def slow_storage(work: Path, rounds: int, verdicts: Verdicts) -> None:
@@ -113,13 +112,11 @@ def first_batch(shards: Path, position: int) -> Start:
     peak = 0.0
     while child.poll() is None:
         with contextlib.suppress(OSError, IndexError):
-            peak = float(
-                Path(f"/proc/{child.pid}/status").read_text().split("VmHWM:")[1].split()[0]
-            )
+            peak = peak_megabytes(child.pid)
         time.sleep(0.005)
     if child.returncode != 0:
         raise subprocess.CalledProcessError(child.returncode, words)
-    return Start(time.monotonic() - start, peak / 1000)
+    return Start(time.monotonic() - start, peak)
 
 
 def start_up(work: Path, verdicts: Verdicts) -> None:

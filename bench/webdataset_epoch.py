@@ -3,12 +3,9 @@
 import sys
 import time
 
-import torch
-
-from bench.classic_loader import classic_batches
+from bench.peers.classic import one_pass
 
 if __name__ == "__main__":
-    torch.set_num_threads(1)
     start = time.monotonic()
-    samples = sum(len(labels) for _, labels in classic_batches(sys.argv[1:], 128))
+    samples = sum(len(labels) for _, labels in one_pass(sys.argv[1:], 224, 128))
     print(samples / (time.monotonic() - start))

@@ -8,7 +8,9 @@ function(tarmill_configure target)
     # In a unity build, GCC takes every source file for a header.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>
     # A fused multiply-add rounds differently, and a batch must be the same on every processor.
-    -ffp-contract=off)
+    -ffp-contract=off
+    # Lets rounding be one instruction.
+    -fno-math-errno)
 endfunction()
 
 function(tarmill_library name)

@@ -3,6 +3,7 @@ tarmill_library(tarmill_base
     base/atomic_file.cpp
     base/child_process.cpp
     base/file.cpp
+    base/hash.cpp
     base/log.cpp
     base/parallel.cpp
     base/progress_bar.cpp
@@ -16,9 +17,13 @@ tarmill_library(tarmill_base
     recipe/setting.cpp
     recipe/value.cpp
     recipe/yaml.cpp
-  PUBLIC fmt::fmt nlohmann_json::nlohmann_json tarmill::xxhash Threads::Threads
-  PRIVATE spdlog::spdlog TBB::tbb yaml-cpp::yaml-cpp)
+  PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
+  PRIVATE spdlog::spdlog tarmill::xxhash TBB::tbb yaml-cpp::yaml-cpp)
 target_compile_definitions(tarmill_base PUBLIC TARMILL_VERSION="${PROJECT_VERSION}")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_sources(tarmill_base PRIVATE base/hash_avx2.cpp)
+  set_source_files_properties(base/hash_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
+endif()
 
 tarmill_library(tarmill_program SOURCES cli/program.cpp PUBLIC tarmill_base CLI11::CLI11)
 
@@ -57,10 +62,11 @@ tarmill_library(tarmill_shards
     shards/naming.cpp
     shards/patterns.cpp
     shards/scan.cpp
+    shards/seek_tables.cpp
     shards/shard.cpp
     shards/tar_reader.cpp
     shards/tar_writer.cpp
-  PUBLIC tarmill_storage
+  PUBLIC tarmill_image tarmill_storage
   PRIVATE LibArchive::LibArchive)
 
 tarmill_library(tarmill_image
@@ -72,18 +78,26 @@ tarmill_library(tarmill_image
     augment/random_resized_crop.cpp
     augment/resize.cpp
     augment/window_stage.cpp
+    image/baseline/crop_decoder.cpp
+    image/baseline/entropy.cpp
+    image/baseline/header.cpp
+    image/baseline/huffman_table.cpp
+    image/baseline/samples.cpp
+    image/baseline/scan.cpp
     image/decoder.cpp
     image/jpeg.cpp
     image/jpeg_encoder.cpp
     image/kernels.cpp
+    image/libjpeg.cpp
     image/png.cpp
     image/resample.cpp
     image/taps.cpp
     image/webp.cpp
   PUBLIC tarmill_base
   PRIVATE hwy::hwy JPEG::JPEG PNG::PNG tarmill::turbojpeg tarmill::webp)
-# Highway includes this file once for each instruction set.
-set_source_files_properties(image/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Highway includes these files once for each instruction set.
+set_source_files_properties(image/baseline/entropy.cpp image/baseline/samples.cpp image/kernels.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 tarmill_library(tarmill_common
   SOURCES
@@ -94,9 +108,11 @@ tarmill_library(tarmill_common
     stream/stream_settings.cpp
     wire/client.cpp
     wire/keys.cpp
+    wire/lender.cpp
     wire/loader_link.cpp
     wire/loader_set.cpp
     wire/local_loader.cpp
     wire/protocol.cpp
+    wire/shared_pixels.cpp
     wire/sockets.cpp
   PUBLIC tarmill_image tarmill_shards tarmill::zmq)

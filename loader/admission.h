@@ -9,8 +9,8 @@
 
 namespace tarmill {
 
-/// Shares memory between clients. A request waits while its own client has used up its share, and
-/// never for another client: one that stops reading its replies holds up only itself.
+/// Shares memory between clients. Each may always have one request under way, so one that stops
+/// reading its replies stops no other; more must fit both its share and what is left of the budget.
 template <class Request>
 class Admission {
  public:
@@ -37,9 +37,9 @@ class Admission {
     std::vector<Admitted> admitted;
     for (auto& [name, client] : clients_) {
       const std::size_t share = budget_ / clients_.size();
-      while (!client.waiting.empty() &&
-             (client.held == 0 || client.held + client.waiting.front().bytes <= share)) {
+      while (!client.waiting.empty() && (client.held == 0 || has_room(client, share))) {
         client.held += client.waiting.front().bytes;
+        held_ += client.waiting.front().bytes;
         admitted.push_back(std::move(client.waiting.front()));
         client.waiting.pop_front();
       }
@@ -50,6 +50,7 @@ class Admission {
   void release(const std::string& name, std::size_t bytes) {
     Client& client = clients_.at(name);
     client.held -= bytes;
+    held_ -= bytes;
     if (client.held == 0 && client.waiting.empty()) clients_.erase(name);
   }
 
@@ -59,7 +60,13 @@ class Admission {
     std::deque<Admitted> waiting;
   };
 
+  [[nodiscard]] bool has_room(const Client& client, std::size_t share) const {
+    const std::size_t bytes = client.waiting.front().bytes;
+    return client.held + bytes <= share && held_ + bytes <= budget_;
+  }
+
   std::size_t budget_;
+  std::size_t held_ = 0;
   std::map<std::string, Client> clients_;
 };
 

@@ -6,18 +6,17 @@
 
 #include "common/base/hash.h"
 #include "common/base/text.h"
+#include "common/shards/seek_tables.h"
 #include "common/shards/stored_picture.h"
 
 namespace tarmill {
 
-Assembly::Assembly(std::shared_ptr<const EncodedBatch> encoded, const BufferPool& pool,
+Assembly::Assembly(std::shared_ptr<const EncodedBatch> encoded, const Allocator& allocate,
                    Workspace& workspace)
     : encoded_(std::move(encoded)),
       size_(find_size(workspace)),
-      outcomes_(encoded_->samples.size()) {
-  require_fit(count(), size_.bytes(), pool.budget());
-  pixels_ = pool.take(count() * size_.bytes());
-}
+      pixels_(allocate(encoded_->samples.size(), size_)),
+      outcomes_(encoded_->samples.size()) {}
 
 void require_fit(std::size_t count, std::size_t sample_bytes, std::size_t budget) {
   if (sample_bytes > budget / count) {
@@ -28,20 +27,31 @@ void require_fit(std::size_t count, std::size_t sample_bytes, std::size_t budget
   }
 }
 
-void Assembly::paint(std::size_t index, Workspace& workspace) noexcept {
+void Assembly::paint_opened(std::size_t index, Workspace& workspace, EffortMeter& meter) const {
+  const ByteView seek_table =
+      checked_seek_table(encoded_->samples[index].seek_table, sample(index).record().checksum);
+  const ConstView picture = workspace.decoder.decode(workspace.draft.needs(), seek_table);
+  meter.charge(Effort::decode);
+  if (const Size size = workspace.draft.output(); size != size_) {
+    throw UsageError(
+        "it comes out {}x{} in a batch of {}x{} pictures. Add a crop of fixed size to augment.{}",
+        size.width, size.height, size_.width, size_.height, name_of(encoded_->feed->job().split));
+  }
+  encoded_->feed->chain().apply(
+      workspace.draft, picture, View::dense(pixels_of(index).data(), Box::whole(size_)),
+      [&](bool scaled) { meter.charge(scaled ? Effort::resize : Effort::augment); });
+}
+
+void Assembly::paint(std::size_t index, Workspace& workspace, DecodingRoom& room) noexcept {
   try {
     try {
-      open_and_draw(index, workspace);
-      const ConstView picture = workspace.decoder.decode(workspace.draft.needs());
-      if (const Size size = workspace.draft.output(); size != size_) {
-        throw UsageError(
-            "it comes out {}x{} in a batch of {}x{} pictures. Add a crop of fixed "
-            "size to augment.{}",
-            size.width, size.height, size_.width, size_.height,
-            name_of(encoded_->feed->job().split));
-      }
-      encoded_->feed->chain().apply(workspace.draft, picture,
-                                    View::dense(pixels_of(index).data(), Box::whole(size_)));
+      EffortMeter meter(workspace.turn);
+      const Size picture = open_and_draw(index, workspace);
+      if (!room.is_large(picture)) return paint_opened(index, workspace, meter);
+      const DecodingRoom::Turn turn(room, picture);
+      Workspace for_once;  // Its memory goes back before the turn does.
+      open_and_draw(index, for_once);
+      paint_opened(index, for_once, meter);
     } catch (const BadPicture& bad) {
       outcomes_[index].why_bad = bad.what();
     } catch (const UsageError& error) {
@@ -100,7 +110,7 @@ Size Assembly::find_size(Workspace& workspace) const {
   return {.height = 1, .width = 1};
 }
 
-void Assembly::open_and_draw(std::size_t index, Workspace& workspace) const {
+Size Assembly::open_and_draw(std::size_t index, Workspace& workspace) const {
   const ByteView bytes = encoded_->samples[index].bytes;
   const SampleRef source = sample(index);
   if (source.shard->index.has_checksums && hash_bytes(bytes) != source.record().checksum) {
@@ -109,9 +119,10 @@ void Assembly::open_and_draw(std::size_t index, Workspace& workspace) const {
         "run shardtool index if it was changed on purpose");
   }
   const Feed& feed = *encoded_->feed;
-  feed.chain().draw(workspace.decoder.open(picture_in(bytes, source.record(), workspace.unpacked)),
-                    feed.job().seed, encoded_->first + static_cast<std::int64_t>(index),
+  const Size size = workspace.decoder.open(picture_in(bytes, source.record(), workspace.unpacked));
+  feed.chain().draw(size, feed.job().seed, encoded_->first + static_cast<std::int64_t>(index),
                     workspace.draft);
+  return size;
 }
 
 std::span<std::uint8_t> Assembly::pixels_of(std::size_t index) const {

@@ -44,7 +44,7 @@ struct BufferPool::Shelf {
       idle.erase(std::next(fit).base());
     }
     in_use += block.capacity;
-    trim();
+    trim(budget);
     return block;
   }
 
@@ -52,11 +52,11 @@ struct BufferPool::Shelf {
     const std::scoped_lock lock(mutex);
     in_use -= block.capacity;
     idle.push_back(std::move(block));
-    trim();
+    trim(budget);
   }
 
-  void trim() {
-    while (!idle.empty() && (allocated > budget || idle.size() > kMostIdle)) {
+  void trim(std::size_t most) {
+    while (!idle.empty() && (allocated > most || idle.size() > kMostIdle)) {
       allocated -= idle.front().capacity;
       idle.erase(idle.begin());
     }
@@ -77,6 +77,11 @@ Buffer BufferPool::take(std::size_t size) const {
     shelf->give_back(std::move(*std::unique_ptr<Block>(done)));
   });
   return {.bytes = {block->memory.get(), size}, .owner = block};
+}
+
+void BufferPool::keep_at_most(std::size_t bytes) const {
+  const std::scoped_lock lock(shelf_->mutex);
+  shelf_->trim(bytes);
 }
 
 std::size_t BufferPool::in_use() const {

@@ -22,6 +22,9 @@ class BufferPool {
   /// Never waits or refuses: callers decide what fits. The bytes are not cleared.
   [[nodiscard]] Buffer take(std::size_t size) const;
 
+  /// Frees idle blocks until all come to at most `bytes`.
+  void keep_at_most(std::size_t bytes) const;
+
   [[nodiscard]] std::size_t in_use() const;
   [[nodiscard]] std::size_t budget() const;
 

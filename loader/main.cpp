@@ -78,6 +78,12 @@ void define_bench(Program& program) {
                              ->allow_extra_args(false);
   command.add_option("--keys", options->keys, "The folder of keys for those loaders")
       ->needs(loaders);
+  command.add_option("--rate", options->rate, "Count the cores for this many samples a second")
+      ->capture_default_str()
+      ->check(CLI::PositiveNumber);
+  command.add_flag_callback(
+      "--no-shared-memory", [options] { options->shares_memory = false; },
+      "Send pixels as to another machine");
   command.add_flag("--json", options->json, "Print a JSON object");
 }
 

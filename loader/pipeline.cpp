@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "loader/assembly.h"
+#include "loader/borrowed_memory.h"
 #include "loader/read_ahead.h"
 
 namespace tarmill {
@@ -23,6 +24,7 @@ constexpr std::int64_t kPixelsPerTask = 50'000;
 struct Order {
   std::shared_ptr<const EncodedBatch> encoded;
   Pipeline::Done done;
+  std::optional<wire::Loan> loan;  // Emptied if it turns out to be of no use.
   std::optional<Assembly> assembly;
   std::atomic<std::size_t> unpainted = 0;
 };
@@ -37,11 +39,13 @@ struct Slice {
 /// which they were read. It runs in the arena in which it is built.
 class Painters {
  public:
-  Painters(std::size_t threads, std::size_t memory)
-      : pool_(memory),
+  explicit Painters(const PipelineOptions& options)
+      : pool_(options.batch_memory()),
+        room_(options.decoding_memory(), static_cast<std::size_t>(options.threads)),
         lay_out_(graph_, tbb::flow::serial,
                  [this](const std::shared_ptr<Order>& order) { lay_out(order); }),
-        paint_(graph_, threads, [this](const Slice& slice) { paint(slice); }) {}
+        paint_(graph_, static_cast<std::size_t>(options.threads),
+               [this](const Slice& slice) { paint(slice); }) {}
   Painters(const Painters&) = delete;
   Painters& operator=(const Painters&) = delete;
 
@@ -50,18 +54,38 @@ class Painters {
     graph_.wait_for_all();
   }
 
-  void start(std::shared_ptr<const EncodedBatch> encoded, Pipeline::Done done) {
+  void start(std::shared_ptr<const EncodedBatch> encoded, Pipeline::Done done,
+             const std::optional<wire::Loan>& loan) {
     const auto order = std::make_shared<Order>();
     order->encoded = std::move(encoded);
     order->done = std::move(done);
+    order->loan = loan;
     lay_out_.try_put(order);
   }
 
+  void trim() {
+    const std::size_t borrowed =
+        borrowed_.trim(pool_.budget() - std::min(pool_.in_use(), pool_.budget()));
+    pool_.keep_at_most(pool_.budget() - borrowed);
+  }
+
  private:
+  Buffer memory_for(Order& order, std::size_t count, Size size) {
+    require_fit(count, size.bytes(), pool_.budget());
+    if (const auto shared =
+            order.loan ? borrowed_.open(*order.loan, count * size.bytes()) : nullptr) {
+      return {.bytes = shared->bytes().first(count * size.bytes()), .owner = shared};
+    }
+    order.loan.reset();
+    return pool_.take(count * size.bytes());
+  }
+
   void lay_out(const std::shared_ptr<Order>& order) {
     try {
-      const Assembly& assembly =
-          order->assembly.emplace(std::move(order->encoded), pool_, workspaces_.local());
+      const Assembly& assembly = order->assembly.emplace(
+          std::move(order->encoded),
+          [&](std::size_t count, Size size) { return memory_for(*order, count, size); },
+          workspaces_.local());
       const std::size_t count = assembly.count();
       const auto step =
           static_cast<std::size_t>(kPixelsPerTask / assembly.picture_size().pixels() + 1);
@@ -78,12 +102,15 @@ class Painters {
     Order& order = *slice.order;
     if (closing_ || !order.assembly) return;
     Workspace& workspace = workspaces_.local();
-    for (std::size_t i = 0; i < slice.count; ++i) order.assembly->paint(slice.first + i, workspace);
+    for (std::size_t i = 0; i < slice.count; ++i)
+      order.assembly->paint(slice.first + i, workspace, room_);
     if (order.unpainted.fetch_sub(slice.count) > slice.count) return;
 
     Pipeline::Result result;
     try {
-      result = std::move(*order.assembly).finish();
+      Batch batch = std::move(*order.assembly).finish();
+      if (order.loan) batch.fields.find(Batch::kImages)->second.bytes = {};
+      result = std::move(batch);
     } catch (...) {
       result = std::current_exception();
     }
@@ -91,6 +118,8 @@ class Painters {
   }
 
   BufferPool pool_;
+  BorrowedMemory borrowed_;
+  DecodingRoom room_;
   tbb::enumerable_thread_specific<Workspace> workspaces_;
   std::atomic<bool> closing_ = false;
   tbb::flow::graph graph_;
@@ -107,20 +136,23 @@ class Pipeline::Stages {
       : workers_(tbb::global_control::max_allowed_parallelism,
                  static_cast<std::size_t>(options.threads) + 1),
         arena_(options.threads + 1),
-        painters_(arena_.execute(
-            [&] { return std::make_unique<Painters>(options.threads, options.batch_memory()); })),
-        read_ahead_(options.memory - options.batch_memory(), options.reads_in_flight) {}
+        painters_(arena_.execute([&] { return std::make_unique<Painters>(options); })),
+        read_ahead_(options.reading_memory(), options.reads_in_flight) {}
 
-  void submit(const std::shared_ptr<const Feed>& feed, const Wanted& wanted, Done done) {
-    read_ahead_.fetch(feed, wanted,
-                      [this, done = std::move(done)](std::shared_ptr<const EncodedBatch> encoded,
-                                                     const std::exception_ptr& failure) {
-                        if (failure) {
-                          done(failure);
-                        } else {
-                          painters_->start(std::move(encoded), done);
-                        }
-                      });
+  void trim() { painters_->trim(); }
+
+  void submit(const std::shared_ptr<const Feed>& feed, const Wanted& wanted, Done done,
+              const std::optional<wire::Loan>& loan) {
+    read_ahead_.fetch(
+        feed, wanted,
+        [this, loan, done = std::move(done)](std::shared_ptr<const EncodedBatch> encoded,
+                                             const std::exception_ptr& failure) {
+          if (failure) {
+            done(failure);
+          } else {
+            painters_->start(std::move(encoded), done, loan);
+          }
+        });
   }
 
  private:
@@ -134,8 +166,11 @@ Pipeline::Pipeline(const PipelineOptions& options) : stages_(std::make_unique<St
 
 Pipeline::~Pipeline() = default;
 
-void Pipeline::submit(const std::shared_ptr<const Feed>& feed, const Wanted& wanted, Done done) {
-  stages_->submit(feed, wanted, std::move(done));
+void Pipeline::submit(const std::shared_ptr<const Feed>& feed, const Wanted& wanted, Done done,
+                      const std::optional<wire::Loan>& loan) {
+  stages_->submit(feed, wanted, std::move(done), loan);
 }
+
+void Pipeline::trim() { stages_->trim(); }
 
 }  // namespace tarmill

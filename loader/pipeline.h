@@ -4,23 +4,27 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <variant>
 
 #include "common/stream/batch.h"
 #include "common/stream/plan.h"
+#include "common/wire/shared_pixels.h"
 #include "loader/feed.h"
 
 namespace tarmill {
 
 struct PipelineOptions {
   int threads = 1;  // That decode. The result does not depend on it.
-  /// Half is for reading ahead and half for batches. Less makes reads shorter and fewer batches
-  /// ready in advance.
+  /// For all that grows with the work; indexes and the program come on top. Less makes reads
+  /// shorter, fewer batches ready in advance, and large pictures take turns.
   std::size_t memory = std::size_t{2} << 30U;
   /// More hides more latency. Each costs a thread, which is started only once storage is that slow.
   int reads_in_flight = 256;
 
-  [[nodiscard]] std::size_t batch_memory() const { return memory / 2; }
+  [[nodiscard]] std::size_t batch_memory() const { return memory / 8 * 3; }
+  [[nodiscard]] std::size_t reading_memory() const { return memory / 8 * 3; }
+  [[nodiscard]] std::size_t decoding_memory() const { return memory / 4; }
 };
 
 /// Makes micro-batches: read, decode the crop, resize, augment, all into the outgoing message.
@@ -37,7 +41,12 @@ class Pipeline {
   ~Pipeline();
 
   /// Calls `done` on any thread. `wanted` must end within the feed.
-  void submit(const std::shared_ptr<const Feed>& feed, const Wanted& wanted, Done done);
+  /// If the pixels could go into `loan`, the batch's images have their shape but no bytes.
+  void submit(const std::shared_ptr<const Feed>& feed, const Wanted& wanted, Done done,
+              const std::optional<wire::Loan>& loan = {});
+
+  /// To be called now and then.
+  void trim();
 
  private:
   class Stages;

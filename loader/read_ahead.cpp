@@ -12,12 +12,35 @@ constexpr std::uint64_t kLargestJoinedRead = 8 << 20;
 // A client that has not come back for this long has gone, or is evaluating.
 constexpr double kLaneLifeSeconds = 60;
 
-/// A picture to read, and the place that waits for it.
+/// Bytes to read for a sample, and the place that waits for them.
 struct Piece {
-  EncodedBatch::Sample* place;
-  SampleRef sample;
+  ByteView* place;
+  std::int64_t number;
+  const Object* object;
+  std::uint64_t offset;
+  std::uint32_t size;
+  bool is_seek_table = false;
   std::uint64_t at = 0;  // In the buffer.
 };
+
+// A request for each table would cost more than the table saves.
+bool is_worth_seek_tables(const Shard& shard, const Job& job) {
+  constexpr int kShortestRemoteRun = 4;
+  return shard.seek_tables && (!shard.has_remote_seek_tables || job.split == Split::val ||
+                               job.shuffle.run >= kShortestRemoteRun);
+}
+
+void add_pieces(const Feed& feed, EncodedBatch::Sample& place, std::vector<Piece>& pieces) {
+  const SampleRef sample = feed.dataset()[place.number];
+  const Shard& shard = *sample.shard;
+  pieces.push_back({&place.bytes, place.number, shard.object.get(), sample.record().offset,
+                    sample.record().size});
+  const auto [offset, size] = shard.index.seek_table(sample.place);
+  if (size > 0 && is_worth_seek_tables(shard, feed.job())) {
+    pieces.push_back(
+        {&place.seek_table, place.number, shard.seek_tables.get(), offset, size, true});
+  }
+}
 
 struct Extent {
   const Object* object;
@@ -28,27 +51,26 @@ struct Extent {
 
 // Lays the pieces out in one buffer, giving neighbours one extent.
 std::vector<Extent> join_neighbours(std::vector<Piece>& pieces) {
-  std::ranges::sort(pieces, {}, [](const Piece& piece) { return piece.place->number; });
+  std::ranges::sort(
+      pieces, {}, [](const Piece& piece) { return std::pair(piece.is_seek_table, piece.number); });
   std::vector<Extent> extents;
   std::int64_t previous = 0;
   for (Piece& piece : pieces) {
-    const Object* object = piece.sample.shard->object.get();
-    const SampleRecord& record = piece.sample.record();
-    const std::uint64_t end = record.offset + record.size;
+    const std::uint64_t end = piece.offset + piece.size;
     const auto continues = [&](const Extent& last) {
-      return object == last.object && piece.place->number <= previous + 1 &&
-             record.offset >= last.offset &&
-             record.offset <= last.offset + last.size + kLargestGap &&
+      const std::uint64_t gap = piece.number <= previous + 1 ? kLargestGap : 0;
+      return piece.object == last.object && piece.offset >= last.offset &&
+             piece.offset <= last.offset + last.size + gap &&
              end <= last.offset + kLargestJoinedRead;
     };
     if (extents.empty() || !continues(extents.back())) {
       const std::uint64_t at = extents.empty() ? 0 : extents.back().at + extents.back().size;
-      extents.push_back({.object = object, .offset = record.offset, .size = 0, .at = at});
+      extents.push_back({.object = piece.object, .offset = piece.offset, .size = 0, .at = at});
     }
     Extent& extent = extents.back();
     extent.size = std::max(extent.size, end - extent.offset);
-    piece.at = extent.at + (record.offset - extent.offset);
-    previous = piece.place->number;
+    piece.at = extent.at + (piece.offset - extent.offset);
+    previous = piece.number;
   }
   return extents;
 }
@@ -132,9 +154,9 @@ void ReadAhead::plan_reads(Lane& lane, const std::shared_ptr<const Feed>& feed,
       EncodedBatch::Sample& place = place_in(step, column);
       if (place.number >= 0) break;
       const std::int64_t number = feed->sample_at(position);
-      if (step > 0 && number != pieces.back().place->number + 1) break;
+      if (step > 0 && number != pieces.back().number + 1) break;
       place.number = number;
-      pieces.push_back({.place = &place, .sample = feed->dataset()[number]});
+      add_pieces(*feed, place, pieces);
       steps_served = std::max(steps_served, step + 1);
       position += wanted.stride;
     }
@@ -144,7 +166,7 @@ void ReadAhead::plan_reads(Lane& lane, const std::shared_ptr<const Feed>& feed,
   const std::vector<Extent> extents = join_neighbours(pieces);
   const Buffer buffer = pool_.take(extents.back().at + extents.back().size);
   for (const Piece& piece : pieces) {
-    piece.place->bytes = buffer.bytes.subspan(piece.at, piece.sample.record().size);
+    *piece.place = buffer.bytes.subspan(piece.at, piece.size);
   }
   std::vector<Read> reads;
   reads.reserve(extents.size());

@@ -20,6 +20,7 @@ struct EncodedBatch {
   struct Sample {
     std::int64_t number = -1;  // In the dataset; -1 until a read has been planned for it.
     ByteView bytes;
+    ByteView seek_table;  // Unchecked, and empty if it has none.
   };
 
   std::shared_ptr<const Feed> feed;

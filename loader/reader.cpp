@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "common/base/clock.h"
+#include "common/base/random.h"
+#include "loader/effort_meter.h"
 
 namespace tarmill {
 
@@ -75,7 +77,7 @@ void Reader::when_done(std::span<const std::shared_ptr<Transfer>> transfers, Don
 
 void Reader::work(const std::stop_token& stop) {
   constexpr double kCopiedPerSecond = 2e9;
-  while (true) {
+  for (auto turn = static_cast<unsigned>(unique_number());;) {
     Queued next;
     {
       std::unique_lock lock(mutex_);
@@ -88,12 +90,14 @@ void Reader::work(const std::stop_token& stop) {
       if (usual_delay_ > kSlowRead && !queue_.empty()) add_hand();
     }
     const Stopwatch reading;
+    EffortMeter meter(turn);
     std::exception_ptr failure;
     try {
       next.read.object->read(next.read.offset, next.read.into, stop);
     } catch (...) {
       failure = std::current_exception();
     }
+    meter.charge(Effort::read);
     finish(*next.transfer, failure,
            reading.seconds() - static_cast<double>(next.read.into.size()) / kCopiedPerSecond);
   }

@@ -16,6 +16,7 @@ struct Task {
   std::uint64_t id = 0;
   std::shared_ptr<const Feed> feed;
   Wanted wanted;
+  std::optional<wire::Loan> loan;
 };
 
 struct Outgoing {
@@ -64,8 +65,22 @@ std::size_t bytes_per_sample(const Feed& feed, std::int64_t position) {
   return kBookkeeping + stored + (size ? size->bytes() : stored * kUsualCompression);
 }
 
+// Where a few files are huge, the mean says little of one batch.
+std::size_t stored_beyond_usual(const Feed& feed, const Wanted& wanted) {
+  constexpr std::uint64_t kHugeFile = 1 << 20;
+  const Dataset& dataset = feed.dataset();
+  if (dataset.largest_picture() < kHugeFile) return 0;
+  std::size_t stored = 0;
+  for (int i = 0; i < wanted.count; ++i)
+    stored += dataset[feed.sample_at(wanted.first + i)].record().size;
+  const std::size_t usual = dataset.info().picture_bytes /
+                            static_cast<std::size_t>(dataset.size()) *
+                            static_cast<std::size_t>(wanted.count);
+  return stored - std::min(stored, usual);
+}
+
 wire::Pong pong_for(const Catalog& catalog) {
-  wire::Pong pong{.instance = unique_number()};
+  wire::Pong pong{.instance = unique_number(), .realm = wire::sharing_realm()};
   for (const Split split : kSplits) {
     if (const auto& dataset = catalog.dataset(split))
       pong.fingerprints[split] = dataset->info().fingerprint;
@@ -112,6 +127,7 @@ class Server::Loop {
       for (const Outgoing& outgoing : replies_.take_all()) send(outgoing);
       for (const auto& [client, bytes] : releases_.take_all()) admission_.release(client, bytes);
       for (const auto& admitted : admission_.admit()) start(admitted);
+      pipeline_.trim();
     }
   }
 
@@ -127,6 +143,7 @@ class Server::Loop {
           description.dataset = dataset->info();
         send({.client = client, .reply = {.id = id, .body = std::move(description)}});
       } else if (std::holds_alternative<wire::Ping>(request.body)) {
+        pong_.effort = EffortMeter::so_far();
         send({.client = client, .reply = {.id = id, .body = pong_}});
       } else {
         queue(client, id, std::get<wire::Fetch>(request.body));
@@ -147,14 +164,16 @@ class Server::Loop {
   }
 
   void queue(const std::string& client, std::uint64_t id, const wire::Fetch& fetch) {
-    Task task{.id = id, .feed = catalog_.feed(fetch.job), .wanted = fetch.wanted};
+    Task task{
+        .id = id, .feed = catalog_.feed(fetch.job), .wanted = fetch.wanted, .loan = fetch.loan};
     if (fetch.wanted.first + fetch.wanted.count > task.feed->end()) {
       throw UsageError("the request reaches past position {}, the last.", task.feed->end() - 1);
     }
     const auto count = static_cast<std::size_t>(fetch.wanted.count);
     const std::size_t each = bytes_per_sample(*task.feed, fetch.wanted.first);
     require_fit(count, each, batch_memory_);
-    if (!admission_.offer(client, count * each, std::move(task))) {
+    const std::size_t bytes = count * each + stored_beyond_usual(*task.feed, fetch.wanted);
+    if (!admission_.offer(client, bytes, std::move(task))) {
       throw UsageError("over {} requests are unanswered.", Admission<Task>::kMostWaiting);
     }
   }
@@ -174,7 +193,8 @@ class Server::Loop {
       }
       replies_.post({.client = ticket->client(), .reply = std::move(reply)});
     };
-    pipeline_.submit(admitted.request.feed, admitted.request.wanted, deliver);
+    pipeline_.submit(admitted.request.feed, admitted.request.wanted, deliver,
+                     admitted.request.loan);
   }
 
   void send(const Outgoing& outgoing) {
@@ -184,7 +204,7 @@ class Server::Loop {
   }
 
   Catalog catalog_;
-  const wire::Pong pong_;
+  wire::Pong pong_;
   const std::size_t batch_memory_;
   Mailbox<Released> releases_;  // Before all that may hold a ticket.
   Mailbox<Outgoing> replies_;

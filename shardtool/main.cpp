@@ -12,6 +12,11 @@ namespace {
 
 constexpr const char* kShardsHelp = "Paths, URLs, pipe: commands, brace ranges, globs or folders";
 
+void add_seek_table_switch(CLI::App& command, bool& wanted) {
+  command.add_flag_callback(
+      "--no-seek-tables", [&wanted] { wanted = false; }, "Quicker now, and slower for every epoch");
+}
+
 void add_output_options(CLI::App& command, OutputOptions& output) {
   output.limit.bytes = 1'000'000'000;
   command.add_option("--name", output.name, "Starts each shard's name (default: the source's)");
@@ -25,6 +30,7 @@ void add_output_options(CLI::App& command, OutputOptions& output) {
       ->check(CLI::Range(1, 1'000'000'000))
       ->excludes(by_size);
   command.add_option("--seed", output.seed, "Decides every random choice")->capture_default_str();
+  add_seek_table_switch(command, output.seek_tables);
 }
 
 void add_field_options(CLI::App& command, Fields& fields) {
@@ -103,7 +109,7 @@ void define_inspection(Program& program, const char* name, const char* summary,
 
 void define_index(Program& program) {
   const auto options = std::make_shared<IndexOptions>();
-  CLI::App& command = program.command("index", "Read shards once, and write indexes with checksums",
+  CLI::App& command = program.command("index", "Read shards once, for checksums and seek tables",
                                       "/mnt/imagenet --out indexes", [options] {
                                         write_indexes(*options);
                                         return ExitStatus::done;
@@ -113,6 +119,7 @@ void define_index(Program& program) {
       "--out", options->output,
       "A folder for the indexes, to name as data.index (default: beside the shards)");
   add_field_options(command, options->fields);
+  add_seek_table_switch(command, options->seek_tables);
 }
 
 void define_commands(Program& program) {

@@ -14,6 +14,7 @@ tarmill_tests(data_tests
     common/augment/chain_test.cpp
     common/base/atomic_file_test.cpp
     common/base/random_test.cpp
+    common/image/baseline_test.cpp
     common/image/jpeg_test.cpp
     common/image/resample_test.cpp
     common/order/sample_order_test.cpp
@@ -29,13 +30,14 @@ tarmill_tests(data_tests
     common/storage/object_test.cpp
     common/storage/secrets_test.cpp
     common/wire/protocol_test.cpp
+    common/wire/shared_pixels_test.cpp
     loader/admission_test.cpp
     loader/read_ahead_test.cpp
     loader/server_test.cpp
   PRIVATE tarmill_loader hwy::hwy JPEG::JPEG ZLIB::ZLIB)
 
 # Always compiled, so that they cannot rot. Only the sanitize preset can link them.
-foreach(input braces index label request)
+foreach(input braces index jpeg label request)
   tarmill_library(${input}_target SOURCES fuzz/${input}_fuzzer.cpp PUBLIC tarmill_common)
   if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
     tarmill_program(${input}_fuzzer SOURCES fuzz/${input}_fuzzer.cpp PRIVATE tarmill_common)

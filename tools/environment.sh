@@ -50,22 +50,44 @@ find_installer() {
   printf '%s\n' "$1/bin/micromamba"
 }
 
+# install_environment DEPS PREFIX FILE
+install_environment() {
+  local installer packages
+  installer=$(find_installer "$1") || exit
+  # Given as arguments, because only then do all three ignore the user's own channels.
+  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$3")
+  rm -rf "$2"
+  "$installer" create --yes --quiet --prefix "$2" --override-channels --channel conda-forge \
+    "${packages[@]}" >&2
+}
+
+# set_up_peers CHECKOUT
+# A peer that cannot be installed is left out, and the benchmark says so.
+set_up_peers() {
+  local prefix=$1/.deps/peers package
+  [[ ! -f $prefix/.complete ]] || return 0
+  say "Installing the other loaders (about 6 GB, once) into $prefix"
+  install_environment "$1/.deps" "$prefix" "$1/bench/peers/environment.yml" || return 0
+  for package in spdl==0.8.0 ffcv==1.0.2; do
+    PATH=$prefix/bin:$PATH PKG_CONFIG_PATH=$prefix/lib/pkgconfig CXX=g++ \
+      "$prefix/bin/python" -m pip install --quiet "$package" >&2 || say "$package could not be installed."
+  done
+  touch "$prefix/.complete"
+}
+
 # set_up_environment CHECKOUT
 set_up_environment() {
   local deps=$1/.deps
-  local prefix=$deps/env wanted installer packages
+  local prefix=$deps/env wanted
   [[ $(uname -sm) == 'Linux x86_64' ]] ||
     fail "the ready-made environment is for Linux on x86-64. Elsewhere, see docs/building.md."
   # An environment cannot be moved, so its place is part of what it must match.
   wanted="$prefix $(sha256sum <"$1/environment.yml")"
   if [[ ! -f $prefix/.complete || $(<"$prefix/.complete") != "$wanted" ]]; then
-    installer=$(find_installer "$deps") || exit
-    say "Installing the dependencies (about 4 GB, once) into $prefix with $installer"
-    # Given as arguments, because only then do all three ignore the user's own channels.
-    mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$1/environment.yml")
-    rm -rf "$prefix" "$1/build/CMakeCache.txt"
-    "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
-      "${packages[@]}" >&2 || fail "the dependencies could not be installed. Run this again."
+    say "Installing the dependencies (about 4 GB, once) into $prefix"
+    rm -f "$1/build/CMakeCache.txt"
+    install_environment "$deps" "$prefix" "$1/environment.yml" ||
+      fail "the dependencies could not be installed. Run this again."
     printf '%s\n' "$wanted" >"$prefix/.complete"
   fi
   unset PYTHONHOME PYTHONPATH

@@ -77,13 +77,25 @@ void Chain::draw(Size picture, std::uint64_t seed, std::int64_t position, Draft&
   }
 }
 
-void Chain::apply(Draft& draft, ConstView in, View out) const {
+void Chain::apply(Draft& draft, ConstView in, View out, const Progress& progress) const {
   if (stages_.empty()) copy_pixels(in, out);
-  for (std::size_t i = 0; i < stages_.size(); ++i) {
-    const bool last = i + 1 == stages_.size();
-    const View made = last ? out : draft.canvases_[i % 2].view(draft.boxes_[i + 1]);
-    stages_[i]->apply(draft.params_[i], in, made);
+  for (std::size_t i = 0, pass = 0; i < stages_.size(); ++pass) {
+    const Params& params = draft.params_[i];
+    const auto scaling = stages_[i]->as_scaling(params);
+    const auto mirror =
+        i + 1 < stages_.size() ? stages_[i + 1]->as_mirror(draft.params_[i + 1]) : std::nullopt;
+    const std::size_t next = i + (mirror && (scaling || !*mirror) ? 2 : 1);
+    const View made =
+        next == stages_.size() ? out : draft.canvases_[pass % 2].view(draft.boxes_[next]);
+    const View before_mirror{.data = made.data, .box = draft.boxes_[i + 1], .stride = made.stride};
+    if (scaling) {
+      scaling->apply(in, before_mirror, mirror.value_or(false));
+    } else {
+      stages_[i]->apply(params, in, before_mirror);
+    }
+    if (progress) progress(scaling.has_value());
     in = made;
+    i = next;
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -26,6 +27,9 @@ class Chain {
     std::array<Canvas, 2> canvases_;
   };
 
+  /// Hears of each pass over the pixels once it is done, and of whether it scaled them.
+  using Progress = std::function<void(bool scaled)>;
+
   /// Reads a list such as `[{resize: {size: 256}}, flip]`, and writes its defaults into it.
   explicit Chain(const Setting& stages);
 
@@ -36,7 +40,7 @@ class Chain {
   void draw(Size picture, std::uint64_t seed, std::int64_t position, Draft& draft) const;
 
   /// `in` covers `draft.needs()`, and `out` is the whole of `draft.output()`.
-  void apply(Draft& draft, ConstView in, View out) const;
+  void apply(Draft& draft, ConstView in, View out, const Progress& progress = {}) const;
 
  private:
   std::vector<std::unique_ptr<Stage>> stages_;

@@ -35,6 +35,10 @@ class Flip final : public Stage {
     }
   }
 
+  [[nodiscard]] std::optional<bool> as_mirror(const Params& params) const override {
+    return params.get<Choice>().mirrored;
+  }
+
  private:
   struct Choice {
     bool mirrored = false;

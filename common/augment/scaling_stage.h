@@ -22,6 +22,10 @@ class ScalingStage : public Stage {
     params.get<Scaling>().apply(in, out);
   }
 
+  [[nodiscard]] std::optional<Scaling> as_scaling(const Params& params) const final {
+    return params.get<Scaling>();
+  }
+
  private:
   [[nodiscard]] virtual Scaling choose(Size in, Key key) const = 0;
 };

@@ -7,7 +7,7 @@
 #include <type_traits>
 
 #include "common/base/random.h"
-#include "common/image/image.h"
+#include "common/image/resample.h"
 
 namespace tarmill {
 
@@ -50,6 +50,13 @@ class Stage {
 
   /// Fills `out` from `in`, which covers `needs(params, out.box)`.
   virtual void apply(const Params& params, ConstView in, View out) const = 0;
+
+  /// These let a chain save a pass over the pixels. A stage that only scales says how; one that
+  /// mirrors from left to right or else does nothing says which.
+  [[nodiscard]] virtual std::optional<Scaling> as_scaling(const Params& /*params*/) const {
+    return {};
+  }
+  [[nodiscard]] virtual std::optional<bool> as_mirror(const Params& /*params*/) const { return {}; }
 };
 
 }  // namespace tarmill

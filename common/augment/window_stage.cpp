@@ -57,12 +57,13 @@ void WindowStage::apply(const Params& params, ConstView in, View out) const {
       continue;
     }
     const auto pad = [&](int from, int to) {
+      if (border_.mode == Border::Mode::constant) {
+        std::fill(out.at(y, from), out.at(y, to), border_.fill);
+        return;
+      }
       for (int x = from; x < to; ++x) {
-        if (const auto column = source_index(corner.left + x, picture.width, border_.mode)) {
-          std::memcpy(out.at(y, x), in.at(*row, *column), kChannels);
-        } else {
-          std::memset(out.at(y, x), border_.fill, kChannels);
-        }
+        const int column = source_index(corner.left + x, picture.width, border_.mode).value_or(0);
+        std::memcpy(out.at(y, x), in.at(*row, column), kChannels);
       }
     };
     pad(out.box.left, inside);

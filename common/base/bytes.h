@@ -45,7 +45,11 @@ class ByteWriter {
     append(bytes_of(text));
   }
 
-  void append(ByteView bytes) { std::ranges::copy(bytes, std::back_inserter(bytes_)); }
+  void append(ByteView bytes) {
+    const std::size_t start = bytes_.size();
+    bytes_.resize(start + bytes.size());
+    std::ranges::copy(bytes, std::span(bytes_).subspan(start).begin());
+  }
 
   [[nodiscard]] ByteView view() const { return bytes_; }
   [[nodiscard]] Bytes take() && { return std::move(bytes_); }

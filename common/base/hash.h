@@ -1,7 +1,5 @@
 #pragma once
 
-#include <xxhash.h>
-
 #include <cstdint>
 
 #include "common/base/bytes.h"
@@ -10,8 +8,6 @@ namespace tarmill {
 
 /// XXH3, 64 bits: the checksum of every tarmill format. To hash several pieces, pass each result
 /// as the next seed.
-[[nodiscard]] inline std::uint64_t hash_bytes(ByteView bytes, std::uint64_t seed = 0) {
-  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
-}
+[[nodiscard]] std::uint64_t hash_bytes(ByteView bytes, std::uint64_t seed = 0);
 
 }  // namespace tarmill

@@ -24,8 +24,9 @@ class Codec {
   virtual Size open(ByteView bytes) = 0;
 
   /// The pixels of `box`, equal to those of a whole decode, and valid until the next `open`.
-  /// At most one call follows each `open`.
-  virtual ConstView decode(Box box) = 0;
+  /// At most one call follows each `open`. `seek_table` is empty, or was made from these very
+  /// bytes.
+  virtual ConstView decode(Box box, ByteView seek_table) = 0;
 };
 
 }  // namespace tarmill

@@ -17,12 +17,13 @@ inline constexpr std::size_t kMagicBytes = 16;
 [[nodiscard]] std::optional<std::string_view> picture_field(ByteView bytes);
 
 /// Chooses the codec from a picture's bytes, whatever its name, and applies the limits on size.
-class Decoder final : public Codec {
+class Decoder {
  public:
   Decoder();
 
-  Size open(ByteView bytes) override;
-  ConstView decode(Box box) override { return current_->decode(box); }
+  /// As those of `Codec`.
+  Size open(ByteView bytes);
+  ConstView decode(Box box, ByteView seek_table = {}) { return current_->decode(box, seek_table); }
 
  private:
   std::vector<std::unique_ptr<Codec>> codecs_;

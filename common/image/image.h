@@ -82,9 +82,15 @@ inline void copy_pixels(ConstView in, View out) {
 /// Memory for one picture after another, which allocates only to grow.
 class Canvas {
  public:
-  /// The pixels are left as they were. Ends the life of earlier views.
+  /// So much may be written past a view's last pixel.
+  static constexpr std::size_t kSlackBytes = 192;
+
+  /// The pixels may be anything. Ends the life of earlier views.
   [[nodiscard]] View view(Box box) {
-    bytes_.resize(std::max(bytes_.size(), box.size().bytes()));
+    if (const std::size_t size = box.size().bytes() + kSlackBytes; size > bytes_.size()) {
+      bytes_ = Bytes();  // First, so that both are never held at once.
+      bytes_.resize(size);
+    }
     return View::dense(bytes_.data(), box);
   }
 

@@ -6,8 +6,11 @@
 
 namespace tarmill {
 
-/// Decodes only the rows and columns that a box needs. A JPEG is bad if its header fails, it has
-/// no end marker, or libjpeg finds its data corrupt before the box's last row.
+/// Our own decoder where it applies, and libjpeg for the rest. Pixels and verdicts are libjpeg's.
 [[nodiscard]] std::unique_ptr<Codec> make_jpeg_codec();
+
+/// What lets that codec jump to any box of `picture`, in 3% of its size. Empty if it is small, is
+/// of another kind, or has a fault.
+[[nodiscard]] Bytes make_seek_table(ByteView picture);
 
 }  // namespace tarmill

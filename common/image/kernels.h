@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -20,8 +21,14 @@ struct RowWeights {
 void blend_rows(const std::uint8_t* first_row, std::ptrdiff_t stride, RowWeights weights,
                 std::span<std::uint8_t> out);
 
-/// Filters a line of pixels into `width` others. Reads up to `line_padding` bytes past its end.
-void blend_columns(const std::uint8_t* line, const Taps& taps, int width, std::uint8_t* out);
+/// Two at a time share the work of fetching their taps. They may be one and the same.
+struct LinePair {
+  std::array<const std::uint8_t*, 2> in;
+  std::array<std::uint8_t*, 2> out;
+};
+
+/// Filters lines of pixels into lines of `width`. Reads up to `line_padding` bytes past their ends.
+void blend_columns(LinePair lines, const Taps& taps, int width);
 
 [[nodiscard]] inline std::size_t line_padding(const Taps& taps) {
   return static_cast<std::size_t>(taps.pairs()) * 2 * kChannels + 16;

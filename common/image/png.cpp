@@ -35,7 +35,7 @@ class PngCodec final : public Codec {
     return size_;
   }
 
-  ConstView decode(Box box) override {
+  ConstView decode(Box box, ByteView /*seek_table*/) override {
     const View view = canvas_.view(Box::whole(size_));
     rows_.clear();
     for (int y = 0; y < size_.height; ++y) rows_.push_back(view.row(y));

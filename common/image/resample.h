@@ -14,7 +14,8 @@ struct Scaling {
 
   /// Makes `out.box` of the result from `in`, which must cover `needs(out.box)`. Integer
   /// arithmetic, so the bytes are the same on every processor; within 2 levels of Pillow's.
-  void apply(ConstView in, View out) const;
+  /// If `mirrored`, each row of `out` is written from right to left.
+  void apply(ConstView in, View out, bool mirrored = false) const;
 };
 
 }  // namespace tarmill

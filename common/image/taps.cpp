@@ -72,4 +72,13 @@ void Taps::compute(int from, int to, Range wanted) {
   }
 }
 
+void Taps::reverse() {
+  std::ranges::reverse(inputs_);
+  const std::ptrdiff_t each = std::ptrdiff_t{pairs_} * 2;
+  for (auto low = weights_.begin(), high = weights_.end() - each; low < high;
+       low += each, high -= each) {
+    std::swap_ranges(low, low + each, high);
+  }
+}
+
 }  // namespace tarmill

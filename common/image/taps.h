@@ -23,8 +23,13 @@ class Taps {
   /// For the outputs `wanted`, which are then numbered from 0. Reuses its memory.
   void compute(int from, int to, Range wanted);
 
+  /// Numbers the outputs from the other end.
+  void reverse();
+
   /// Counted from the first input that any output uses.
   [[nodiscard]] Range inputs(int output) const { return inputs_[static_cast<std::size_t>(output)]; }
+
+  [[nodiscard]] const Range* all_inputs() const { return inputs_.data(); }
 
   /// `pairs()` pairs of weights, zero past the output's own inputs.
   [[nodiscard]] const std::int16_t* weights(int output) const {

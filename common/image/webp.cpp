@@ -19,7 +19,7 @@ class WebpCodec final : public Codec {
   }
 
   // libwebp's own cropping smooths colours differently at the crop's edges.
-  ConstView decode(Box box) override {
+  ConstView decode(Box box, ByteView /*seek_table*/) override {
     const View view = canvas_.view(Box::whole(size_));
     if (WebPDecodeRGBInto(bytes_.data(), bytes_.size(), view.data, size_.bytes(),
                           static_cast<int>(view.stride)) == nullptr) {

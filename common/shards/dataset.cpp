@@ -155,6 +155,7 @@ void Dataset::summarise() {
       info_.fingerprint = hash_bytes(bytes_of(shard.index.key(place)), info_.fingerprint);
       info_.fingerprint = hash_bytes(bytes_of<std::uint32_t>(numbers), info_.fingerprint);
       info_.picture_bytes += sample.size;
+      largest_picture_ = std::max(largest_picture_, sample.size);
       labels.add(sample.label);
       if (info_.samples++ == 0 || std::cmp_greater(sample.label, info_.top_label)) {
         info_.top_label = static_cast<int>(sample.label);

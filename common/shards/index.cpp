@@ -21,7 +21,7 @@ constexpr std::uint32_t kMaxSections = 64;
 constexpr std::array<std::string_view, 5> kSkipReasons{"no_image", "no_label", "bad_label",
                                                        "duplicate_member", "too_large"};
 
-constexpr std::array<std::string_view, 4> kFrontSections{"SMPL", "KEYS", "SKIP", "FLDS"};
+constexpr std::array<std::string_view, 5> kFrontSections{"SMPL", "KEYS", "SKIP", "FLDS", "ENDS"};
 
 struct Section {
   std::uint64_t offset = 0;
@@ -79,7 +79,22 @@ void check_records(const ShardIndex& index) {
   }
 }
 
+void check_seek_tables(const ShardIndex& index, std::uint64_t all_bytes) {
+  const auto& ends = index.seek_table_ends;
+  bool sound = ends.size() <= index.samples.size() && std::ranges::is_sorted(ends) &&
+               (ends.empty() || (index.has_checksums && ends.back() <= all_bytes));
+  for (std::size_t i = 0; sound && i < ends.size(); ++i)
+    sound = index.seek_table(i).size <= index.samples[i].size;
+  if (!sound) throw DataError("it lists a seek table that cannot exist");
+}
+
 }  // namespace
+
+ShardIndex::Extent ShardIndex::seek_table(std::size_t sample) const {
+  if (sample >= seek_table_ends.size()) return {};
+  const std::uint32_t start = sample == 0 ? 0 : seek_table_ends[sample - 1];
+  return {.offset = seek_tables_start + start, .size = seek_table_ends[sample] - start};
+}
 
 std::string_view name_of(SkipReason reason) {
   return kSkipReasons.at(static_cast<std::size_t>(reason));
@@ -141,6 +156,10 @@ Bytes encode_index(const ShardIndex& index) {
       {"SKIP", skipped.view()}};
   const std::string fields = index.fields.text();
   if (!fields.empty()) sections.emplace_back("FLDS", bytes_of(fields));
+  if (!index.seek_tables.empty()) {
+    sections.emplace_back("ENDS", bytes_of<std::uint32_t>(index.seek_table_ends));
+    sections.emplace_back("SEEK", index.seek_tables);
+  }
 
   ByteWriter out;
   out.append(bytes_of(kIndexMagic));
@@ -200,7 +219,13 @@ ShardIndex read_index(const Object& file) {
     const auto fields = split(text_of(read_section("FLDS")), "\n");
     index.fields = {.image = std::string(fields.front()), .label = std::string(fields.back())};
   }
+  if (sections.contains("ENDS")) {
+    for (ByteReader ends(read_section("ENDS")); !ends.at_end();)
+      index.seek_table_ends.push_back(ends.get<std::uint32_t>());
+    index.seek_tables_start = sections["SEEK"].offset;
+  }
   check_records(index);
+  check_seek_tables(index, sections["SEEK"].size);
   return index;
 }
 

@@ -64,6 +64,18 @@ struct ShardIndex {
   std::string keys;
   std::vector<SkippedSample> skipped;
 
+  /// Each sample's seek table ends there among them all. Samples beyond this list have none.
+  std::vector<std::uint32_t> seek_table_ends;
+  Bytes seek_tables;                    // Only while an index is being made.
+  std::uint64_t seek_tables_start = 0;  // In the file that it was read from.
+
+  struct Extent {
+    std::uint64_t offset = 0;
+    std::uint32_t size = 0;
+  };
+  /// In that file.
+  [[nodiscard]] Extent seek_table(std::size_t sample) const;
+
   void add(std::string_view key, SampleRecord record);
   [[nodiscard]] std::string_view key(std::size_t sample) const;
 
@@ -80,7 +92,7 @@ inline constexpr std::size_t kIndexMagicBytes = 8;
 
 [[nodiscard]] Bytes encode_index(const ShardIndex& index);
 
-/// Reads only the sections that it knows. Throws `DataError` if `file` is not a sound index.
+/// Reads all but the seek tables. Throws `DataError` if `file` is not a sound index.
 [[nodiscard]] ShardIndex read_index(const Object& file);
 
 }  // namespace tarmill

@@ -14,11 +14,9 @@ namespace {
 constexpr std::uint64_t kMaxIndexInMemory = 4ULL << 30U;
 
 std::unique_ptr<Object> find_index_file(const std::string& name, const ShardAccess& access) {
-  auto file = find_object(name, access.storage);
+  auto file = find_object(name, access.storage.for_first_contact());
   if (!file || (is_local(name) && !access.cache_mounts)) return file;
-  if (!file->has_ranges()) {
-    return std::make_unique<MemoryObject>(file->name(), read_whole(*file, kMaxIndexInMemory));
-  }
+  if (!file->has_ranges()) return file;
   Cache* const cache = access.usable_cache();
   if (cache == nullptr) return file;
   cache->claim(file->identity().hash());
@@ -26,7 +24,9 @@ std::unique_ptr<Object> find_index_file(const std::string& name, const ShardAcce
 }
 
 // NVIDIA DALI gives its own indexes the same ending.
-bool is_dali_index(const Object& file) { return text_of(read_start(file, 3)) == "v1."; }
+bool is_dali_index(const Object& file) {
+  return file.has_ranges() && text_of(read_start(file, 3)) == "v1.";
+}
 
 void warn_of_other_fields(const std::string& index) {
   static std::atomic_flag warned;
@@ -69,11 +69,19 @@ std::optional<PreparedIndex> find_prepared_index(const std::string& shard,
     try {
       file = name ? find_index_file(*name, access) : nullptr;
       if (!file) continue;
-      ShardIndex index = read_index(*file);
+      ShardIndex index = file->has_ranges()
+                             ? read_index(*file)
+                             : read_index(MemoryObject("", read_whole(*file, kMaxIndexInMemory)));
       if (signature && index.signature != *signature)
         throw DataError("it does not match its shard");
+      // From a server with no ranges, each table would cost the whole file.
+      if (!file->has_ranges()) index.seek_table_ends = {};
       if (index.fields == access.fields) {
-        return PreparedIndex{.file = std::move(file), .index = std::move(index)};
+        PreparedIndex found{.name = file->name(),
+                            .modified_ns = file->identity().modified_ns,
+                            .index = std::move(index)};
+        if (!found.index.seek_table_ends.empty()) found.file = std::move(file);
+        return found;
       }
       warn_of_other_fields(file->name());
     } catch (const DataError& error) {

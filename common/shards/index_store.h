@@ -22,8 +22,10 @@ namespace tarmill {
 void require_replaceable_index(const Path& path);
 
 struct PreparedIndex {
-  std::unique_ptr<Object> file;
+  std::string name;
+  std::int64_t modified_ns = 0;
   ShardIndex index;
+  std::unique_ptr<Object> file;  // Kept open only for its seek tables.
 };
 
 using IndexComplaint = std::function<void(const std::string& index, std::string_view why)>;

@@ -5,6 +5,7 @@
 #include "common/base/hash.h"
 #include "common/shards/copied_shard.h"
 #include "common/shards/scan.h"
+#include "common/shards/seek_tables.h"
 #include "common/storage/cached_object.h"
 #include "common/storage/decompress.h"
 #include "common/storage/location.h"
@@ -24,9 +25,8 @@ void ShardOpening::look_for_index() {
   prepared_ = find_prepared_index(name_, signature_, *access_);
   // The signature covers only a shard's ends. A local one that is newer than its index was copied
   // or was edited, and its headers and labels tell which. Uploads end in any order.
-  trusts_prepared_ =
-      prepared_ && (!is_local(name_) || !is_local(prepared_->file->name()) ||
-                    origin_->identity().modified_ns <= prepared_->file->identity().modified_ns);
+  trusts_prepared_ = prepared_ && (!is_local(name_) || !is_local(prepared_->name) ||
+                                   origin_->identity().modified_ns <= prepared_->modified_ns);
   if (!trusts_prepared_) cached_ = find_cached_index(*origin_, *access_);
   if (cached_ && signature_ && cached_->signature != *signature_) {
     access_->cache->remove(cached_index_entry(*origin_, access_->fields));
@@ -40,6 +40,15 @@ std::optional<std::uint64_t> ShardOpening::bytes_for_first_pass() const {
 }
 
 Shard ShardOpening::finish() && {
+  Shard shard = open_and_index();
+  if (prepared_ && !shard.index.seek_table_ends.empty()) {
+    shard.has_remote_seek_tables = !is_local(prepared_->name);
+    shard.seek_tables = as_seek_table_source(std::move(prepared_->file));
+  }
+  return shard;
+}
+
+Shard ShardOpening::open_and_index() {
   if (!signature_) {
     if (Cache* const cache = access_->usable_cache()) cache->claim(origin_->identity().hash());
     auto copied = std::make_unique<CopiedShard>(std::move(origin_), *access_);
@@ -69,7 +78,7 @@ Shard ShardOpening::finish() && {
 ShardIndex ShardOpening::settle(ShardIndex scanned) {
   if (!prepared_) return scanned;
   if (prepared_->index.agrees_with(scanned)) return std::move(prepared_->index);
-  warn_index_not_used(prepared_->file->name(), "its shard has changed");
+  warn_index_not_used(prepared_->name, "its shard has changed");
   return scanned;
 }
 

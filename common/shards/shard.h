@@ -11,6 +11,8 @@ namespace tarmill {
 struct Shard {
   std::unique_ptr<Object> object;  // A plain tar, however it is stored.
   ShardIndex index;
+  std::unique_ptr<Object> seek_tables;  // Its index file; null if that has none.
+  bool has_remote_seek_tables = false;
   bool is_copied = false;  // Whether any read needs the whole shard in the cache.
 };
 
@@ -32,6 +34,7 @@ class ShardOpening {
  private:
   [[nodiscard]] std::optional<ShardSignature> probe() const;
   [[nodiscard]] std::optional<ShardSignature> recall_or_probe(Cache& cache) const;
+  [[nodiscard]] Shard open_and_index();
   [[nodiscard]] ShardIndex settle(ShardIndex scanned);
 
   std::string name_;

@@ -16,6 +16,8 @@ class CachedObject final : public Object {
   [[nodiscard]] const std::string& name() const override { return inner_->name(); }
   [[nodiscard]] Identity identity() const override { return inner_->identity(); }
 
+  [[nodiscard]] bool has_ranges() const override { return inner_->has_ranges(); }
+
   void read(std::uint64_t offset, std::span<std::uint8_t> into,
             const std::stop_token& stop) const override {
     std::optional<BlockFile> blocks;

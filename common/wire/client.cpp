@@ -74,9 +74,7 @@ class LoaderClient final : public BatchSource {
     for (auto& [endpoint, link] : loaders_.links()) {
       try {
         if (link.tend()) take_back(link);
-        for (auto frames = link.receive(); !frames.empty(); frames = link.receive()) {
-          answered = accept(link, wire::decode_reply(frames)) || answered;
-        }
+        while (auto reply = link.receive()) answered = accept(link, *std::move(reply)) || answered;
       } catch (const DataError& error) {
         throw DataError("{}: cannot use this loader: {}", endpoint, error.what());
       }

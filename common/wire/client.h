@@ -16,6 +16,8 @@ struct ClientOptions {
   /// Micro-batches asked for ahead of need. More hides longer pauses and costs their memory.
   int credits = 4;
   std::optional<wire::ClientKeys> keys;
+  /// Whether a loader on this machine may paint batches straight into our memory.
+  bool shares_memory = true;
 };
 
 /// A source that asks `loaders`: ZeroMQ endpoints, or `dns:NAME:PORT` for every address of a name.

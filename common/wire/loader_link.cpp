@@ -25,7 +25,24 @@ LoaderLink::LoaderLink(zmq::context_t& context, std::string endpoint, const Clie
   open_pings();
 }
 
-void LoaderLink::send(const Request& request) { send_request(data_, request); }
+void LoaderLink::send(const Request& request) {
+  Request sent = request;
+  auto* const fetch = std::get_if<Fetch>(&sent.body);
+  if (fetch != nullptr && options_.shares_memory && pong_.realm == sharing_realm()) {
+    fetch->loan = lender_.lend(sent.id, fetch->wanted.count);
+  }
+  send_request(data_, sent);
+}
+
+std::optional<Reply> LoaderLink::receive() {
+  const auto frames = wire::receive(data_);
+  return frames.empty() ? std::nullopt : std::optional(lender_.settle(frames));
+}
+
+void LoaderLink::hang_up() {
+  data_ = connect();
+  lender_.write_off();
+}
 
 bool LoaderLink::tend() {
   const std::uint64_t instance = pong_.instance;

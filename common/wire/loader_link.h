@@ -6,6 +6,7 @@
 
 #include "common/base/clock.h"
 #include "common/wire/client.h"
+#include "common/wire/lender.h"
 #include "common/wire/sockets.h"
 
 namespace tarmill::wire {
@@ -22,9 +23,10 @@ class LoaderLink {
   [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
 
   void send(const Request& request);
-  [[nodiscard]] std::vector<Frame> receive() { return wire::receive(data_); }
+  /// Empty if none has come.
+  [[nodiscard]] std::optional<Reply> receive();
   /// Drops all that is queued or on its way.
-  void hang_up() { data_ = connect(); }
+  void hang_up();
 
   /// Keeps up the pings. Returns whether the loader turns out to have been restarted.
   [[nodiscard]] bool tend();
@@ -33,6 +35,7 @@ class LoaderLink {
   [[nodiscard]] bool is_up() const;
   /// 0 if it lacks the split, or has never answered.
   [[nodiscard]] std::uint64_t fingerprint(Split split) const { return pong_.fingerprints[split]; }
+  [[nodiscard]] const Effort& effort() const { return pong_.effort; }
   /// Whether it accepts connections, but time after time not our keys or our lack of them.
   [[nodiscard]] bool rejects_us() const;
 
@@ -53,6 +56,7 @@ class LoaderLink {
   zmq::socket_t pings_;
   zmq::socket_t monitor_;
 
+  Lender lender_;
   Pong pong_;
   std::optional<Stopwatch> unanswered_;  // Since the oldest ping that is.
   Stopwatch since_ping_;

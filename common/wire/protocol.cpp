@@ -12,6 +12,7 @@ enum class Kind : std::uint16_t {  // NOLINT(performance-enum-size): two bytes o
   describe = 1,
   fetch = 2,
   ping = 3,
+  fetch_into = 4,
   description = 129,
   batch = 130,
   pong = 131,
@@ -105,7 +106,7 @@ void write_batch(ByteWriter& out, const Batch& batch) {
   }
 }
 
-Array read_array(ByteReader& in, const Frame& frame) {
+Array read_array(ByteReader& in, const Frame& frame, bool may_be_longer) {
   Array array{.dtype = static_cast<DType>(read_within<std::uint8_t>(in, "element type", 1, 3)),
               .bytes = frame.bytes,
               .owner = frame.owner};
@@ -114,22 +115,24 @@ Array read_array(ByteReader& in, const Frame& frame) {
     array.shape.push_back(read_within<std::int64_t>(in, "length", 0, kMaxPosition));
     if (__builtin_mul_overflow(size, array.shape.back(), &size)) throw DataError("it is too large");
   }
-  if (size != frame.bytes.size()) throw DataError("a field does not have the size it declares");
+  if (may_be_longer) array.bytes = array.bytes.first(std::min(size, array.bytes.size()));
+  if (size != array.bytes.size()) throw DataError("a field does not have the size it declares");
   // ZeroMQ leaves small frames at any address within its receive buffer.
   if (reinterpret_cast<std::uintptr_t>(array.bytes.data()) % size_of(array.dtype) != 0) {
-    auto aligned = std::make_shared<Bytes>(frame.bytes.begin(), frame.bytes.end());
+    auto aligned = std::make_shared<Bytes>(array.bytes.begin(), array.bytes.end());
     array.bytes = *aligned;
     array.owner = std::move(aligned);
   }
   return array;
 }
 
-Batch read_batch(ByteReader& in, std::span<const Frame> frames) {
+Batch read_batch(ByteReader& in, std::span<const Frame> frames, const Frame& lent) {
   Batch batch{.first = in.get<std::int64_t>()};
   if (in.get<std::uint32_t>() != frames.size()) throw DataError("it lacks a frame for each field");
   for (const Frame& frame : frames) {
     const std::string name(in.get_text());
-    batch.fields[name] = read_array(in, frame);
+    const bool is_lent = name == Batch::kImages && frame.bytes.empty();
+    batch.fields[name] = read_array(in, is_lent ? lent : frame, is_lent);
   }
   for (auto left = in.get<std::uint32_t>(); left > 0; --left) {
     batch.bad.push_back({.sample = in.get<std::int64_t>(),
@@ -138,6 +141,15 @@ Batch read_batch(ByteReader& in, std::span<const Frame> frames) {
                          .reason = std::string(in.get_text())});
   }
   return batch;
+}
+
+Pong read_pong(ByteReader& in) {
+  Pong pong{.instance = in.get<std::uint64_t>(),
+            .fingerprints = {.train = in.get<std::uint64_t>(), .val = in.get<std::uint64_t>()}};
+  if (in.at_end()) return pong;
+  pong.realm = in.get<std::uint64_t>();
+  for (std::int64_t& part : pong.effort.nanoseconds) part = in.get<std::int64_t>();
+  return pong;
 }
 
 Bytes reply_header(const Reply& reply) {
@@ -150,6 +162,8 @@ Bytes reply_header(const Reply& reply) {
     out = start_message(Kind::pong, reply.id);
     out.put<std::uint64_t>(pong->instance);
     for (const Split split : kSplits) out.put<std::uint64_t>(pong->fingerprints[split]);
+    out.put<std::uint64_t>(pong->realm);
+    for (const std::int64_t part : pong->effort.nanoseconds) out.put<std::int64_t>(part);
   } else if (const auto* refusal = std::get_if<Refusal>(&reply.body)) {
     out = start_message(Kind::refusal, reply.id);
     out.put<std::uint8_t>(static_cast<std::uint8_t>(refusal->status));
@@ -166,12 +180,17 @@ Bytes reply_header(const Reply& reply) {
 Bytes encode_request(const Request& request) {
   ByteWriter out;
   if (const auto* fetch = std::get_if<Fetch>(&request.body)) {
-    out = start_message(Kind::fetch, request.id);
+    out = start_message(fetch->loan ? Kind::fetch_into : Kind::fetch, request.id);
     out.put<std::int64_t>(fetch->wanted.first);
     out.put<std::int32_t>(fetch->wanted.count);
     out.put<std::int32_t>(fetch->wanted.following);
     out.put<std::int64_t>(fetch->wanted.stride);
     out.put_text(fetch->job);
+    if (fetch->loan) {
+      out.put<std::int32_t>(fetch->loan->process);
+      out.put<std::int32_t>(fetch->loan->descriptor);
+      out.put<std::uint64_t>(fetch->loan->token);
+    }
   } else if (const auto* describe = std::get_if<Describe>(&request.body)) {
     out = start_message(Kind::describe, request.id);
     out.put<std::uint8_t>(static_cast<std::uint8_t>(describe->split));
@@ -189,6 +208,12 @@ Request decode_request(ByteView frame) {
     request.body = Describe{.split = kSplits.at(read_within<std::uint8_t>(in, "split", 0, 1))};
   } else if (header.kind == Kind::fetch) {
     request.body = read_fetch(in);
+  } else if (header.kind == Kind::fetch_into) {
+    Fetch fetch = read_fetch(in);
+    fetch.loan = {.process = in.get<std::int32_t>(),
+                  .descriptor = in.get<std::int32_t>(),
+                  .token = in.get<std::uint64_t>()};
+    request.body = std::move(fetch);
   } else if (header.kind == Kind::ping) {
     request.body = Ping{};
   } else {
@@ -212,18 +237,16 @@ std::vector<Frame> encode_reply(const Reply& reply) {
   return frames;
 }
 
-Reply decode_reply(const std::vector<Frame>& frames) {
+Reply decode_reply(const std::vector<Frame>& frames, const Frame& lent) {
   ByteReader in(frames.at(0).bytes);
   const Header header = read_header(in);
   Reply reply{.id = header.id};
   if (header.kind == Kind::description) {
     if (in.get<std::uint8_t>() != 0) reply.body = Description{.dataset = read_dataset(in)};
   } else if (header.kind == Kind::batch) {
-    reply.body = read_batch(in, std::span(frames).subspan(1));
+    reply.body = read_batch(in, std::span(frames).subspan(1), lent);
   } else if (header.kind == Kind::pong) {
-    reply.body =
-        Pong{.instance = in.get<std::uint64_t>(),
-             .fingerprints = {.train = in.get<std::uint64_t>(), .val = in.get<std::uint64_t>()}};
+    reply.body = read_pong(in);
   } else if (header.kind == Kind::refusal) {
     reply.body =
         Refusal{.status = static_cast<ExitStatus>(read_within<std::uint8_t>(in, "status", 1, 2)),

@@ -10,7 +10,9 @@
 #include "common/shards/dataset_info.h"
 #include "common/shards/split.h"
 #include "common/stream/batch.h"
+#include "common/stream/effort.h"
 #include "common/stream/plan.h"
+#include "common/wire/shared_pixels.h"
 
 /// The messages between a client and a loader, as bytes. docs/protocol.md describes each one.
 /// Decoding throws `DataError` on anything malformed, and trusts no size.
@@ -25,7 +27,8 @@ struct Describe {
 
 struct Fetch {
   Wanted wanted;
-  std::string job;  // From `encode_job`.
+  std::string job;           // From `encode_job`.
+  std::optional<Loan> loan;  // Only for a loader whose pong has our realm.
 };
 
 struct Ping {};
@@ -42,6 +45,8 @@ struct Description {
 struct Pong {
   std::uint64_t instance = 0;            // Differs after a restart, when open requests are lost.
   PerSplit<std::uint64_t> fingerprints;  // 0 for a split that it lacks.
+  std::uint64_t realm = 0;               // Its `sharing_realm`.
+  Effort effort;
 };
 
 struct Refusal {
@@ -65,6 +70,7 @@ using Frame = Array;
 
 /// The header frame, then one for each field of a batch, sharing the field's memory.
 [[nodiscard]] std::vector<Frame> encode_reply(const Reply& reply);
-[[nodiscard]] Reply decode_reply(const std::vector<Frame>& frames);
+/// `lent` stands in for the frame of the images, if that is empty.
+[[nodiscard]] Reply decode_reply(const std::vector<Frame>& frames, const Frame& lent = {});
 
 }  // namespace tarmill::wire

@@ -2,6 +2,8 @@
 
 #include <sys/resource.h>
 
+#include <cmath>
+#include <numeric>
 #include <thread>
 
 #include "common/base/clock.h"
@@ -13,6 +15,7 @@
 #include "common/stream/data_settings.h"
 #include "common/stream/stream_settings.h"
 #include "common/wire/client.h"
+#include "common/wire/loader_set.h"
 #include "common/wire/local_loader.h"
 
 namespace tarmill {
@@ -23,6 +26,7 @@ struct Received {
   std::int64_t samples = 0;
   double seconds = 0;
   std::uint64_t checksum = 0;
+  Effort effort;
 };
 
 // Of this process and the children that it has waited for.
@@ -38,18 +42,39 @@ double cpu_seconds() {
   return total;
 }
 
+Effort effort_of(const std::vector<std::string>& loaders, const ClientOptions& client) {
+  constexpr double kLongestWait = 3;
+  wire::LoaderSet set(loaders, client);
+  Effort total;
+  for (const Stopwatch waited; waited.seconds() < kLongestWait; set.wait(5)) {
+    (void)set.refresh();
+    total = {};
+    bool all_answered = !set.links().empty();
+    for (auto& [endpoint, link] : set.links()) {
+      (void)link.tend();
+      all_answered = all_answered && link.is_up();
+      std::ranges::transform(total.nanoseconds, link.effort().nanoseconds,
+                             total.nanoseconds.begin(), std::plus());
+    }
+    if (all_answered) break;
+  }
+  return total;
+}
+
 Received receive(const std::vector<std::string>& loaders, const Setting& recipe,
                  const BenchOptions& options, const std::stop_token& stop) {
   // Small batches need more of them in flight to keep many threads busy.
-  const auto source = connect_to_loaders(
-      loaders,
-      {.credits = 4 * static_cast<int>(loaders.size()) + options.pipeline.threads / 4,
-       .keys = options.keys ? std::optional(wire::read_client_keys(*options.keys)) : std::nullopt});
+  const ClientOptions client{
+      .credits = 4 * static_cast<int>(loaders.size()) + options.pipeline.threads / 4,
+      .keys = options.keys ? std::optional(wire::read_client_keys(*options.keys)) : std::nullopt,
+      .shares_memory = options.shares_memory};
+  const auto source = connect_to_loaders(loaders, client);
   const DatasetInfo dataset = source->describe(Split::train, stop).value_or(DatasetInfo{});
   const StreamSettings stream = resolve_stream(recipe, dataset, 1);
   const int global = stream.step_size(1);
 
   ProgressBar bar("receiving", static_cast<std::uint64_t>(options.samples));
+  const Effort before = effort_of(loaders, client);
   const Stopwatch clock;
   source->want(stream.job(Split::train, dataset), {.micro = stream.micro,
                                                    .per_step = global / stream.micro,
@@ -63,6 +88,8 @@ Received receive(const std::vector<std::string>& loaders, const Setting& recipe,
     bar.advance(static_cast<std::uint64_t>(batch.count()));
   }
   received.seconds = clock.seconds();
+  std::ranges::transform(effort_of(loaders, client).nanoseconds, before.nanoseconds,
+                         received.effort.nanoseconds.begin(), std::minus());
   return received;
 }
 
@@ -88,6 +115,37 @@ Received receive_from_own_loader(Value& recipe, const BenchOptions& options) {
   }
 }
 
+void print_results(const Received& received, const BenchOptions& options) {
+  const auto samples = static_cast<double>(received.samples);
+  const auto& spent = received.effort.nanoseconds;
+  const auto each = [&](std::int64_t nanoseconds) {
+    return static_cast<double>(std::max<std::int64_t>(nanoseconds, 0)) / samples / 1e3;
+  };
+  const double all_parts = each(std::reduce(spent.begin(), spent.end()));
+  const double cores = options.rate * all_parts / 1e6;
+  Json parts;
+  for (std::size_t part = 0; part < spent.size(); ++part)
+    parts[Effort::kNames[part]] = each(spent[part]);
+  if (options.json) {
+    fmt::print("{}\n", to_text({{"samples", received.samples},
+                                {"seconds", received.seconds},
+                                {"samples_per_second", samples / received.seconds},
+                                {"cpu_seconds", cpu_seconds()},
+                                {"microseconds_per_sample", parts},
+                                {"rate", options.rate},
+                                {"cores_for_rate", cores},
+                                {"checksum", format_hash(received.checksum)}}));
+    return;
+  }
+  fmt::print("{} samples in {:.2f} s: {:.0f} a second\nThe loader's processor time for each:\n",
+             received.samples, received.seconds, samples / received.seconds);
+  for (const auto& [name, microseconds] : parts.items()) {
+    fmt::print("  {:8}{:9.1f} µs {:4.0f}%\n", name, microseconds.get<double>(),
+               100 * microseconds.get<double>() / all_parts);
+  }
+  fmt::print("{:.0f} samples a second would take {:.1f} cores like these.\n", options.rate, cores);
+}
+
 }  // namespace
 
 ExitStatus bench(Value recipe, const BenchOptions& options) {
@@ -97,18 +155,7 @@ ExitStatus bench(Value recipe, const BenchOptions& options) {
                                                     : receive(options.loaders, root, options, {});
   if (received.status != ExitStatus::done) return received.status;
 
-  const auto samples = static_cast<double>(received.samples);
-  const double cpu = cpu_seconds();
-  if (options.json) {
-    fmt::print("{}\n", to_text({{"samples", received.samples},
-                                {"seconds", received.seconds},
-                                {"samples_per_second", samples / received.seconds},
-                                {"cpu_seconds", cpu},
-                                {"checksum", format_hash(received.checksum)}}));
-  } else {
-    fmt::print("{} samples in {:.2f} s: {:.0f} a second, {:.0f} a CPU-second\n", received.samples,
-               received.seconds, samples / received.seconds, samples / cpu);
-  }
+  print_results(received, options);
   return ExitStatus::done;
 }
 

@@ -14,12 +14,15 @@ namespace tarmill {
 struct BenchOptions {
   std::int64_t samples = 10'000;
   bool json = false;
+  bool shares_memory = true;
+  double rate = 10'000;              // Samples a second, to count cores for.
   std::vector<std::string> loaders;  // In place of its own.
   std::optional<Path> keys;
   PipelineOptions pipeline;
 };
 
-/// Takes training batches over ZeroMQ, by default from a child of its own, and prints the rate.
+/// Takes training batches over ZeroMQ, by default from a child of its own, and prints the rate and
+/// where the time goes.
 ExitStatus bench(Value recipe, const BenchOptions& options);
 
 }  // namespace tarmill

@@ -11,6 +11,7 @@
 #include "common/shards/index_store.h"
 #include "common/shards/naming.h"
 #include "common/shards/scan.h"
+#include "common/shards/seek_tables.h"
 #include "common/storage/location.h"
 #include "common/storage/secrets.h"
 
@@ -56,6 +57,7 @@ void write_indexes(const IndexOptions& options) {
       AtomicFile file(path);
       const auto tar = as_plain_tar(origin, std::filesystem::absolute(path).parent_path());
       ScanOptions scan{.depth = ScanDepth::checksums, .fields = options.fields};
+      if (options.seek_tables) scan.witness = add_seek_table;
       if (tar == origin) scan.advanced = [&](std::uint64_t bytes) { bar.advance(bytes); };
       const ShardIndex index = scan_shard(*tar, scan);
       if (tar != origin) bar.advance(origin->identity().size);

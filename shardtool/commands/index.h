@@ -11,10 +11,11 @@ namespace tarmill {
 struct IndexOptions {
   std::vector<std::string> shards;
   Fields fields;
+  bool seek_tables = true;
   std::optional<std::string> output;  // By default, each index goes beside its shard.
 };
 
-/// Reads every byte of the shards once, and writes indexes with checksums.
+/// Reads every byte of the shards once, and writes indexes with checksums and seek tables.
 void write_indexes(const IndexOptions& options);
 
 }  // namespace tarmill

@@ -12,6 +12,7 @@
 #include "common/shards/manifest.h"
 #include "common/shards/naming.h"
 #include "common/shards/scan.h"
+#include "common/shards/seek_tables.h"
 #include "common/shards/stored_picture.h"
 #include "common/storage/location.h"
 #include "common/storage/secrets.h"
@@ -47,6 +48,19 @@ std::string explain(SkipReason reason) {
   return "its picture is over " + format_bytes(kMaxPictureBytes);
 }
 
+bool has_damaged_seek_table(const PreparedIndex& prepared) {
+  const ShardIndex& index = prepared.index;
+  if (!prepared.file) return false;
+  Bytes all(index.seek_table_ends.back());
+  prepared.file->read(index.seek_tables_start, all, {});
+  for (std::size_t i = 0; i < index.seek_table_ends.size(); ++i) {
+    const auto [offset, size] = index.seek_table(i);
+    const ByteView stored = ByteView(all).subspan(offset - index.seek_tables_start, size);
+    if (size > 0 && checked_seek_table(stored, index.samples[i].checksum).empty()) return true;
+  }
+  return false;
+}
+
 void check_index(const std::string& name, const ShardIndex& scanned, const ShardAccess& access,
                  std::vector<Fault>& faults) {
   const auto complain = [&](const std::string& index, std::string_view why) {
@@ -54,11 +68,13 @@ void check_index(const std::string& name, const ShardIndex& scanned, const Shard
                       .detail = fmt::format("{}: {}. Run shardtool index again.", index, why)});
   };
   auto prepared = find_prepared_index(name, scanned.signature, access, complain);
+  if (prepared && has_damaged_seek_table(*prepared))
+    complain(prepared->name, "a seek table is damaged");
   if (!prepared || prepared->index.agrees_with(scanned)) return;
   ShardIndex& stored = prepared->index;
   stored.has_checksums = false;
   if (!stored.agrees_with(scanned))
-    return complain(prepared->file->name(), "it lists other samples or labels");
+    return complain(prepared->name, "it lists other samples or labels");
   for (std::size_t i = 0; i < stored.samples.size(); ++i) {
     if (stored.samples[i].checksum == scanned.samples[i].checksum) continue;
     faults.push_back(

@@ -100,13 +100,14 @@ void write_dataset(const PlannedDataset& dataset, const OutputOptions& options) 
           fmt::format("{}-{}-{:06}.tar", manifest.name, name_of(split), filenames.size()));
       shards.push_back(
           {.path = options.folder / filenames.back(),
+           .seek_tables = options.seek_tables,
            .sizes =
                std::span(dataset.sizes[split]).subspan(first, static_cast<std::size_t>(length)),
            .load = [&, split, first](std::size_t i) { return dataset.load(split, first + i); }});
       first += static_cast<std::size_t>(length);
     }
   }
-  publish(options.folder, shards, manifest, dataset.digest);
+  publish(options.folder, shards, manifest, dataset.digest + (options.seek_tables ? 1 : 0));
   for (const Split split : kSplits) {
     fmt::print("{}: {} in {}\n", name_of(split),
                count_of(std::ssize(dataset.sizes[split]), "sample"),

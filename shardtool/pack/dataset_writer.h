@@ -14,6 +14,7 @@ struct OutputOptions {
   std::string name;  // Starts each shard's name.
   ShardLimit limit;
   std::uint64_t seed = 0;
+  bool seek_tables = true;
 };
 
 /// A dataset's samples, in the order in which they are to be stored.

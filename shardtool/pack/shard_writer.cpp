@@ -6,6 +6,7 @@
 #include "common/base/parallel.h"
 #include "common/shards/collector.h"
 #include "common/shards/index_store.h"
+#include "common/shards/seek_tables.h"
 #include "common/shards/tar_writer.h"
 #include "common/storage/location.h"
 
@@ -15,10 +16,13 @@ namespace {
 /// Writes samples to a tar, and indexes them just as a scan of it would.
 class IndexingWriter {
  public:
-  IndexingWriter(const Path& path, TarWriter::Sink sink)
-      : tar_(std::move(sink)), collector_(path, index_, [this](const TarMember& member) {
-          return data_at(member.offset);
-        }) {}
+  IndexingWriter(const PlannedShard& shard, TarWriter::Sink sink)
+      : tar_(std::move(sink)),
+        collector_(
+            shard.path, index_, [this](const TarMember& member) { return data_at(member.offset); },
+            [this, wanted = shard.seek_tables](ByteView picture) {
+              if (wanted) add_seek_table(index_, picture);
+            }) {}
 
   void add(const PackedSample& sample) {
     written_.clear();
@@ -53,7 +57,7 @@ ShardIndex write_tar(const PlannedShard& shard, TarWriter::Sink sink, int thread
                      ProgressBar& bar) {
   // With one thread, a picture is written while it is still in the processor's cache.
   const std::uint64_t bytes_at_once = threads > 1 ? 16 << 20 : 1;
-  IndexingWriter writer(shard.path, std::move(sink));
+  IndexingWriter writer(shard, std::move(sink));
   std::vector<PackedSample> loaded;
   for (std::size_t first = 0; first < shard.sizes.size(); first += loaded.size()) {
     std::uint64_t bytes = 0;

@@ -22,6 +22,7 @@ struct PackedSample {
 
 struct PlannedShard {
   Path path;
+  bool seek_tables = true;
   std::span<const std::uint64_t> sizes;  // Of its samples, in a tar.
   /// Any thread may call it.
   std::function<PackedSample(std::size_t sample)> load;

@@ -100,8 +100,9 @@ bool is_no_label(const std::string& label) {
   return std::ranges::find(kBlanks, lower_case(label)) != kBlanks.end();
 }
 
-// Spreadsheets and data frames also write 3 as 3.0 or 3,0.
+// Spreadsheets and data frames also write 3 as 3.0 or 3,0. But 3.000 may be three thousand.
 std::optional<std::int64_t> as_class_number(const std::string& label) {
+  if (label.ends_with(".000")) return std::nullopt;
   const bool has_decimal_comma = label.ends_with(",0") || label.ends_with(",00");
   const auto number = parse_number(has_decimal_comma ? replaced(label, ",", ".") : label);
   if (!number || *number != std::floor(*number) || *number < 0 || *number > kLargestListedLabel)
@@ -119,7 +120,18 @@ std::vector<std::string> settle_numbers(std::vector<FoundPicture>& pictures) {
   const bool has_two = std::ranges::any_of(
       pictures, [](const auto& it) { return as_class_number(it.listed.label).value_or(1) != 1; });
   if (has_two) words.erase("-1");
-  if (!words.empty()) return {};
+  if (!words.empty()) {
+    const auto is_number = [](const auto& it) {
+      return as_class_number(it.listed.label).has_value();
+    };
+    if (2 * std::ranges::count_if(pictures, is_number) > std::ssize(pictures)) {
+      log::warning(
+          "most labels are numbers, but '{}' is none from 0 to {}. So all are taken as names, and "
+          "numbered anew in sorted order.",
+          *words.begin(), kLargestListedLabel);
+    }
+    return {};
+  }
   std::int64_t count = 0;
   for (auto& [listed, file, list] : pictures) {
     const auto number = as_class_number(listed.label);
@@ -132,7 +144,9 @@ std::vector<std::string> settle_numbers(std::vector<FoundPicture>& pictures) {
 void warn_of_near_twins(const std::vector<std::string>& classes) {
   std::map<std::string, std::string_view> seen;
   for (const std::string& name : classes) {
-    if (const auto [twin, is_new] = seen.emplace(lower_case(name), name); !is_new) {
+    std::string letters = lower_case(name);
+    std::erase_if(letters, [](char c) { return is_among(c, " ._-"); });
+    if (const auto [twin, is_new] = seen.emplace(letters, name); !is_new) {
       log::warning("'{}' and '{}' are two classes. If they are one, spell them alike.",
                    twin->second, name);
     }

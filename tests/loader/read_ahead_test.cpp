@@ -55,7 +55,7 @@ class ReadAheadTest : public testing::Test {
                  [promise](auto batch, const auto&) { promise->set_value(std::move(batch)); });
     const auto batch = promise->get_future().get();
     std::int64_t position = wanted.first;
-    for (const auto& [number, bytes] : batch->samples) {
+    for (const auto& [number, bytes, seek_table] : batch->samples) {
       const SampleRef sample = (*dataset)[feed->sample_at(position++)];
       EXPECT_EQ(text_of(bytes),
                 text_of(tars[sample.shard]).substr(sample.record().offset, sample.record().size));

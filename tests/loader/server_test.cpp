@@ -65,8 +65,38 @@ class ServerTest : public testing::Test {
 }  // namespace
 
 TEST_F(ServerTest, ThreadsAndMemoryChangeNoByte) {
-  const RunningServer other(kAnyPort, shard, {.threads = 5, .memory = 300'000});
+  const RunningServer other(kAnyPort, shard, {.threads = 20, .memory = 300'000});
   EXPECT_EQ(stream_hash({other.endpoint()}), expected);
+}
+
+TEST_F(ServerTest, OnOneMachinePixelsComeThroughSharedMemory) {
+  EXPECT_EQ(stream_hash({endpoint}, {.shares_memory = false}), expected);
+  const auto is_shared = [&](bool wanted) {
+    const auto source = connect_to_loaders({endpoint}, {.shares_memory = wanted});
+    source->want(job_for(*source), {.micro = 7, .stride = 7});
+    for (int i = 0; i < 10; ++i) (void)source->next({});
+    const Batch batch = source->next({});
+    const auto start =
+        fmt::format("{:x}-", reinterpret_cast<std::uintptr_t>(batch[Batch::kImages].bytes.data()));
+    const Bytes maps = read_file("/proc/self/maps");
+    return std::ranges::any_of(split(text_of(maps), "\n"), [&](std::string_view line) {
+      return line.starts_with(start) && line.find("tarmill-pixels") != std::string_view::npos;
+    });
+  };
+  EXPECT_TRUE(is_shared(true));
+  EXPECT_FALSE(is_shared(false));
+}
+
+TEST_F(ServerTest, ABatchThatIsHeldIsNeverPaintedOver) {
+  const auto source = connect_to_loaders({endpoint});
+  source->want(job_for(*source), {.micro = 7, .per_step = 2, .stride = 14});
+  std::vector<Batch> held;
+  while (held.size() < 40) held.push_back(source->next({}));
+  std::uint64_t hash = 0;
+  for (const Batch& batch : held) {
+    for (const auto& [name, array] : batch.fields) hash = hash_bytes(array.bytes, hash);
+  }
+  EXPECT_EQ(hash, expected);
 }
 
 TEST_F(ServerTest, ARestartCostsNoSample) {

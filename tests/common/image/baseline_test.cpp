@@ -1,0 +1,100 @@
+#include <hwy/targets.h>
+
+#include "common/base/system.h"
+#include "common/shards/tar_reader.h"
+#include "tests/fuzz/jpeg.h"
+#include "tests/support/jpegs.h"
+
+namespace tarmill {
+namespace {
+
+/// Our decoder alone, with no library to fall back on.
+class Baseline : public testing::Test {
+ protected:
+  void expect_libjpegs_pixels(ByteView jpeg, Random& random) {
+    const auto header = baseline::read_header(jpeg);
+    if (!header) FAIL() << "its header was turned away";
+    Picture whole(library_->decode(Box::whole(library_->open(jpeg)), {}));
+    const Bytes table = own_->make_seek_table(*header, 14 + random.below(jpeg.size() / 4));
+    ASSERT_FALSE(table.empty());
+    for (int crop = 0; crop < 4; ++crop) {
+      const Box box = crop == 0 ? Box::whole(whole.size) : random_box(whole.size, random);
+      for (const ByteView seek_table : {ByteView(), ByteView(table)}) {
+        const auto pixels = own_->decode(*header, box, seek_table);
+        ASSERT_TRUE(pixels && Picture(*pixels) == Picture(whole.view().crop(box)))
+            << box.top << " " << box.left << " " << box.height << " " << box.width;
+      }
+    }
+  }
+
+ private:
+  std::unique_ptr<Codec> library_ = make_libjpeg_codec();
+  std::unique_ptr<baseline::CropDecoder> own_ = std::make_unique<baseline::CropDecoder>();
+};
+
+}  // namespace
+
+TEST_F(Baseline, EveryCropIsThatOfLibjpegsWholeDecodeOnEveryInstructionSet) {
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    for (int seed = 0; seed < rounds_from("TARMILL_JPEGS", 400) && !HasFailure(); ++seed) {
+      SCOPED_TRACE(fmt::format("{}, seed {}", hwy::TargetName(target), seed));
+      Random random = random_for(seed);
+      const int longest = seed % 10 == 0 ? 300 : 70;
+      const Size size{.height = 1 + random.below(longest), .width = 5 + random.below(longest)};
+      expect_libjpegs_pixels(random_jpeg(size, JpegKind::usual(random), random), random);
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST_F(Baseline, SoItIsForRealPictures) {
+  const Path sample = Path(environment("TARMILL_DATA").value_or("")) / "imagenet-sample.tar";
+  if (!path_exists(sample)) GTEST_SKIP() << "needs real pictures in TARMILL_DATA";
+  const auto file = open_object(sample);
+  TarReader tar(*file, TarReader::kWideWindow);
+  int pictures = 0;
+  while (const auto member = tar.next()) {
+    const ByteView jpeg = tar.data(*member);
+    if (!baseline::read_header(jpeg)) continue;
+    SCOPED_TRACE(member->name);
+    Random random = random_for(++pictures);
+    expect_libjpegs_pixels(jpeg, random);
+  }
+  EXPECT_GT(pictures, 200);
+}
+
+TEST(JpegCodec, DamageGetsLibjpegsVerdictWithOrWithoutASeekTable) {
+  JpegTrial trial;
+  int decoded = 0;
+  const std::int64_t rounds = 10 * rounds_from("TARMILL_JPEGS", 400);
+  for (int seed = 0; seed < rounds; ++seed) {
+    Random random = random_for(seed);
+    const Size size{.height = 1 + random.below(70), .width = 5 + random.below(70)};
+    const Bytes damaged = mutated(random_jpeg(size, JpegKind::usual(random), random), random);
+    ASSERT_NO_THROW(decoded += trial.take(damaged) ? 1 : 0) << seed;
+  }
+  EXPECT_GT(decoded, rounds / 10);
+  EXPECT_LT(decoded, rounds * 9 / 10);
+}
+
+TEST(JpegCodec, ASeekTableIsUsedAndTakesAtMostThreeHundredths) {
+  Random random = random_for(0);
+  Bytes jpeg = random_jpeg({400, 400}, {}, random);
+  const Bytes table = make_seek_table(jpeg);
+  EXPECT_LE(table.size(), jpeg.size() * 3 / 100);
+  const auto codec = make_jpeg_codec();
+  const Box bottom{.top = 390, .left = 0, .height = 10, .width = 400};
+  codec->open(jpeg);
+  const Picture expected(codec->decode(bottom, {}));
+
+  // Bytes near the top are scrambled, and no stuffing is touched, so the table's places still hold.
+  for (std::size_t at = 2000; at < 2500; ++at) {
+    if (jpeg[at] != 0xFF && jpeg[at - 1] != 0xFF) jpeg[at] = 0x55;
+  }
+  codec->open(jpeg);
+  EXPECT_TRUE(Picture(codec->decode(bottom, table)) == expected);
+  EXPECT_TRUE(make_seek_table(jpeg) != table);
+}
+
+}  // namespace tarmill

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+#include "common/base/hash.h"
+#include "common/base/random.h"
+#include "common/image/baseline/crop_decoder.h"
+#include "common/image/jpeg.h"
+#include "common/image/libjpeg.h"
+
+namespace tarmill {
+
+/// Decodes a box of any bytes every way that there is. Throws `std::logic_error` unless the pixels,
+/// or else the reasons for having none, are libjpeg's.
+class JpegTrial {
+ public:
+  /// Returns whether the box has pixels.
+  bool take(ByteView bytes) {
+    constexpr std::int64_t kMostPixels = 100'000;
+    Random random(Key(hash_bytes(bytes), Purpose::names));
+    const auto header = baseline::read_header(bytes);
+    Size size{.height = 1, .width = 1};
+    try {
+      size = library_->open(bytes);
+    } catch (const BadPicture&) {
+      if (!header) return false;
+    }
+    if (size.pixels() > kMostPixels || (header && header->size.pixels() > kMostPixels))
+      return false;
+    Box box{.top = random.below(size.height), .left = random.below(size.width)};
+    box.height = 1 + random.below(size.height - box.top);
+    box.width = 1 + random.below(size.width - box.left);
+    if (!header) return false;
+
+    const std::string expected = verdict(*library_, bytes, box, {});
+    const Bytes table = tabler_->make_seek_table(*header, 14 + random.below<std::size_t>(600));
+    if (verdict(*own_, bytes, box, {}) != expected ||
+        verdict(*own_, bytes, box, table) != expected) {
+      throw std::logic_error("our decoder and libjpeg differ");
+    }
+    // Past its checksum, a wrong table may give any pixels, but must stay within bounds.
+    Bytes wrong = table;
+    for (std::size_t i = 0; i < std::min(wrong.size(), bytes.size()) / 8 + 1 && !wrong.empty();
+         ++i) {
+      wrong[random.below(wrong.size())] = bytes[random.below(bytes.size())];
+    }
+    (void)verdict(*own_, bytes, box, wrong);
+    return !expected.starts_with("bad: ");
+  }
+
+ private:
+  static std::string verdict(Codec& codec, ByteView bytes, Box box, ByteView seek_table) {
+    try {
+      codec.open(bytes);
+      const ConstView view = codec.decode(box, seek_table);
+      std::string pixels = "pixels: ";
+      for (int y = box.top; y < box.bottom(); ++y)
+        pixels += text_of({view.row(y), view.row_bytes()});
+      return pixels;
+    } catch (const BadPicture& bad) {
+      return std::string("bad: ") + bad.what();
+    }
+  }
+
+  std::unique_ptr<Codec> library_ = make_libjpeg_codec();
+  std::unique_ptr<Codec> own_ = make_jpeg_codec();
+  std::unique_ptr<baseline::CropDecoder> tabler_ = std::make_unique<baseline::CropDecoder>();
+};
+
+}  // namespace tarmill

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdio>
+#include <cstdlib>
+
+// clang-format off
+#include <jpeglib.h>
+// clang-format on
+
+#include "tests/support/pictures.h"
+
+namespace tarmill {
+
+// Patches that are flat, smooth, noisy or harsh, so that blocks range from empty to full.
+inline Picture patchwork(Size size, Random& random) {
+  Picture picture(size, random);
+  for (int patches = random.below(6); patches > 0; --patches) {
+    const View patch = picture.view().crop(random_box(size, random));
+    const int slope = random.below(3);
+    const bool harsh = random.below(4) == 0;
+    for (int y = patch.box.top; y < patch.box.bottom(); ++y) {
+      for (std::size_t x = 0; x < patch.row_bytes(); ++x) {
+        std::uint8_t& level = patch.row(y)[x];
+        level =
+            static_cast<std::uint8_t>(harsh ? level % 2 * 255 : (x / 3 + y) * slope + x % 3 * 70);
+      }
+    }
+  }
+  return picture;
+}
+
+struct JpegKind {
+  bool gray = false;
+  Size luma_blocks{.height = 1, .width = 1};
+  unsigned restart_interval = 0;
+  int quality = 90;
+  bool own_codes = false;
+  bool progressive = false;
+
+  /// Of those that our own decoder takes.
+  static JpegKind usual(Random& random) {
+    const int subsampling = random.below(3);
+    return {.gray = random.below(8) == 0,
+            .luma_blocks = {.height = subsampling == 2 ? 2 : 1, .width = subsampling > 0 ? 2 : 1},
+            .restart_interval = random.below(3) == 0 ? random.below(40U) : 0,
+            .quality = random.below(4) == 0 ? 100 : 1 + random.below(100),
+            .own_codes = random.below(2) == 0};
+  }
+
+  static JpegKind any(Random& random) {
+    JpegKind kind = usual(random);
+    kind.luma_blocks = {.height = 1 + random.below(2), .width = 1 << random.below(3)};
+    kind.progressive = random.below(4) == 0;
+    return kind;
+  }
+};
+
+inline Bytes random_jpeg(Size size, const JpegKind& kind, Random& random) {
+  Picture picture = patchwork(size, random);
+  jpeg_compress_struct info{};
+  jpeg_error_mgr errors{};
+  info.err = jpeg_std_error(&errors);
+  jpeg_create_compress(&info);
+  unsigned char* memory = nullptr;
+  unsigned long length = 0;
+  jpeg_mem_dest(&info, &memory, &length);
+  info.image_width = static_cast<JDIMENSION>(size.width);
+  info.image_height = static_cast<JDIMENSION>(size.height);
+  info.input_components = kChannels;
+  info.in_color_space = JCS_RGB;
+  jpeg_set_defaults(&info);
+  if (kind.gray) jpeg_set_colorspace(&info, JCS_GRAYSCALE);
+  info.comp_info[0].h_samp_factor = kind.luma_blocks.width;
+  info.comp_info[0].v_samp_factor = kind.luma_blocks.height;
+  info.restart_interval = kind.restart_interval;
+  info.optimize_coding = kind.own_codes ? TRUE : FALSE;
+  jpeg_set_quality(&info, kind.quality, TRUE);
+  if (kind.progressive) jpeg_simple_progression(&info);
+  jpeg_start_compress(&info, TRUE);
+  for (int y = 0; y < size.height; ++y) {
+    std::uint8_t* row = picture.view().row(y);
+    jpeg_write_scanlines(&info, &row, 1);
+  }
+  jpeg_finish_compress(&info);
+  jpeg_destroy_compress(&info);
+  const std::unique_ptr<unsigned char, decltype(&std::free)> owner(memory, std::free);
+  return {memory, memory + length};
+}
+
+}  // namespace tarmill
