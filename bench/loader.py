@@ -43,6 +43,7 @@ def start_peer(
         stdout=subprocess.PIPE,
         stderr=stack.enter_context(log.open("w")),
         cwd=ROOT,
+        env=os.environ | {"LD_LIBRARY_PATH": str(python.parent.parent / "lib")},  # For FFmpeg.
         text=True,
     )
     stack.callback(peer.wait)

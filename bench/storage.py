@@ -16,12 +16,13 @@ from pathlib import Path
 from PIL import Image
 
 from bench.common_parts import Verdicts, imagenet_copies, output_of, peak_megabytes
+from bench.slow_nginx import slow_nginx
 from tools.jobs import Job, command
-from tools.shard_server import ShardServer
 
 DELAY = 0.02
-COPIES = 32
+COPIES = 48
 SAMPLES = 250 * COPIES
+PEER_SHARDS = 2  # It reads one after another, so more would only take longer.
 IMAGENET_SAMPLES, IMAGENET_SHARDS = 1_281_167, 1024
 
 
@@ -42,7 +43,7 @@ def epoch_rate(work: Path, shards: object, loaders: int, *recipe: str) -> float:
 
 
 def webdataset_rate(shards: Path, place: object) -> float:
-    names = [f"{place}/{path.name}" for path in sorted(shards.glob("*.tar"))]
+    names = [f"{place}/{path.name}" for path in sorted(shards.glob("*.tar"))[:PEER_SHARDS]]
     return float(output_of([sys.executable, "-m", "bench.webdataset_epoch", *names]))
 
 
@@ -52,7 +53,7 @@ def slow_storage(work: Path, rounds: int, verdicts: Verdicts) -> None:
         command("shardtool", "pack", pictures, shards, "--val-share", 0, "--shard-size", "100MB")
     )
     used = sum(path.stat().st_size for path in pictures.glob("*/*"))
-    with ShardServer(shards, DELAY) as server:
+    with slow_nginx(shards, work, DELAY) as server:
         for loaders, run in [(1, 16), (4, 16), (1, 1), (4, 1)]:
             shares, fetched = [], []
             order = f"data.shuffle.run={run}"
@@ -71,8 +72,13 @@ def slow_storage(work: Path, rounds: int, verdicts: Verdicts) -> None:
             verdicts.tell(f"{case}: pictures a second, remote", local * shares[-1])
         local, remote = webdataset_rate(shards, shards), webdataset_rate(shards, server.url)
         verdicts.tell("Python webdataset: share of its local speed", remote / local)
+        its_tars = sorted(shards.glob("*.tar"))[:PEER_SHARDS]
+        its_share = sum(map(os.path.getsize, its_tars)) / sum(
+            map(os.path.getsize, shards.glob("*.tar"))
+        )
         verdicts.tell(
-            "Python webdataset: bytes fetched for each used", server.take_bytes_sent() / used
+            "Python webdataset: bytes fetched for each used",
+            server.take_bytes_sent() / (used * its_share),
         )
         verdicts.tell("Python webdataset: pictures a second, remote", remote)
 
@@ -121,9 +127,10 @@ def first_batch(shards: Path, position: int) -> Start:
 
 def start_up(work: Path, verdicts: Verdicts) -> None:
     positions = [0, 640_000, 115_305_030, 10**12, 10**15]
+    datasets = [synthetic_dataset(work, 1), synthetic_dataset(work, 10)]
+    os.sync()
     once, tenfold = (
-        [first_batch(shards, position) for position in positions]
-        for shards in (synthetic_dataset(work, 1), synthetic_dataset(work, 10))
+        [first_batch(shards, position) for position in positions] for shards in datasets
     )
     verdicts.at_most(
         "seconds to the first batch, worst of 5 positions", max(s.seconds for s in once), 1

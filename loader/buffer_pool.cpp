@@ -1,5 +1,7 @@
 #include "loader/buffer_pool.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <bit>
 #include <mutex>
@@ -8,10 +10,23 @@
 namespace tarmill {
 namespace {
 
+struct Unmap {
+  std::size_t size;
+  void operator()(std::uint8_t* start) const { munmap(start, size); }
+};
+
 struct Block {
-  std::unique_ptr<std::uint8_t[]> memory;  // NOLINT(*-avoid-c-arrays): a vector would clear it.
+  std::unique_ptr<std::uint8_t, Unmap> memory;
   std::size_t capacity = 0;
 };
+
+// Straight from the kernel, so that freeing it frees it, and in huge pages where it can.
+Block new_block(std::size_t size) {
+  void* const start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) throw std::bad_alloc();
+  madvise(start, size, MADV_HUGEPAGE);
+  return {.memory = {static_cast<std::uint8_t*>(start), Unmap{size}}, .capacity = size};
+}
 
 // Sizes of reads vary. Eight classes to an octave let a block serve its near equals.
 std::size_t size_class(std::size_t size) {
@@ -35,9 +50,7 @@ struct BufferPool::Shelf {
     });
     Block block;
     if (fit == idle.rend()) {
-      // NOLINTNEXTLINE(*-avoid-c-arrays)
-      block = {.memory = std::make_unique_for_overwrite<std::uint8_t[]>(wanted),
-               .capacity = wanted};
+      block = new_block(wanted);
       allocated += wanted;
     } else {
       block = std::move(*fit);

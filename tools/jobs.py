@@ -40,6 +40,11 @@ def free_port() -> int:
             return port
 
 
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def wait_for[T](find: Callable[[], T | None], what: str, seconds: float = 90) -> T:
     deadline = time.monotonic() + seconds
     while not (found := find()):

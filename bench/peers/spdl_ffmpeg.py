@@ -34,7 +34,7 @@ def random_crop_filter(width: int, height: int, side: int) -> str:
 def batches(shards: list[Path], side: int, batch_size: int) -> Iterator[Any]:
     def decode(jpeg: bytes) -> Any:
         packets = spdl.io.demux_image(jpeg)
-        filters = random_crop_filter(packets.width, packets.height, side)
+        filters = random_crop_filter(packets.codec.width, packets.codec.height, side)
         return spdl.io.decode_packets(packets, filter_desc=filters)
 
     pipeline = (
@@ -44,7 +44,7 @@ def batches(shards: list[Path], side: int, batch_size: int) -> Iterator[Any]:
         .aggregate(batch_size)
         .pipe(lambda frames: spdl.io.to_numpy(spdl.io.convert_frames(frames)))
         .add_sink(2)
-        .build(num_threads=1)
+        .build(num_threads=1, max_failures=0)
     )
     with pipeline.auto_stop():
         yield from pipeline.get_iterator(timeout=600)

@@ -88,6 +88,11 @@ void File::read_at(std::uint64_t offset, std::span<std::uint8_t> into) const {
   }
 }
 
+bool File::is_hole(std::uint64_t offset, std::uint64_t size) const {
+  const off_t data = lseek(descriptor(), static_cast<off_t>(offset), SEEK_DATA);
+  return data < 0 ? errno == ENXIO : std::cmp_greater_equal(data, offset + size);
+}
+
 Bytes File::read_all(std::uint64_t limit) const {
   const std::uint64_t announced = status().size;
   Bytes bytes;

@@ -61,6 +61,9 @@ class File {
   [[nodiscard]] std::span<std::uint8_t> read_up_to(std::uint64_t offset,
                                                    std::span<std::uint8_t> into) const;
 
+  /// Whether nothing was ever written to those bytes. False where the file system cannot tell.
+  [[nodiscard]] bool is_hole(std::uint64_t offset, std::uint64_t size) const;
+
   /// Everything up to the end, also from a pipe. Throws `DataError` past `limit` bytes.
   [[nodiscard]] Bytes read_all(std::uint64_t limit) const;
   void write(ByteView bytes) const;

@@ -8,9 +8,7 @@
 namespace tarmill {
 namespace {
 
-constexpr std::uint64_t kBlocksAtOnce = 32;
-
-using BlockRun = std::array<std::uint8_t, kBlocksAtOnce * BlockFile::kStoredBytes>;
+using BlockRun = std::array<std::uint8_t, BlockFile::kBlocksAtOnce * BlockFile::kStoredBytes>;
 
 // Never zero, as a hole's is.
 std::uint64_t checksum_of(ByteView block, std::uint64_t seed, std::uint64_t number) {
@@ -37,7 +35,8 @@ std::vector<BlockFile::Range> BlockFile::read(std::uint64_t offset,
   for (std::uint64_t number = first; number < end; ++number) {
     if ((number - first) % kBlocksAtOnce == 0) {
       const auto part = std::span(run).first(std::min(end - number, kBlocksAtOnce) * kStoredBytes);
-      stored = file_.read_up_to(number * kStoredBytes, part);
+      // Reading a hole would have the kernel fill pages with zeros.
+      stored = file_.is_hole(number * kStoredBytes, part.size()) ? ByteView() : file_.read_up_to(number * kStoredBytes, part);
     }
     const ByteView block = stored.first(std::min(stored.size(), kStoredBytes));
     stored = stored.subspan(block.size());

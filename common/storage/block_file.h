@@ -15,6 +15,7 @@ class BlockFile {
  public:
   static constexpr std::uint64_t kStoredBytes = 4096;
   static constexpr std::uint64_t kBlockBytes = kStoredBytes - sizeof(std::uint64_t);
+  static constexpr std::uint64_t kBlocksAtOnce = 32;  // In one system call.
 
   /// Of the object's bytes.
   struct Range {

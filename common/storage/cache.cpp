@@ -68,6 +68,8 @@ std::optional<File> Cache::find(const CacheEntry& entry) {
   Descriptor found(open(path.c_str(), O_RDWR | O_NOFOLLOW | O_CLOEXEC));
   if (found.get() < 0) return std::nullopt;
   futimens(found.get(), nullptr);
+  // Reading ahead would fill the holes between ranges with pages of zeros.
+  if (entry.kind == Kind::ranges) posix_fadvise(found.get(), 0, 0, POSIX_FADV_RANDOM);
   return File(std::move(path), std::move(found));
 }
 

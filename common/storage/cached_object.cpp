@@ -1,5 +1,7 @@
 #include "common/storage/cached_object.h"
 
+#include <array>
+
 #include "common/storage/block_file.h"
 
 namespace tarmill {
@@ -28,12 +30,15 @@ class CachedObject final : public Object {
                         });
     if (!usable || !blocks) return inner_->read(offset, into, stop);
 
-    Bytes fetched;
+    // A piece at a time, which stays in the processor's cache on its way to both places.
+    std::array<std::uint8_t, BlockFile::kBlocksAtOnce * BlockFile::kBlockBytes> buffer;
     for (const auto& [start, end] : missing) {
-      fetched.resize(std::min(end, size_) - start);
-      inner_->read(start, fetched, stop);
-      copy_overlap(fetched, start, into, offset);
-      tolerate([&] { blocks->write(start, fetched); });
+      const auto source = inner_->stream_range(start, std::min(end, size_));
+      for (std::uint64_t at = start; at < std::min(end, size_); at += buffer.size()) {
+        const ByteView piece = source->fill(buffer, stop);
+        copy_overlap(piece, at, into, offset);
+        tolerate([&] { blocks->write(at, piece); });
+      }
     }
   }
 

@@ -111,7 +111,7 @@ void HttpCall::set_options() {
   curl.set(CURLOPT_FOLLOWLOCATION, request_.follows_redirects ? 1L : 0L);
   curl.set(CURLOPT_MAXREDIRS, 10L);
   curl.set(CURLOPT_FILETIME, 1L);
-  curl.set(CURLOPT_BUFFERSIZE, 256L << 10U);
+  curl.set(CURLOPT_BUFFERSIZE, 64L << 10U);
   curl.set(CURLOPT_ERRORBUFFER, curl.cause.data());
   if (!request_.range.empty()) curl.set(CURLOPT_RANGE, request_.range.c_str());
 
@@ -133,20 +133,23 @@ void HttpCall::set_options() {
   curl.set(CURLOPT_HTTPHEADER, curl.headers.get());
 
   const curl_write_callback write = [](char* bytes, std::size_t, std::size_t count,
-                                       void* self) noexcept {
-    static_cast<HttpCall*>(self)->receive(bytes_of({bytes, count}));
-    return count;
+                                       void* self) noexcept -> std::size_t {
+ return static_cast<HttpCall*>(self)->receive(bytes_of({bytes, count})) ? count : CURL_WRITEFUNC_PAUSE;
   };
   curl.set(CURLOPT_WRITEFUNCTION, write);
   curl.set(CURLOPT_WRITEDATA, this);
 }
 
-void HttpCall::receive(ByteView bytes) {
+bool HttpCall::receive(ByteView bytes) {
+  // What has no place yet is best left with the kernel, which saves copying it twice.
+  is_paused_ = room_.empty() && !early_.empty();
+  if (is_paused_) return false;
   const std::size_t direct = std::min(bytes.size(), room_.size());
   std::ranges::copy(bytes.first(direct), room_.begin());
   room_ = room_.subspan(direct);
   early_.insert(early_.end(), bytes.subspan(direct).begin(), bytes.end());
   received_ += bytes.size();
+  return true;
 }
 
 // Returns once more of the body has come, or all of it.
@@ -154,6 +157,7 @@ void HttpCall::await_bytes(const std::stop_token& stop) {
   CURLM* const multi = connection_->multi.get();
   const std::stop_callback wake(stop, [&] { curl_multi_wakeup(multi); });
   const std::uint64_t before = received_;
+  if (std::exchange(is_paused_, false)) curl_easy_pause(connection_->easy.get(), CURLPAUSE_CONT);
   for (const Stopwatch silence; !ended_; curl_multi_poll(multi, nullptr, 0, 100, nullptr)) {
     if (stop.stop_requested()) throw Cancelled();
     int count = 0;

@@ -56,7 +56,8 @@ class HttpCall final : public Stream {
 
   void set_options();
   void await_bytes(const std::stop_token& stop);
-  void receive(ByteView bytes);
+  /// False if they are to be offered again later.
+  bool receive(ByteView bytes);
 
   const HttpRequest request_;
   std::unique_ptr<Connection> connection_;
@@ -64,6 +65,7 @@ class HttpCall final : public Stream {
   Bytes early_;                   // What came while no read was waiting, from `early_start_` on.
   std::size_t early_start_ = 0;
   std::uint64_t received_ = 0;
+  bool is_paused_ = false;
   bool ended_ = false;
   std::string failure_;
 };

@@ -73,6 +73,10 @@ class HttpObject final : public Object {
     return std::make_unique<Download>(*this, 0, first_.size);
   }
 
+  [[nodiscard]] std::unique_ptr<Stream> stream_range(std::uint64_t start, std::uint64_t end) const override {
+    return std::make_unique<Download>(*this, start, end);
+  }
+
  private:
   /// The bytes up to `end`, over as many requests as it takes.
   class Download final : public Stream {

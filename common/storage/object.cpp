@@ -50,10 +50,10 @@ Scheme scheme_of(const std::string& name) {
 
 class RangeStream final : public Stream {
  public:
-  explicit RangeStream(const Object& object) : object_(object) {}
+  RangeStream(const Object& object, std::uint64_t start, std::uint64_t end) : object_(object), offset_(start), end_(end) {}
 
   std::size_t read(std::span<std::uint8_t> into, const std::stop_token& stop) override {
-    into = into.first(std::min(into.size(), object_.identity().size - offset_));
+    into = into.first(std::min(into.size(), end_ - offset_));
     object_.read(offset_, into, stop);
     offset_ += into.size();
     return into.size();
@@ -61,7 +61,8 @@ class RangeStream final : public Stream {
 
  private:
   const Object& object_;
-  std::uint64_t offset_ = 0;
+  std::uint64_t offset_;
+  const std::uint64_t end_;
 };
 
 }  // namespace
@@ -81,7 +82,7 @@ std::span<std::uint8_t> Stream::fill(std::span<std::uint8_t> into, const std::st
   return into.first(filled);
 }
 
-std::unique_ptr<Stream> Object::stream() const { return std::make_unique<RangeStream>(*this); }
+std::unique_ptr<Stream> Object::stream_range(std::uint64_t start, std::uint64_t end) const { return std::make_unique<RangeStream>(*this, start, end); }
 
 std::unique_ptr<Object> open_object(const std::string& name, const StorageOptions& options) {
   return scheme_of(name).open(name, options);

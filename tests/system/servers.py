@@ -4,14 +4,13 @@ import contextlib
 import json
 import os
 import shutil
-import socket
 import subprocess
 from types import SimpleNamespace
 from urllib.parse import quote
 
 import pytest
 
-from tools.jobs import Job, free_port, wait_for
+from tools.jobs import Job, free_port, is_listening, wait_for
 
 LOGIN = "reader:open-sesame"
 S3_KEY, S3_SECRET = "TESTKEY", "test/secret+value"
@@ -48,11 +47,6 @@ def require(*programs):
     for program in programs:
         if not shutil.which(program):
             pytest.skip(f"needs {program}")
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @contextlib.contextmanager

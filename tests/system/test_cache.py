@@ -5,6 +5,7 @@ import shutil
 import time
 
 import pytest
+from faulty_server import ShardServer
 from harness import (
     TINY,
     TRAIN_SAMPLES,
@@ -18,7 +19,6 @@ from harness import (
 )
 
 from tools.jobs import command
-from tools.shard_server import ShardServer
 
 RANGE = "shapes-train-{000000..000020}.tar"
 

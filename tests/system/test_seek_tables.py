@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from faulty_server import ShardServer
 from harness import call, received
 from PIL import Image
 
 from tools.jobs import command, is_running, wait_for
-from tools.shard_server import ShardServer
 
 
 @pytest.fixture(scope="module")

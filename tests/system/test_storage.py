@@ -9,11 +9,11 @@ import subprocess
 
 import pytest
 import servers
+from faulty_server import ShardServer
 from harness import call, contents, received, refusal, with_mounts
 from servers import LOGIN, S3_KEY, S3_SECRET
 
 from tools.jobs import is_running, wait_for
-from tools.shard_server import ShardServer
 
 RANGE = "shapes-train-{000000..000002}.tar"
 

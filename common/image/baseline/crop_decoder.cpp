@@ -72,7 +72,9 @@ std::optional<ConstView> CropDecoder::decode(const Header& header, Box box, Byte
   }
   is_dirty_ = false;
   // libjpeg reads whole rows. A seek table vouches for all of them.
-  if (!scan_.has_seek_table() && !scan_.move_to(mcu_at(mcus.bottom(), 0))) return std::nullopt;
+  const int together = header.rows_together;
+  const int end = std::min((mcus.bottom() + together - 1) / together * together, header.mcus().height);
+  if (!scan_.has_seek_table() && !scan_.move_to(mcu_at(end, 0))) return std::nullopt;
   return out.crop(box);
 }
 

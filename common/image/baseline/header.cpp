@@ -78,6 +78,7 @@ class HeaderReader {
     if (header_.components == 1) {
       header_.luma_blocks = {.height = 1,
                              .width = 1};  // A scan of one component is not interleaved.
+      header_.rows_together = luma.height;
       return luma.pixels() > 0 && std::max(luma.height, luma.width) <= 4;
     }
     header_.luma_blocks = luma;

@@ -1,4 +1,4 @@
-"""A web server on loopback that is as slow or as faulty as a test or a benchmark asks."""
+"""A web server on loopback that is as slow or as faulty as a test asks."""
 
 import contextlib
 import re

@@ -13,5 +13,6 @@ dependencies:
   - libjpeg-turbo
   - numba
   - opencv=4
+  - pillow
   - pkg-config
   - pytorch=*=cpu*
