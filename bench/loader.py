@@ -1,4 +1,4 @@
-"""Pictures per CPU-second, from tar to a batch that has been received and read, beside the peers."""
+"""Pictures per CPU-second, from tar to a batch that is received and read, beside the peers."""
 
 import argparse
 import contextlib
@@ -143,7 +143,7 @@ def on_threads(shards: Path, rounds: int, verdicts: Verdicts) -> None:
 
     counts = sorted({min(2**n, len(cores)) for n in range(len(cores).bit_length() + 1)})
     contest = Contest(
-        {"one core": speed(1, pinned=True)} | {str(n): speed(n) for n in counts}, rounds
+        {"one core": speed(1, pinned=True), **{str(n): speed(n) for n in counts}}, rounds
     )
     for count in counts[1:]:
         title, ratio = f"{count} threads against one", contest.ratio(str(count), "1")

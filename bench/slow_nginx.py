@@ -1,4 +1,4 @@
-"""nginx with a delay before every answer. A server in Python would cost more CPU than the loader."""
+"""nginx with a delay before every answer. One in Python would cost more CPU than the loader."""
 
 import contextlib
 import socket

@@ -47,7 +47,10 @@ void Assembly::paint(std::size_t index, Workspace& workspace, DecodingRoom& room
     try {
       EffortMeter meter(workspace.turn);
       const Size picture = open_and_draw(index, workspace);
-      if (!room.is_large(picture)) return paint_opened(index, workspace, meter);
+      if (!room.is_large(picture)) {
+        paint_opened(index, workspace, meter);
+        return;
+      }
       const DecodingRoom::Turn turn(room, picture);
       Workspace for_once;  // Its memory goes back before the turn does.
       open_and_draw(index, for_once);

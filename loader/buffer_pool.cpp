@@ -22,7 +22,8 @@ struct Block {
 
 // Straight from the kernel, so that freeing it frees it, and in huge pages where it can.
 Block new_block(std::size_t size) {
-  void* const start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* const start =
+      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) throw std::bad_alloc();
   madvise(start, size, MADV_HUGEPAGE);
   return {.memory = {static_cast<std::uint8_t*>(start), Unmap{size}}, .capacity = size};

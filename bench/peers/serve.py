@@ -1,8 +1,8 @@
 """Runs one peer for the loader benchmark: `python -m bench.peers.serve NAME SIDE SHARD…`.
 
 For each count of batches on standard input it makes that many, and prints the CPU-seconds of the
-whole process since the last answer. So neither imports nor warm-up are held against a peer, and what
-it prefetches while idle is counted once.
+whole process since the last answer. So neither imports nor warm-up are held against a peer, and
+what it prefetches while idle is counted once.
 """
 
 import importlib

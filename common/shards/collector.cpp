@@ -38,16 +38,19 @@ void SampleCollector::add(const MemberName& name, const TarMember& member) {
 void SampleCollector::finish() {
   const Sample sample = std::exchange(open_, Sample{});
   if (sample.key.empty()) return;
-  const auto skip = [&](SkipReason reason) {
-    index_.skipped.push_back({.key = sample.key, .reason = reason});
-  };
-  if (sample.has_duplicate) return skip(SkipReason::duplicate_member);
-  if (!sample.picture) return skip(SkipReason::no_image);
-  if (sample.picture->member.size > kMaxPictureBytes) return skip(SkipReason::too_large);
+  if (const auto reason = add_if_usable(sample))
+    index_.skipped.push_back({.key = sample.key, .reason = *reason});
+}
+
+std::optional<SkipReason> SampleCollector::add_if_usable(const Sample& sample) {
+  if (sample.has_duplicate) return SkipReason::duplicate_member;
+  if (!sample.picture) return SkipReason::no_image;
+  if (sample.picture->member.size > kMaxPictureBytes) return SkipReason::too_large;
   const auto text = sample.label ? label_text(*sample.label) : std::nullopt;
   const auto label = parse_label(text.value_or(""));
-  if (!label) return skip(text ? SkipReason::bad_label : SkipReason::no_label);
+  if (!label) return text ? SkipReason::bad_label : SkipReason::no_label;
   add_usable(sample.key, *sample.picture, *label);
+  return std::nullopt;
 }
 
 std::optional<std::string> SampleCollector::label_text(const Choice& label) const {

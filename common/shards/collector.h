@@ -45,6 +45,7 @@ class SampleCollector {
     std::optional<Choice> label;
   };
 
+  [[nodiscard]] std::optional<SkipReason> add_if_usable(const Sample& sample);
   [[nodiscard]] std::optional<std::string> label_text(const Choice& label) const;
   void add_usable(const std::string& key, const Choice& picture, std::uint32_t label);
 

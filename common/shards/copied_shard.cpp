@@ -64,7 +64,8 @@ void CopiedShard::read(std::uint64_t offset, std::span<std::uint8_t> into,
     std::unique_lock lock(mutex_);
     if (!temporary_) temporary_ = fetch_again(stop);
     lock.unlock();
-    return temporary_->read(offset, into, stop);
+    temporary_->read(offset, into, stop);
+    return;
   }
   const auto try_cached = [&] {
     auto file = cache->find(entry_for(digest_));

@@ -7,6 +7,7 @@
 #include "common/storage/cached_object.h"
 #include "common/storage/location.h"
 #include "common/storage/memory_object.h"
+#include "common/storage/secrets.h"
 
 namespace tarmill {
 namespace {
@@ -37,6 +38,32 @@ void warn_of_other_fields(const std::string& index) {
       index);
 }
 
+std::optional<PreparedIndex> load_prepared(const std::string& name,
+                                           const std::optional<ShardSignature>& signature,
+                                           const ShardAccess& access) {
+  auto file = find_index_file(name, access);
+  if (!file) return std::nullopt;
+  PreparedIndex found{.name = file->name(), .modified_ns = file->identity().modified_ns};
+  try {
+    found.index = file->has_ranges()
+                      ? read_index(*file)
+                      : read_index(MemoryObject("", read_whole(*file, kMaxIndexInMemory)));
+  } catch (const DataError&) {
+    if (is_dali_index(*file)) return std::nullopt;
+    throw;
+  }
+  if (signature && found.index.signature != *signature)
+    throw DataError("it does not match its shard");
+  if (found.index.fields != access.fields) {
+    warn_of_other_fields(found.name);
+    return std::nullopt;
+  }
+  // From a server with no ranges, each table would cost the whole file.
+  if (!file->has_ranges()) found.index.seek_table_ends = {};
+  if (!found.index.seek_table_ends.empty()) found.file = std::move(file);
+  return found;
+}
+
 }  // namespace
 
 std::optional<std::string> index_name(const std::string& shard,
@@ -65,28 +92,11 @@ std::optional<PreparedIndex> find_prepared_index(const std::string& shard,
                                                  const IndexComplaint& complain) {
   for (const auto& name :
        {access.indexes ? index_name(shard, access.indexes) : std::nullopt, index_name(shard)}) {
-    std::unique_ptr<Object> file;
+    if (!name) continue;
     try {
-      file = name ? find_index_file(*name, access) : nullptr;
-      if (!file) continue;
-      ShardIndex index = file->has_ranges()
-                             ? read_index(*file)
-                             : read_index(MemoryObject("", read_whole(*file, kMaxIndexInMemory)));
-      if (signature && index.signature != *signature)
-        throw DataError("it does not match its shard");
-      // From a server with no ranges, each table would cost the whole file.
-      if (!file->has_ranges()) index.seek_table_ends = {};
-      if (index.fields == access.fields) {
-        PreparedIndex found{.name = file->name(),
-                            .modified_ns = file->identity().modified_ns,
-                            .index = std::move(index)};
-        if (!found.index.seek_table_ends.empty()) found.file = std::move(file);
-        return found;
-      }
-      warn_of_other_fields(file->name());
+      if (auto found = load_prepared(*name, signature, access)) return found;
     } catch (const DataError& error) {
-      if (!file || !is_dali_index(*file))
-        complain(file ? file->name() : filename_of(*name), error.what());
+      complain(without_secrets(*name), error.what());
     } catch (const IoError& error) {
       // Going on without a remote one would mean fetching the whole shard.
       if (!is_local(*name)) throw;

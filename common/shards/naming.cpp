@@ -78,8 +78,8 @@ std::vector<std::string> matches_of(const std::string& pattern, const StorageOpt
   if (is_local(pattern)) {
     glob_t found{};
     const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, globfree);
-    glob(pattern.c_str(), GLOB_NOSORT, nullptr,
-         &found);  // NOLINT(concurrency-mt-unsafe): no tilde.
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): no tilde.
+    glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found);
     for (const char* path : std::span(found.gl_pathv, found.gl_pathc))
       names.push_back(name_for_path(path));
   } else {

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <limits>
 
+#include "common/base/clock.h"
 #include "common/base/hash.h"
 #include "common/base/log.h"
 #include "common/image/jpeg.h"
@@ -20,11 +21,14 @@ class SeekTableSource final : public Object {
 
   void read(std::uint64_t offset, std::span<std::uint8_t> into,
             const std::stop_token& stop) const override {
+    constexpr double kRestSeconds = 600;
     try {
-      if (!is_lost_) return file_->read(offset, into, stop);
+      if (age_.seconds() >= resting_until_) {
+        file_->read(offset, into, stop);
+        return;
+      }
     } catch (const Error& error) {
-      // Storage that is away may come back, but an index that has changed will not change back.
-      is_lost_ = dynamic_cast<const DataError*>(&error) != nullptr || !may_return();
+      resting_until_ = age_.seconds() + kRestSeconds;
       static std::atomic_flag warned;
       if (!warned.test_and_set())
         log::warning("going on without some seek tables: {}", error.what());
@@ -33,13 +37,9 @@ class SeekTableSource final : public Object {
   }
 
  private:
-  [[nodiscard]] bool may_return() const { return ++failures_ < kMostFailures; }
-
-  static constexpr int kMostFailures = 64;
-
   const std::unique_ptr<Object> file_;
-  mutable std::atomic<int> failures_ = 0;
-  mutable std::atomic<bool> is_lost_ = false;
+  const Stopwatch age_;
+  mutable std::atomic<double> resting_until_ = 0;  // Or every read would wait out its own patience.
 };
 
 }  // namespace

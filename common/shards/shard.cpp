@@ -52,9 +52,9 @@ Shard ShardOpening::open_and_index() {
   if (!signature_) {
     if (Cache* const cache = access_->usable_cache()) cache->claim(origin_->identity().hash());
     auto copied = std::make_unique<CopiedShard>(std::move(origin_), *access_);
-    ShardIndex index = prepared_ && trusts_prepared_ ? std::move(prepared_->index)
-                       : cached_                     ? settle(*std::move(cached_))
-                                                     : settle(copied->build_index());
+    const auto scanned = [&] { return cached_ ? *std::move(cached_) : copied->build_index(); };
+    ShardIndex index =
+        prepared_ && trusts_prepared_ ? std::move(prepared_->index) : settle(scanned());
     copied->expect(index);
     return {.object = std::move(copied), .index = std::move(index), .is_copied = true};
   }

@@ -36,7 +36,9 @@ std::vector<BlockFile::Range> BlockFile::read(std::uint64_t offset,
     if ((number - first) % kBlocksAtOnce == 0) {
       const auto part = std::span(run).first(std::min(end - number, kBlocksAtOnce) * kStoredBytes);
       // Reading a hole would have the kernel fill pages with zeros.
-      stored = file_.is_hole(number * kStoredBytes, part.size()) ? ByteView() : file_.read_up_to(number * kStoredBytes, part);
+      stored = file_.is_hole(number * kStoredBytes, part.size())
+                   ? ByteView()
+                   : file_.read_up_to(number * kStoredBytes, part);
     }
     const ByteView block = stored.first(std::min(stored.size(), kStoredBytes));
     stored = stored.subspan(block.size());

@@ -24,6 +24,15 @@ enum class Worth : std::uint8_t { abandoned, unused_bytes, unused_index, bytes_i
 
 bool holds_bytes(Kind kind) { return kind == Kind::ranges || kind == Kind::copy; }
 
+// Of `entry`, when room is wanted for one of the kind `newcomer`.
+Worth worth_of(const CacheEntry& entry, Kind newcomer, bool is_claimed, const CacheFolder& folder) {
+  if (entry.kind == Kind::partial)
+    return folder.lock(entry.object, 0) ? Worth::abandoned : Worth::kept;
+  if (!is_claimed) return holds_bytes(entry.kind) ? Worth::unused_bytes : Worth::unused_index;
+  // Ranges can be read where they are. A shard that has none cannot be read without its copy.
+  return holds_bytes(entry.kind) && newcomer != Kind::ranges ? Worth::bytes_in_use : Worth::kept;
+}
+
 std::uint64_t total_of(const std::vector<CacheFolder::Found>& entries) {
   std::uint64_t total = 0;
   for (const auto& found : entries) total += found.status.size;
@@ -111,20 +120,11 @@ std::optional<std::uint64_t> Cache::make_room(const CacheEntry& entry, std::uint
   const auto claimed = folder_->claimed();
   if (total <= allowed) return total;
 
-  const auto worth_of = [&](const CacheEntry& other) {
-    if (other.kind == Kind::partial)
-      return folder_->lock(other.object, 0) ? Worth::abandoned : Worth::kept;
-    if (!claimed.contains(other.object)) {
-      return holds_bytes(other.kind) ? Worth::unused_bytes : Worth::unused_index;
-    }
-    // Ranges can be read where they are. A shard that has none cannot be read without its copy.
-    return holds_bytes(other.kind) && entry.kind != Kind::ranges ? Worth::bytes_in_use
-                                                                 : Worth::kept;
-  };
   std::vector<std::pair<Worth, const CacheFolder::Found*>> victims;
   std::uint64_t must_stay = total;
   for (const auto& found : entries) {
-    const Worth worth = worth_of(found.entry);
+    const Worth worth =
+        worth_of(found.entry, entry.kind, claimed.contains(found.entry.object), *folder_);
     if (worth == Worth::kept || folder_->path_of(found.entry) == folder_->path_of(entry)) continue;
     victims.emplace_back(worth, &found);
     must_stay -= found.status.size;

@@ -24,11 +24,15 @@ class CachedObject final : public Object {
             const std::stop_token& stop) const override {
     std::optional<BlockFile> blocks;
     std::vector<BlockFile::Range> missing;
-    const bool usable = offset + into.size() <= size_ && tolerate([&] {
-                          blocks = open_blocks();
-                          if (blocks) missing = blocks->read(offset, into);
-                        });
-    if (!usable || !blocks) return inner_->read(offset, into, stop);
+    tolerate([&] {
+      auto opened = offset + into.size() <= size_ ? open_blocks() : std::nullopt;
+      if (opened) missing = opened->read(offset, into);
+      blocks = std::move(opened);
+    });
+    if (!blocks) {
+      inner_->read(offset, into, stop);
+      return;
+    }
 
     // A piece at a time, which stays in the processor's cache on its way to both places.
     std::array<std::uint8_t, BlockFile::kBlocksAtOnce * BlockFile::kBlockBytes> buffer;
@@ -52,13 +56,11 @@ class CachedObject final : public Object {
   }
 
   template <class Action>
-  bool tolerate(const Action& action) const {
+  void tolerate(const Action& action) const {
     try {
       action();
-      return true;
     } catch (const IoError& failure) {
       cache_->warn(failure);
-      return false;
     }
   }
 

@@ -125,7 +125,7 @@ void HttpCall::set_options() {
     curl.set(CURLOPT_USERNAME, signer->key.c_str());
     curl.set(CURLOPT_PASSWORD, signer->secret.c_str());
   } else {
-    curl.set(CURLOPT_NETRC, static_cast<long>(CURL_NETRC_OPTIONAL));
+    curl.set(CURLOPT_NETRC, long{CURL_NETRC_OPTIONAL});
   }
   for (const std::string& header : request_.headers) {
     curl.headers.reset(curl_slist_append(curl.headers.release(), header.c_str()));
@@ -134,7 +134,8 @@ void HttpCall::set_options() {
 
   const curl_write_callback write = [](char* bytes, std::size_t, std::size_t count,
                                        void* self) noexcept -> std::size_t {
- return static_cast<HttpCall*>(self)->receive(bytes_of({bytes, count})) ? count : CURL_WRITEFUNC_PAUSE;
+    return static_cast<HttpCall*>(self)->receive(bytes_of({bytes, count})) ? count
+                                                                           : CURL_WRITEFUNC_PAUSE;
   };
   curl.set(CURLOPT_WRITEFUNCTION, write);
   curl.set(CURLOPT_WRITEDATA, this);

@@ -73,7 +73,8 @@ class HttpObject final : public Object {
     return std::make_unique<Download>(*this, 0, first_.size);
   }
 
-  [[nodiscard]] std::unique_ptr<Stream> stream_range(std::uint64_t start, std::uint64_t end) const override {
+  [[nodiscard]] std::unique_ptr<Stream> stream_range(std::uint64_t start,
+                                                     std::uint64_t end) const override {
     return std::make_unique<Download>(*this, start, end);
   }
 
@@ -90,7 +91,7 @@ class HttpObject final : public Object {
       return patiently(object_.options_, stop, [&] {
         auto call = call_ ? std::move(call_) : object_.call_from(reached_, end_, stop);
         const std::size_t got = call->read(into, stop);
-        if (got == 0 && end_) throw ended_early(object_);
+        if (got == 0 && end_) object_.throw_ended_early();
         reached_ += got;
         call_ = std::move(call);
         return got;
@@ -104,19 +105,24 @@ class HttpObject final : public Object {
     std::unique_ptr<HttpCall> call_;  // Dropped when it fails.
   };
 
-  static IoError ended_early(const Object& object) {
-    return IoError("{}: the server's answer ends early. Check the server.", object.name());
+  [[noreturn]] void throw_ended_early() const {
+    throw IoError("{}: the server's answer ends early. Check the server.", name());
   }
 
-  [[nodiscard]] Answer inquire() const {
+  [[nodiscard]] Answer ask_for_head() const {
     HttpRequest request = request_;
+    request.head_only = true;
     try {
-      request.head_only = true;
-      if (Answer answer = answer_of(*caller_(request, {})); answer.size > 0) return answer;
+      return answer_of(*caller_(request, {}));
     } catch (const IoError&) {
-      // A signed URL is good for GET alone, and only a body says why a request was refused.
+      return {};
     }
-    request.head_only = false;
+  }
+
+  // A signed URL is good for GET alone, and only a body says why a request was refused.
+  [[nodiscard]] Answer inquire() const {
+    if (Answer answer = ask_for_head(); answer.size > 0) return answer;
+    HttpRequest request = request_;
     request.range = "0-0";
     return answer_of(*caller_(request, {}));
   }
@@ -140,7 +146,7 @@ class HttpObject final : public Object {
     for (std::uint64_t left = offset - static_cast<std::uint64_t>(answer.start); left > 0;) {
       const std::size_t got =
           call->read(std::span(unwanted).first(std::min(left, unwanted.size())), stop);
-      if (got == 0) throw ended_early(*this);
+      if (got == 0) throw_ended_early();
       left -= got;
     }
     return call;

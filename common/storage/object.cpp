@@ -50,7 +50,8 @@ Scheme scheme_of(const std::string& name) {
 
 class RangeStream final : public Stream {
  public:
-  RangeStream(const Object& object, std::uint64_t start, std::uint64_t end) : object_(object), offset_(start), end_(end) {}
+  RangeStream(const Object& object, std::uint64_t start, std::uint64_t end)
+      : object_(object), offset_(start), end_(end) {}
 
   std::size_t read(std::span<std::uint8_t> into, const std::stop_token& stop) override {
     into = into.first(std::min(into.size(), end_ - offset_));
@@ -82,7 +83,9 @@ std::span<std::uint8_t> Stream::fill(std::span<std::uint8_t> into, const std::st
   return into.first(filled);
 }
 
-std::unique_ptr<Stream> Object::stream_range(std::uint64_t start, std::uint64_t end) const { return std::make_unique<RangeStream>(*this, start, end); }
+std::unique_ptr<Stream> Object::stream_range(std::uint64_t start, std::uint64_t end) const {
+  return std::make_unique<RangeStream>(*this, start, end);
+}
 
 std::unique_ptr<Object> open_object(const std::string& name, const StorageOptions& options) {
   return scheme_of(name).open(name, options);

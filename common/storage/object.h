@@ -56,8 +56,11 @@ class Object {
   [[nodiscard]] virtual bool has_ranges() const { return true; }
 
   /// All its bytes, or those of [start, end) as one transfer. The object must outlive the result.
-  [[nodiscard]] virtual std::unique_ptr<Stream> stream() const { return stream_range(0, identity().size); }
-  [[nodiscard]] virtual std::unique_ptr<Stream> stream_range(std::uint64_t start, std::uint64_t end) const;
+  [[nodiscard]] virtual std::unique_ptr<Stream> stream() const {
+    return stream_range(0, identity().size);
+  }
+  [[nodiscard]] virtual std::unique_ptr<Stream> stream_range(std::uint64_t start,
+                                                             std::uint64_t end) const;
 };
 
 /// Storage answered, and has no such object, or none for us.

@@ -33,7 +33,8 @@ auto patiently(const StorageOptions& options, const std::stop_token& stop, const
     try {
       if constexpr (std::is_void_v<decltype(action())>) {
         action();
-        return backoff.succeeded();
+        backoff.succeeded();
+        return;
       } else {
         auto result = action();
         backoff.succeeded();

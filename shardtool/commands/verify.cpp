@@ -73,8 +73,10 @@ void check_index(const std::string& name, const ShardIndex& scanned, const Shard
   if (!prepared || prepared->index.agrees_with(scanned)) return;
   ShardIndex& stored = prepared->index;
   stored.has_checksums = false;
-  if (!stored.agrees_with(scanned))
-    return complain(prepared->name, "it lists other samples or labels");
+  if (!stored.agrees_with(scanned)) {
+    complain(prepared->name, "it lists other samples or labels");
+    return;
+  }
   for (std::size_t i = 0; i < stored.samples.size(); ++i) {
     if (stored.samples[i].checksum == scanned.samples[i].checksum) continue;
     faults.push_back(

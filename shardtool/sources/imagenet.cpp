@@ -148,7 +148,7 @@ std::string imagenet_layout(const FileTree& tree, bool has_class_tars) {
 
 // Those from the official tars first, since an unpacked copy may be cut; loose ones last, since the
 // others bring their label.
-int precedence_of(const SourceFile& file) {
+std::size_t precedence_of(const SourceFile& file) {
   if (file.path.starts_with("ILSVRC2012_img_train/")) return 0;
   return whereabouts_of(file).wnid.empty() ? 2 : 1;
 }

@@ -16,13 +16,13 @@ inline Picture patchwork(Size size, Random& random) {
   Picture picture(size, random);
   for (int patches = random.below(6); patches > 0; --patches) {
     const View patch = picture.view().crop(random_box(size, random));
-    const int slope = random.below(3);
+    const auto slope = random.below<std::size_t>(3);
     const bool harsh = random.below(4) == 0;
     for (int y = patch.box.top; y < patch.box.bottom(); ++y) {
       for (std::size_t x = 0; x < patch.row_bytes(); ++x) {
         std::uint8_t& level = patch.row(y)[x];
         level =
-            static_cast<std::uint8_t>(harsh ? level % 2 * 255 : (x / 3 + y) * slope + x % 3 * 70);
+            static_cast<std::uint8_t>(harsh ? level % 2 * 255UL : (x / 3 + static_cast<std::size_t>(y)) * slope + x % 3 * 70);
       }
     }
   }

@@ -197,7 +197,8 @@ TABLE = 'path,label\nimg/a b.jpg,great dane\nimg/é.jpg,cat\n"img/c,1.jpg",cat\n
         TABLE.partition("\n")[2].encode(),
         "img/a b.jpg great dane\nimg/é.jpg  cat\n\nimg/c,1.jpg\tcat".encode(),
         "great dane\timg/a b.jpg\ncat\t./img/é.jpg\ncat\timg/c,1.jpg\n".encode(),
-        "sep=;\nMy pets;;\n\nClass;Size;File\ngreat dane;1,5;img/a b.jpg\n;;\n cat ;2;img/é.jpg\ncat;2;img/c,1.jpg".encode(),
+        "sep=;\nMy pets;;\n\nClass;Size;File\ngreat dane;1,5;img/a b.jpg\n;;\n"
+        " cat ;2;img/é.jpg\ncat;2;img/c,1.jpg".encode(),
         ',id,breed\n0,img/a b,great dane\n# seen twice\n1,img/é,cat\n2,"img/c,1",cat\n'.encode(),
     ],
 )

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from faulty_server import ShardServer
-from harness import call, received
+from harness import FIXTURES, call, received
 from PIL import Image
 
 from tools.jobs import command, is_running, wait_for
@@ -115,3 +115,13 @@ def test_bench_says_where_the_time_goes(photos):
     assert all(parts[name] > 0 for name in ("read", "decode", "resize", "augment"))
     assert result["cores_for_rate"] > 0
     assert "500 samples a second would take" in call(*words).stdout
+
+
+def test_stored_tables_of_version_1_give_the_same_batches_as_ever(tmp_path):
+    stored = shutil.copytree(FIXTURES / "format-1/seek-tables", tmp_path / "stored")
+    assert received(f"data.train={stored}", "data.shuffle.shards=2") == "5af7bfb4849b7c3c"
+    call("shardtool", "verify", stored)
+    call("shardtool", "index", stored, "--out", tmp_path)
+    for index in stored.glob("*.idx"):
+        assert b"SEEK" in index.read_bytes()
+        assert (tmp_path / index.name).read_bytes() == index.read_bytes()

@@ -73,7 +73,8 @@ std::optional<ConstView> CropDecoder::decode(const Header& header, Box box, Byte
   is_dirty_ = false;
   // libjpeg reads whole rows. A seek table vouches for all of them.
   const int together = header.rows_together;
-  const int end = std::min((mcus.bottom() + together - 1) / together * together, header.mcus().height);
+  const int end =
+      std::min((mcus.bottom() + together - 1) / together * together, header.mcus().height);
   if (!scan_.has_seek_table() && !scan_.move_to(mcu_at(end, 0))) return std::nullopt;
   return out.crop(box);
 }
@@ -141,9 +142,14 @@ void CropDecoder::convert_row(int y, View out) {
   const int x = out.box.left;
   const auto count = static_cast<std::size_t>(out.box.width);
   auto& [luma, blue, red] = planes_;
-  if (components_ == 1) return gray_to_rgb(luma.at(y, x), count, out.row(y));
-  if (luma.blocks.width == 1)
-    return ycc_to_rgb(luma.at(y, x), blue.at(y, x), red.at(y, x), count, out.row(y));
+  if (components_ == 1) {
+    gray_to_rgb(luma.at(y, x), count, out.row(y));
+    return;
+  }
+  if (luma.blocks.width == 1) {
+    ycc_to_rgb(luma.at(y, x), blue.at(y, x), red.at(y, x), count, out.row(y));
+    return;
+  }
 
   const bool has_two_rows = luma.blocks.height == 2;
   const int nearer = has_two_rows ? y / 2 : y;

@@ -97,7 +97,7 @@ class HeaderReader {
   }
 
   bool take_huffman_tables(ByteView body) {
-    while (body.size() > kCodeLengths && body[0] < 32 && body[0] % 16 < kTableSlots) {
+    while (body.size() > kCodeLengths && body[0] < 32 && body[0] % 16U < kTableSlots) {
       const ByteView counts = body.subspan(1, kCodeLengths);
       const std::size_t symbols = std::accumulate(counts.begin(), counts.end(), std::size_t{0});
       if (symbols > 256 || body.size() < 1 + kCodeLengths + symbols) return false;

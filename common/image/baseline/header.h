@@ -25,7 +25,7 @@ struct Header {
   int components = 0;
   std::array<Component, kMaxComponents> component;
   Size luma_blocks;          // In an MCU, which has one block of each other component.
-  int rows_together = 1;  // Of MCUs, that libjpeg reads at once.
+  int rows_together = 1;     // Of MCUs, that libjpeg reads at once.
   int restart_interval = 0;  // In MCUs; 0 for none.
   ByteView scan;             // To the end of the file.
 

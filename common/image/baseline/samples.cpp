@@ -81,8 +81,8 @@ HWY_INLINE void zip(D d, Vector& a, Vector& b) {
 // Transforms the columns of each block, and makes rows of them.
 template <int kShift>
 HWY_INLINE void transform_and_transpose(TARMILL_EIGHT(Vector&, v)) {
-  Longs TARMILL_ALL(low);
-  Longs TARMILL_ALL(high);
+  Longs TARMILL_ALL(low);   // NOLINT(*-isolate-declaration)
+  Longs TARMILL_ALL(high);  // NOLINT(*-isolate-declaration)
   transform_half<false, kShift>(TARMILL_ALL(v), TARMILL_ALL(low));
   transform_half<true, kShift>(TARMILL_ALL(v), TARMILL_ALL(high));
   // The three rounds below reverse the bits of a row's number, so the rows go in that way.
