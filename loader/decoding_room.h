@@ -14,8 +14,8 @@ namespace tarmill {
 /// half, and one that needs more than all of that has it alone.
 class DecodingRoom {
  public:
-  DecodingRoom(std::size_t budget, std::size_t threads)
-      : shared_(budget / 2), kept_by_each_(budget / 2 / threads) {}
+  DecodingRoom(std::size_t budget, std::size_t threads, std::size_t least_kept)
+      : shared_(budget / 2), kept_by_each_(std::max(budget / 2 / threads, least_kept)) {}
 
   /// At most. A progressive JPEG holds all its coefficients, and stages may make a copy.
   [[nodiscard]] static std::size_t bytes_for(Size picture) { return 4 * picture.bytes(); }

@@ -41,7 +41,8 @@ class Painters {
  public:
   explicit Painters(const PipelineOptions& options)
       : pool_(options.batch_memory()),
-        room_(options.decoding_memory(), static_cast<std::size_t>(options.threads)),
+        room_(options.decoding_memory(), static_cast<std::size_t>(options.threads),
+              options.least_kept_by_thread),
         lay_out_(graph_, tbb::flow::serial,
                  [this](const std::shared_ptr<Order>& order) { lay_out(order); }),
         paint_(graph_, static_cast<std::size_t>(options.threads),

@@ -19,6 +19,9 @@ struct PipelineOptions {
   /// For all that grows with the work; indexes and the program come on top. Less makes reads
   /// shorter, fewer batches ready in advance, and large pictures take turns.
   std::size_t memory = std::size_t{2} << 30U;
+  /// Each thread may keep this much however small `memory` is, or ordinary pictures would take
+  /// turns.
+  std::size_t least_kept_by_thread = std::size_t{8} << 20U;
   /// More hides more latency. Each costs a thread, which is started only once storage is that slow.
   int reads_in_flight = 256;
 

@@ -156,11 +156,7 @@ std::size_t precedence_of(const SourceFile& file) {
 }  // namespace
 
 std::optional<Source> list_imagenet(FileTree& tree) {
-  if (tree.files().size() < 10) {
-    tree.unpack([](const SourceFile& file) {
-      return file.path == "imagenet-object-localization-challenge.zip";
-    });
-  }
+  (void)tree.find_or_unpack("LOC_val_solution.csv", "imagenet-object-localization-challenge.zip");
   if (!is_imagenet(tree)) return std::nullopt;
   tree.unpack(is_official_tar);
   const std::string layout = imagenet_layout(tree, tree.find(is_class_tar) != nullptr);

@@ -47,8 +47,7 @@ bool has_class_folders(const FileTree& tree) {
 // Those that were named, or else those at the top of a folder that has no classes of its own.
 std::vector<SourceFile> choose_lists(const FileTree& tree) {
   const auto is_imagenet = [](const SourceFile& file) {
-    return validation_number(file.filename()) &&
-           file.folder().find("/n0") == std::string_view::npos;
+    return validation_number(file.filename()).has_value();
   };
   std::vector<SourceFile> lists = tree.named_files();
   std::erase_if(lists, [&](const SourceFile& file) {

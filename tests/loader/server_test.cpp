@@ -65,7 +65,8 @@ class ServerTest : public testing::Test {
 }  // namespace
 
 TEST_F(ServerTest, ThreadsAndMemoryChangeNoByte) {
-  const RunningServer other(kAnyPort, shard, {.threads = 20, .memory = 300'000});
+  const RunningServer other(kAnyPort, shard,
+                            {.threads = 20, .memory = 300'000, .least_kept_by_thread = 0});
   EXPECT_EQ(stream_hash({other.endpoint()}), expected);
 }
 

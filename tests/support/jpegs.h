@@ -21,8 +21,8 @@ inline Picture patchwork(Size size, Random& random) {
     for (int y = patch.box.top; y < patch.box.bottom(); ++y) {
       for (std::size_t x = 0; x < patch.row_bytes(); ++x) {
         std::uint8_t& level = patch.row(y)[x];
-        level =
-            static_cast<std::uint8_t>(harsh ? level % 2 * 255UL : (x / 3 + static_cast<std::size_t>(y)) * slope + x % 3 * 70);
+        level = static_cast<std::uint8_t>(
+            harsh ? level % 2 * 255UL : (x / 3 + static_cast<std::size_t>(y)) * slope + x % 3 * 70);
       }
     }
   }
