@@ -125,7 +125,8 @@ void HttpCall::set_options() {
     curl.set(CURLOPT_USERNAME, signer->key.c_str());
     curl.set(CURLOPT_PASSWORD, signer->secret.c_str());
   } else {
-    curl.set(CURLOPT_NETRC, long{CURL_NETRC_OPTIONAL});
+    constexpr long kIfThere = CURL_NETRC_OPTIONAL;
+    curl.set(CURLOPT_NETRC, kIfThere);
   }
   for (const std::string& header : request_.headers) {
     curl.headers.reset(curl_slist_append(curl.headers.release(), header.c_str()));

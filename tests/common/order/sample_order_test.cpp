@@ -79,7 +79,7 @@ TEST(SampleOrder, WithGroupsOfShardsEveryEpochIsAPermutationThatFinishesEachGrou
   Random random = random_for(0);
   for (int round = 0; round < 300; ++round) {
     std::vector<std::int64_t> ends{1 + random.below(30)};
-    while (random.below(10) > 0) ends.push_back(ends.back() + random.below(3) * random.below(20));
+    while (random.below(10) > 0) ends.push_back(ends.back() + random.below(3L) * random.below(20L));
     const Shuffle shuffle{
         .run = 1 + random.below(5), .width = 1 + random.below(9), .shards = 1 + random.below(5)};
     const SampleOrder order(ends, static_cast<std::uint64_t>(round), shuffle);
