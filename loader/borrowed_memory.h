@@ -10,7 +10,7 @@
 namespace tarmill {
 
 /// Keeps clients' loans mapped for a while. They lend the same memory again and again, and mapping
-/// it anew would cost half of what sharing saves. Any thread may call it.
+/// it anew would cost work for every page. Any thread may call it.
 class BorrowedMemory {
  public:
   /// Null unless the loan is sound and has `size` bytes.

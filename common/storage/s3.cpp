@@ -35,8 +35,8 @@ class AwsAccount {
       age_.restart();
       try {
         settings_ = read_aws_settings(environment);
-      } catch (const Error&) {
-        age_.restart();  // The file is being rewritten, and the old settings may still serve.
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+        // The file is being rewritten, and the old settings may still serve.
       }
     }
     AwsSettings settings = settings_;
