@@ -45,20 +45,7 @@ foreach(input braces index jpeg label request)
   endif()
 endforeach()
 
+add_subdirectory(trainer/weights)
 if(TARMILL_TRAINER)
-  tarmill_tests(trainer_tests
-    SOURCES
-      trainer/engine/engine_test.cpp
-      trainer/group/communicator_test.cpp
-      trainer/group/membership_test.cpp
-      trainer/group/simulation.cpp
-      trainer/launch/placement_test.cpp
-      trainer/launch/restarts_test.cpp
-      trainer/optim/schedule_test.cpp
-      trainer/run/agenda_test.cpp
-      trainer/run/checkpoint_test.cpp
-      trainer/run/events_test.cpp
-      trainer/run/lease_test.cpp
-      trainer/settings/classic_flags_test.cpp
-    PRIVATE tarmill_launch)
+  add_subdirectory(trainer)
 endif()

@@ -1,6 +1,10 @@
 find_package(LibTorch 2.10 REQUIRED)
 
-# LibTorch's headers take half a minute to compile and longer to lint, so only these two see them.
+add_subdirectory(models)
+add_subdirectory(report)
+add_subdirectory(sweep)
+
+# LibTorch's headers take half a minute to compile and longer to lint, so few libraries see them.
 tarmill_library(tarmill_engine
   SOURCES
     engine/buffers.cpp
@@ -8,16 +12,12 @@ tarmill_library(tarmill_engine
     engine/eager_learner.cpp
     engine/engine.cpp
     engine/named_tensors.cpp
-    engine/snapshot.cpp
     engine/sums.cpp
-    models/registry.cpp
-    models/resnet.cpp
-    models/tiny.cpp
     objectives/erm.cpp
     objectives/registry.cpp
     optim/registry.cpp
     optim/sgd.cpp
-  PUBLIC tarmill_base
+  PUBLIC tarmill_models tarmill_weights
   PRIVATE LibTorch::LibTorch)
 
 tarmill_library(tarmill_c10d
@@ -51,7 +51,6 @@ tarmill_library(tarmill_run
     run/agenda.cpp
     run/checkpoint.cpp
     run/checkpoint_shelf.cpp
-    run/console.cpp
     run/events.cpp
     run/handover.cpp
     run/leadership.cpp
@@ -68,7 +67,7 @@ tarmill_library(tarmill_run
     settings/classic_flags.cpp
     settings/contract.cpp
     settings/train_settings.cpp
-  PUBLIC tarmill_c10d tarmill_common tarmill_engine)
+  PUBLIC tarmill_c10d tarmill_common tarmill_engine tarmill_report)
 
 tarmill_library(tarmill_launch
   SOURCES
@@ -80,5 +79,5 @@ tarmill_library(tarmill_launch
     launch/supervisor.cpp
   PUBLIC tarmill_run)
 
-tarmill_program(tarmill SOURCES main.cpp PRIVATE tarmill_launch tarmill_program)
+tarmill_program(tarmill SOURCES main.cpp PRIVATE tarmill_launch tarmill_program tarmill_sweep)
 add_dependencies(tarmill tarmill-loader)

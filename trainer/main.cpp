@@ -2,6 +2,8 @@
 #include "common/recipe/quantity.h"
 #include "trainer/launch/commands.h"
 #include "trainer/launch/rank_process.h"
+#include "trainer/report/commands.h"
+#include "trainer/sweep/commands.h"
 
 namespace tarmill {
 namespace {
@@ -113,8 +115,9 @@ void define_commands(Program& program) {
   program
       .command("rank", "What train and eval start", "", []() -> ExitStatus { run_rank_process(); })
       .group("");
-  program.reserve_commands(
-      {"export", "models", "predict", "quantize", "reinforce", "report", "status", "sweep"});
+  define_report_commands(program);
+  define_sweep_commands(program);
+  program.reserve_commands({"export", "models", "predict", "quantize", "reinforce"});
 }
 
 }  // namespace

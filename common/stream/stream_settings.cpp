@@ -48,8 +48,8 @@ StreamSettings read_stream(const Setting& recipe) {
   const Setting augment = recipe.key("augment");
   augment.declare(
       "{train: [{random_resized_crop: {size: 224}}, flip],"
-      " val: [{resize: {size: 256}}, {center_crop: {size: 224}}], normalize: imagenet}",
-      "{mix: []}");
+      " val: [{resize: {size: 256}}, {center_crop: {size: 224}}], normalize: imagenet,"
+      " mix: []}");
   for (const Split split : kSplits) {
     const Setting stages = augment.key(name_of(split));
     const Chain checked(stages);

@@ -3,7 +3,6 @@
 #include <array>
 #include <utility>
 
-#include "common/base/system.h"
 #include "common/recipe/yaml.h"
 #include "common/wire/sockets.h"
 
@@ -11,11 +10,11 @@ namespace tarmill {
 namespace {
 
 Command serve_command(const Value& recipe, const std::string& endpoint,
-                      std::vector<std::string> arguments) {
+                      std::vector<std::string> arguments, const Path& programs) {
   Value data_only;
   data_only.put("data", *recipe.find("data"));
   arguments.insert(arguments.begin(), {"serve", "/dev/stdin", "--bind", endpoint, "--quiet"});
-  return {.program = this_program().parent_path() / "tarmill-loader",
+  return {.program = programs / "tarmill-loader",
           .arguments = std::move(arguments),
           .input = to_yaml(data_only),
           .stop_signals = Command::StopSignals::ignored};
@@ -23,9 +22,10 @@ Command serve_command(const Value& recipe, const std::string& endpoint,
 
 }  // namespace
 
-LocalLoader::LocalLoader(const Value& recipe, std::vector<std::string> arguments)
+LocalLoader::LocalLoader(const Value& recipe, std::vector<std::string> arguments,
+                         const Path& programs)
     : endpoint_(wire::private_endpoint()),
-      command_(serve_command(recipe, endpoint_, std::move(arguments))),
+      command_(serve_command(recipe, endpoint_, std::move(arguments), programs)),
       process_(std::make_unique<ChildProcess>(command_)) {}
 
 std::optional<Ending> LocalLoader::wait_until_ready(const std::stop_token& stop) {

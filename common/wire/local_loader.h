@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/base/child_process.h"
+#include "common/base/system.h"
 #include "common/recipe/value.h"
 
 namespace tarmill {
@@ -16,7 +17,9 @@ namespace tarmill {
 class LocalLoader {
  public:
   /// Serves the `data` section of `recipe`, with `arguments` added to its command line.
-  LocalLoader(const Value& recipe, std::vector<std::string> arguments);
+  /// `programs` is the folder that holds `tarmill-loader`.
+  LocalLoader(const Value& recipe, std::vector<std::string> arguments,
+              const Path& programs = this_program().parent_path());
 
   [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
   [[nodiscard]] std::optional<Ending> ending() { return process_->ending(); }

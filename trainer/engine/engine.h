@@ -6,12 +6,12 @@
 
 #include "common/stream/batch.h"
 #include "trainer/engine/device.h"
-#include "trainer/engine/snapshot.h"
 #include "trainer/engine/tally.h"
 #include "trainer/group/communicator.h"
 #include "trainer/models/registry.h"
 #include "trainer/objectives/registry.h"
 #include "trainer/optim/registry.h"
+#include "trainer/weights/snapshot.h"
 
 namespace tarmill {
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "trainer/engine/snapshot.h"
+#include "trainer/weights/snapshot.h"
 
 namespace tarmill {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "common/base/atomic_file.h"
-#include "trainer/engine/snapshot.h"
 #include "trainer/run/progress.h"
+#include "trainer/weights/snapshot.h"
 
 namespace tarmill {
 

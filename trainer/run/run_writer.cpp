@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "trainer/run/console.h"
-
 namespace tarmill {
 
 RunWriter::RunWriter(const Path& run, Claim claim, double timeout_seconds,
@@ -13,6 +11,7 @@ RunWriter::RunWriter(const Path& run, Claim claim, double timeout_seconds,
       lease_(run, claim, timeout_seconds, stop),
       shelf_(run),
       events_(run),
+      views_(run),
       thread_([this](const std::stop_token& ending) { work(ending); }) {
   make_folders(shelf_.folder());
   remove_partial_files(shelf_.folder());
@@ -95,7 +94,7 @@ void RunWriter::append(const Json& event) {
   lease_.check();
   events_.append(event);
   if (event.at("event") != "report") events_.sync();
-  show_event(event);
+  views_.take(event);
 }
 
 void RunWriter::save_now(const Checkpoint& checkpoint, int keep) {

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <thread>
 
+#include "trainer/report/views.h"
 #include "trainer/run/checkpoint_shelf.h"
 #include "trainer/run/events.h"
 #include "trainer/run/lease.h"
@@ -64,6 +65,7 @@ class RunWriter {
   Lease lease_;
   const CheckpointShelf shelf_;
   EventLog events_;
+  RunViews views_;
 
   std::mutex mutex_;
   std::condition_variable_any changed_;

@@ -1,4 +1,4 @@
-#include "trainer/engine/snapshot.h"
+#include "trainer/weights/snapshot.h"
 
 #include <algorithm>
 #include <cmath>

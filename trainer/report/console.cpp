@@ -1,4 +1,4 @@
-#include "trainer/run/console.h"
+#include "trainer/report/console.h"
 
 #include <cmath>
 
