@@ -6,6 +6,7 @@ tarmill_library(tarmill_base
     base/hash.cpp
     base/log.cpp
     base/parallel.cpp
+    base/portable_math.cpp
     base/progress_bar.cpp
     base/random.cpp
     base/socket_address.cpp
@@ -74,6 +75,8 @@ tarmill_library(tarmill_image
     augment/center_crop.cpp
     augment/chain.cpp
     augment/flip.cpp
+    augment/mixing.cpp
+    augment/options.cpp
     augment/random_crop.cpp
     augment/random_resized_crop.cpp
     augment/resize.cpp

@@ -12,6 +12,7 @@ endfunction()
 tarmill_tests(data_tests
   SOURCES
     common/augment/chain_test.cpp
+    common/augment/mixing_test.cpp
     common/base/atomic_file_test.cpp
     common/base/random_test.cpp
     common/image/baseline_test.cpp

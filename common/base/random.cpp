@@ -1,36 +1,45 @@
 #include "common/base/random.h"
 
 #include <cmath>
-#include <numbers>
 #include <random>
 
+#include "common/base/portable_math.h"
+
 namespace tarmill {
-namespace {
-
-// The last bit of the C library's exp and log depends on its version and on the processor. These
-// use only operations that IEEE 754 defines exactly.
-
-double portable_log(double x) {
-  int exponent = 0;
-  const double fraction = std::frexp(x, &exponent);
-  const double z = (fraction - 1) / (fraction + 1);
-  double atanh_over_z = 0;
-  for (int k = 35; k >= 1; k -= 2) atanh_over_z = atanh_over_z * z * z + 1.0 / k;
-  return 2 * z * atanh_over_z + exponent * std::numbers::ln2;
-}
-
-double portable_exp(double x) {
-  const double doublings = std::round(x / std::numbers::ln2);
-  const double rest = x - doublings * std::numbers::ln2;
-  double series = 1;
-  for (int k = 14; k >= 1; --k) series = 1 + series * rest / k;
-  return std::ldexp(series, static_cast<int>(doublings));
-}
-
-}  // namespace
 
 double Random::log_uniform(double low, double high) {
   return low * portable_exp(uniform() * portable_log(high / low));
+}
+
+// Marsaglia's polar method.
+double Random::normal() {
+  for (;;) {
+    const double x = uniform(-1, 1);
+    const double y = uniform(-1, 1);
+    const double square = x * x + y * y;
+    if (square > 0 && square < 1) return x * std::sqrt(-2 * portable_log(square) / square);
+  }
+}
+
+// Marsaglia and Tsang's method for shape + 1, times a power of a uniform value. That power
+// underflows for small shapes, hence the logarithm.
+double Random::log_of_gamma(double shape) {
+  const auto log_of_uniform = [&] { return portable_log(1 - uniform()); };
+  const double d = shape + 2.0 / 3;
+  for (;;) {
+    const double x = normal();
+    const double root = 1 + x / std::sqrt(9 * d);
+    if (root <= 0) continue;
+    const double v = root * root * root;
+    if (log_of_uniform() < x * x / 2 + d * (1 - v + portable_log(v))) {
+      return portable_log(d * v) + log_of_uniform() / shape;
+    }
+  }
+}
+
+double Random::beta(double alpha) {
+  const double own = log_of_gamma(alpha);
+  return 1 / (1 + portable_exp(log_of_gamma(alpha) - own));
 }
 
 std::uint64_t unique_number() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 namespace tarmill {
 
@@ -12,7 +13,10 @@ enum class Purpose : std::uint8_t {
   init = 3,
   dropout = 4,
   pack = 5,
-  names = 6
+  names = 6,
+  mix = 7,
+  reinforce = 8,
+  replay = 9
 };
 
 /// Names a point in a tree of independent random streams, such as (seed, augment, position,
@@ -63,7 +67,22 @@ class Random {
   /// Its logarithm is uniform between those of `low` and `high`, which must be positive.
   double log_uniform(double low, double high);
 
+  /// With mean 0 and variance 1.
+  double normal();
+
+  /// Beta(alpha, alpha), on [0, 1]. Requires alpha >= 1e-6.
+  double beta(double alpha);
+
+  /// Puts the items in a uniformly random order.
+  template <class Range>
+  void shuffle(Range& items) {
+    for (auto count = items.size(); count > 1; --count) {
+      std::swap(items[count - 1], items[below(count)]);
+    }
+  }
+
  private:
+  double log_of_gamma(double shape);
   std::uint64_t next() { return key_.fork(counter_++).bits(); }
 
   Key key_;
