@@ -23,6 +23,9 @@ class BatchSource {
 
   /// The plan's next micro-batch. Requires that it has one.
   virtual Batch next(const std::stop_token& stop) = 0;
+
+  /// Whether `next` would return at once.
+  [[nodiscard]] virtual bool has_next() = 0;
 };
 
 }  // namespace tarmill

@@ -7,6 +7,7 @@
 #include <deque>
 #include <utility>
 
+#include "common/augment/chain.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/wire/loader_set.h"
@@ -47,6 +48,8 @@ class LoaderClient final : public BatchSource {
     split_ = job.split;
     fingerprint_ = job.fingerprint;
     job_ = encode_job(job);
+    Value stages = job.stages;
+    chain_ = std::make_unique<const Chain>(Setting(stages, "stages"));
     plan_ = plan;
     asked_ = 0;
     tend();
@@ -56,6 +59,11 @@ class LoaderClient final : public BatchSource {
     auto batch = await<Batch>(stop);
     tend();
     return batch;
+  }
+
+  bool has_next() override {
+    tend();
+    return !open_.empty() && open_.front().reply;
   }
 
  private:
@@ -143,7 +151,8 @@ class LoaderClient final : public BatchSource {
     if (links.empty()) return;
     const auto* fetch = std::get_if<wire::Fetch>(&exchange.request.body);
     LoaderLink& link = *links[fetch == nullptr ? 0 : turn_for(fetch->wanted, std::ssize(links))];
-    link.send(exchange.request);
+    const auto size = fetch == nullptr ? std::nullopt : chain_->fixed_size(fetch->wanted.first);
+    link.send(exchange.request, size.value_or(Size{}).bytes());
     exchange.with.push_back(link.endpoint());
   }
 
@@ -224,6 +233,7 @@ class LoaderClient final : public BatchSource {
   Split split_ = Split::train;
   std::uint64_t fingerprint_ = 0;  // 0 while any dataset will do.
   std::string job_;
+  std::unique_ptr<const Chain> chain_;  // Tells how much memory to lend.
   Plan plan_{.per_step = 0};
   std::int64_t asked_ = 0;     // How many of the plan's micro-batches.
   std::deque<Exchange> open_;  // Oldest first.

@@ -2,11 +2,14 @@
 
 namespace tarmill::wire {
 
-std::optional<Loan> Lender::lend(std::uint64_t id, int count) {
+std::optional<Loan> Lender::lend(std::uint64_t id, int count, std::size_t sample_bytes) {
   // Below this, the socket is as quick.
   constexpr std::size_t kSmallestLoan = 64 << 10;
+  // The loader must get its chance to refuse a batch that would exhaust the memory.
+  constexpr std::size_t kLargestLoan = 512 << 20;
+  if (sample_bytes > 0) sample_bytes_ = sample_bytes;
   const std::size_t size = sample_bytes_ * static_cast<std::size_t>(count);
-  if (size < kSmallestLoan || lent_.contains(id)) return std::nullopt;
+  if (size < kSmallestLoan || size > kLargestLoan || lent_.contains(id)) return std::nullopt;
   std::shared_ptr<SharedPixels> memory;
   {
     const std::scoped_lock lock(spares_->mutex);

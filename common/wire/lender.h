@@ -13,8 +13,8 @@ namespace tarmill::wire {
 /// A client's loans to one loader. One thread calls it, and any may let go of a batch.
 class Lender {
  public:
-  /// Memory for the reply to request `id`, once an earlier batch has shown how much that takes.
-  [[nodiscard]] std::optional<Loan> lend(std::uint64_t id, int count);
+  /// Memory for the reply to request `id`. If `sample_bytes` is 0, the last batch is the guide.
+  [[nodiscard]] std::optional<Loan> lend(std::uint64_t id, int count, std::size_t sample_bytes);
 
   /// Decodes a reply. If its pixels are in a loan, that is lent again once the batch lets go of it.
   [[nodiscard]] Reply settle(const std::vector<Frame>& frames);

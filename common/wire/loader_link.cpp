@@ -25,11 +25,11 @@ LoaderLink::LoaderLink(zmq::context_t& context, std::string endpoint, const Clie
   open_pings();
 }
 
-void LoaderLink::send(const Request& request) {
+void LoaderLink::send(const Request& request, std::size_t sample_bytes) {
   Request sent = request;
   auto* const fetch = std::get_if<Fetch>(&sent.body);
   if (fetch != nullptr && options_.shares_memory && pong_.realm == sharing_realm()) {
-    fetch->loan = lender_.lend(sent.id, fetch->wanted.count);
+    fetch->loan = lender_.lend(sent.id, fetch->wanted.count, sample_bytes);
   }
   send_request(data_, sent);
 }

@@ -22,7 +22,8 @@ class LoaderLink {
 
   [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
 
-  void send(const Request& request);
+  /// `sample_bytes` is the size of each picture that a fetch will bring, or 0 if that is unknown.
+  void send(const Request& request, std::size_t sample_bytes = 0);
   /// Empty if none has come.
   [[nodiscard]] std::optional<Reply> receive();
   /// Drops all that is queued or on its way.
