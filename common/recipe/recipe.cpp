@@ -96,8 +96,7 @@ Setting open_recipe(Value& recipe) {
       "{run: null, seed: 0, length: forever, reproducible: false, data: {}, augment: {}, model: "
       "{}, batch: {},"
       " precision: auto, objective: {}, optimizer: {}, schedule: {}, every: {}, eval: {},"
-      " checkpoints: {}, elastic: {}}",
-      "{quantize: null}");
+      " checkpoints: {}, elastic: {}, quantize: null, reinforce: null}");
   return root;
 }
 
