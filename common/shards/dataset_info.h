@@ -24,6 +24,10 @@ struct DatasetInfo {
   std::string top_label_shard;
   std::string top_label_key;
 
+  /// Of all the reinforcement sets that its loader has for it, in order. 0 if there is none.
+  std::uint64_t reinforcement_fingerprint = 0;
+  int reinforcement_classes = 0;
+
   [[nodiscard]] int classes() const {
     return std::max(top_label + 1, static_cast<int>(class_names.size()));
   }

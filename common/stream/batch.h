@@ -62,6 +62,10 @@ struct Batch {
   static constexpr std::string_view kWeights = "weights";      // f32 [count]
   static constexpr std::string_view kPositions = "positions";  // i64 [count]
   static constexpr std::string_view kSamples = "samples";  // i64 [count]: numbers in the dataset
+  // With reinforcement sets. A sample with no stored view has its label with a share of 1. Entries
+  // with a share of 0 are padding, whose class may repeat another.
+  static constexpr std::string_view kTargetClasses = "target_classes";  // i64 [count, K]
+  static constexpr std::string_view kTargetShares = "target_shares";    // f32 [count, K]
 
   std::int64_t first = 0;
   std::map<std::string, Array, std::less<>> fields;

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "common/image/image.h"
+#include "common/recipe/setting.h"
+
+namespace tarmill {
+
+/// The recipe's `reinforce`: which views of each picture are stored.
+struct ReinforceSettings {
+  int views = 0;
+  int top = 0;  // Classes kept for a view, unless there are fewer.
+  Value stages;
+  Value mix;
+  bool partners_from_any_shard = false;
+  Size size;  // Of every view.
+};
+
+[[nodiscard]] ReinforceSettings read_reinforce(const Setting& section);
+
+}  // namespace tarmill
