@@ -1,1 +1,18 @@
-tarmill_library(tarmill_report SOURCES commands.cpp console.cpp PUBLIC tarmill_program)
+tarmill_library(tarmill_views
+  SOURCES
+    axis.cpp
+    chart.cpp
+    console.cpp
+    event_reader.cpp
+    history.cpp
+    live.cpp
+    metrics_csv.cpp
+    page.cpp
+    tensorboard.cpp
+    views.cpp
+  PUBLIC tarmill_base)
+
+tarmill_library(tarmill_report
+  SOURCES commands.cpp liveness.cpp status.cpp
+  PUBLIC tarmill_program tarmill_views
+  PRIVATE tarmill_run)

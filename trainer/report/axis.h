@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace tarmill {
+
+/// A range of values, with ticks at round ones.
+class Axis {
+ public:
+  /// From the tick at or below `low` to the tick at or above `high`.
+  [[nodiscard]] static Axis linear(double low, double high);
+  /// From 0 to exactly `high`, with whole ticks.
+  [[nodiscard]] static Axis counting(double high);
+  /// Requires 0 < low < high.
+  [[nodiscard]] static Axis logarithmic(double low, double high);
+
+  /// Where `value` lies: 0 at the low end and 1 at the high end.
+  [[nodiscard]] double place(double value) const;
+  [[nodiscard]] const std::vector<double>& ticks() const { return ticks_; }
+
+ private:
+  double low_ = 0;
+  double high_ = 1;
+  bool logarithmic_ = false;
+  std::vector<double> ticks_;
+};
+
+/// Four digits at most: 0.025, 1.5k, 120M.
+[[nodiscard]] std::string short_number(double value);
+
+}  // namespace tarmill

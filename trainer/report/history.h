@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "trainer/report/measures.h"
+
+namespace tarmill {
+
+struct Point {
+  double samples = 0;
+  double value = 0;
+};
+
+/// Something that happened at a point of a run.
+struct Mark {
+  enum class Kind : std::uint8_t { checkpoint, membership };
+
+  Kind kind;
+  std::int64_t samples = 0;
+  std::string text;
+};
+
+/// What a run's standing events add up to.
+struct History {
+  Path run;
+  std::int64_t samples = 0;
+  double latest_time = 0;
+  std::int64_t bad_samples = 0;
+
+  /// The latest of each kind. A later start undoes a finish.
+  std::optional<Event> report, eval, checkpoint, members, finish;
+  std::optional<Event> best_eval;
+
+  std::array<std::vector<Point>, kMeasures.size()> curves;
+  std::vector<Mark> marks;
+};
+
+[[nodiscard]] History read_history(const Path& run);
+
+}  // namespace tarmill

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <thread>
+
+#include "common/base/file.h"
+
+namespace tarmill {
+
+/// Keeps `RUN/report.html` up to date while it lives, as a page that reloads itself. Says where
+/// that is, and opens it if there is a display.
+///
+/// It only reads the events, so any process that sees the folder may have one, also before the run
+/// has begun. It never throws: a page that cannot be written costs a warning.
+class LiveReport {
+ public:
+  explicit LiveReport(Path run);
+  LiveReport(const LiveReport&) = delete;
+  LiveReport& operator=(const LiveReport&) = delete;
+  /// Leaves a last page, which no longer reloads.
+  ~LiveReport() = default;
+
+ private:
+  void follow(const std::stop_token& stop);
+  void update(bool is_last);
+
+  const Path run_;
+  std::optional<FileStatus> shown_;  // Of the events, when the page was last written.
+  bool warned_ = false;
+  std::jthread thread_;
+};
+
+}  // namespace tarmill
