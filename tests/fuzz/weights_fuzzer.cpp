@@ -1,0 +1,12 @@
+#include "tests/trainer/weights/bytes_as_weights.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  try {
+    (void)tarmill::read_weights_from({data, size});
+  } catch (const tarmill::DataError&) {
+    // A refusal is the right answer to most inputs. Any other exception is a finding.
+    return 0;
+  }
+  return 0;
+}

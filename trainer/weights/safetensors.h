@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/base/atomic_file.h"
+#include "common/base/json.h"
+#include "trainer/weights/stored_tensor.h"
+
+/// A safetensors file is a header's length, that header in JSON, and the tensors' bytes.
+/// The `DataError`s thrown here say what is wrong, and leave naming the file to the caller.
+namespace tarmill {
+
+inline constexpr std::size_t kSafetensorsLengthBytes = 8;
+
+[[nodiscard]] bool is_safetensors(std::string_view first_bytes);
+
+/// A header for `entries` at their offsets, padded so that the tensors are aligned.
+/// `metadata` is an object of strings, and comes first.
+[[nodiscard]] std::string format_safetensors_header(const Json& metadata,
+                                                    std::span<const Snapshot::Entry> entries);
+/// Writes its length too.
+void write_safetensors_header(std::string_view header, const AtomicFile& file);
+
+/// The tensors' bytes start `kSafetensorsLengthBytes` past its size.
+[[nodiscard]] std::string read_safetensors_header(const File& file);
+/// The tensors that `header` lists, which must all be F32 or I64.
+[[nodiscard]] std::vector<Snapshot::Entry> safetensors_entries(const nlohmann::json& header);
+
+/// Takes tensors of any type. The result refers to `file`.
+[[nodiscard]] StoredWeights open_safetensors(const File& file);
+void write_safetensors(const Snapshot& weights, const AtomicFile& file);
+
+}  // namespace tarmill

@@ -1,0 +1,86 @@
+#include "trainer/weights/weight_file.h"
+
+#include <array>
+
+#include "common/base/text.h"
+#include "trainer/weights/safetensors.h"
+#include "trainer/weights/tensor_names.h"
+#include "trainer/weights/torch_file.h"
+
+namespace tarmill {
+namespace {
+
+/// Why a file that starts so holds no weights.
+std::string_view what_it_is_instead(std::string_view start) {
+  using namespace std::string_view_literals;
+  if (start.empty()) return "is empty. Copy or download it again";
+  if (start.starts_with("version https://git-lfs")) {
+    return "is a Git LFS pointer, not the weights themselves. Fetch them with git lfs pull";
+  }
+  if (trimmed(without_byte_order_mark(start)).starts_with('<')) {
+    return "is a web page. Download the file itself, not the page about it";
+  }
+  for (const auto magic : {"\x1f\x8b"sv, "\x28\xb5\x2f\xfd"sv,
+                           "\xfd"
+                           "7zXZ"sv,
+                           "BZh"sv}) {
+    if (start.starts_with(magic)) return "is compressed. Unpack it first";
+  }
+  if (start.size() > 257 && start.substr(257).starts_with("ustar")) {
+    return "is a tar file. Unpack it; or if PyTorch 0.1 wrote it and you trust it, save it again: "
+           "torch.save(torch.load(FILE, weights_only=False), NEW)";
+  }
+  if (start.starts_with('\x80')) {
+    return "is a pickle that torch.save did not write. Save the weights with "
+           "torch.save(model.state_dict(), FILE)";
+  }
+  return "is neither a safetensors file nor one that torch.save wrote. Save the weights with "
+         "torch.save(model.state_dict(), FILE)";
+}
+
+StoredWeights open_weights(const File& file) {
+  std::array<std::uint8_t, 512> buffer{};
+  const std::string_view start = text_of(file.read_up_to(0, buffer));
+  if (is_torch_zip(start)) return open_torch_zip(file);
+  if (is_torch_legacy(start)) return open_torch_legacy(file);
+  if (is_safetensors(start)) return open_safetensors(file);
+  throw Unusable("{}", what_it_is_instead(start));
+}
+
+}  // namespace
+
+Snapshot read_weights(const Path& path) { return read_weights(File::for_reading(path)); }
+
+Snapshot read_weights(const File& file) {
+  try {
+    StoredWeights stored = open_weights(file);
+    use_model_names(stored.tensors);
+    return gather(std::move(stored), Allowance(file.status().size));
+  } catch (const Unusable& error) {
+    throw DataError("{}: {}.", file.path().string(), printable(error.what()));
+  } catch (const DataError& error) {
+    throw DataError("{}: is cut short or damaged: {}. Copy or download it again.",
+                    file.path().string(), printable(error.what()));
+  }
+}
+
+void check_weights_name(const Path& path) {
+  const std::string ending = lower_case(path.extension().string());
+  if (ending != ".safetensors" && ending != ".pth" && ending != ".pt") {
+    throw UsageError("{}: the name must say the format. End it in .safetensors, .pth or .pt.",
+                     path.string());
+  }
+}
+
+void write_weights(const Snapshot& weights, const Path& path) {
+  check_weights_name(path);
+  AtomicFile file(path);
+  if (lower_case(path.extension().string()) == ".safetensors") {
+    write_safetensors(weights, file);
+  } else {
+    write_torch_zip(weights, file);
+  }
+  file.publish();
+}
+
+}  // namespace tarmill
