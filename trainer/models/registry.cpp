@@ -1,15 +1,47 @@
 #include "trainer/models/registry.h"
 
-#include "trainer/models/model.h"
+#include "trainer/models/families/family.h"
 
 namespace tarmill {
 
-ModelFactory read_model(const Setting& name) {
-  std::vector<ModelKind> kinds;
-  for (const auto family : {resnet_family, tiny_family}) {
-    std::ranges::copy(family(), std::back_inserter(kinds));
-  }
-  return name.row_of(kinds).make;
+const std::vector<ModelKind>& native_models() {
+  static const std::vector<ModelKind> kinds = [] {
+    using namespace nets;
+    Catalog catalog;
+    for (const auto add :
+         {add_alexnet, add_convnexts, add_densenets, add_efficientnets, add_mnasnets,
+          add_mobilenets_v2, add_mobilenets_v3, add_mobilevit, add_regnets, add_resnets,
+          add_shufflenets, add_squeezenets, add_tiny, add_vggs, add_vits}) {
+      add(catalog);
+    }
+    return catalog.kinds;
+  }();
+  return kinds;
+}
+
+std::int64_t count_parameters(const ModelKind& kind, int classes) {
+  std::int64_t count = 0;
+  for (const at::Tensor& parameter : kind.sketch(classes)->parameters()) count += parameter.numel();
+  return count;
+}
+
+ModelFactory read_model(const Setting& name) { return name.row_of(native_models()).make; }
+
+void nets::Catalog::add(std::string_view name, std::string_view head, const Blueprint& blueprint,
+                        const SizeRule& sizes) {
+  const auto maker_on = [&](at::Device device) {
+    return [=](int classes) { return std::make_shared<Network>(blueprint, classes, device); };
+  };
+  const auto objection_to = [=](Size size) -> std::string {
+    if (sizes.accepts(size)) return "";
+    return fmt::format("{} cannot take pictures of {}x{}: it needs {}", name, size.height,
+                       size.width, sizes.description);
+  };
+  kinds.push_back({.name = name,
+                   .head = head,
+                   .make = maker_on(at::kCPU),
+                   .objection_to = objection_to,
+                   .sketch = maker_on(at::kMeta)});
 }
 
 }  // namespace tarmill

@@ -1,13 +1,34 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
 
+#include "common/image/image.h"
 #include "common/recipe/setting.h"
 
 namespace tarmill {
 
 class Model;
+
+struct ModelKind {
+  std::string_view name;
+  /// The module that makes the logits: `fc`, `classifier.1`, `heads.head`.
+  std::string_view head;
+  /// On the CPU, with fresh weights from LibTorch's default generator.
+  std::function<std::shared_ptr<Model>(int classes)> make;
+  /// Nothing, or why pictures of that size cannot be used and which can.
+  std::function<std::string(Size)> objection_to;
+  /// On the meta device: names and shapes, with no memory behind them.
+  std::function<std::shared_ptr<Model>(int classes)> sketch;
+};
+
+[[nodiscard]] const std::vector<ModelKind>& native_models();
+
+[[nodiscard]] std::int64_t count_parameters(const ModelKind& kind, int classes);
 
 /// Makes a model with fresh weights, drawn from LibTorch's generator.
 using ModelFactory = std::function<std::shared_ptr<Model>(int classes)>;

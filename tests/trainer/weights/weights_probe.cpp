@@ -1,0 +1,15 @@
+// weights_probe IN OUT: reads a file of weights, and writes it in the format of OUT's name.
+
+#include "common/base/log.h"
+#include "trainer/weights/weight_file.h"
+
+int main(int argc, char** argv) try {
+  if (argc != 3) return 2;
+  tarmill::write_weights(tarmill::read_weights(argv[1]), argv[2]);
+  return 0;
+} catch (const tarmill::Error& error) {
+  tarmill::log::write(tarmill::log::Level::error, error.what());
+  return static_cast<int>(error.status());
+} catch (...) {
+  std::terminate();
+}

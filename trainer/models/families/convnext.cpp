@@ -1,0 +1,74 @@
+#include <numeric>
+
+#include "trainer/models/families/family.h"
+
+namespace tarmill::nets {
+namespace {
+
+struct ConvNeXt {
+  std::string_view name;
+  int width;  // Of the first stage. Each later one doubles it.
+  std::array<int, 4> depths;
+  double last_drop;  // Stochastic depth rises to this, from 0 in the first block.
+};
+
+constexpr auto kConvNeXts = std::to_array<ConvNeXt>({
+    {"convnext_tiny", 96, {3, 3, 9, 3}, 0.1},
+    {"convnext_small", 96, {3, 3, 27, 3}, 0.4},
+    {"convnext_base", 128, {3, 3, 27, 3}, 0.5},
+    {"convnext_large", 192, {3, 3, 27, 3}, 0.5},
+});
+
+/// Gives `layer` the channels as its last axis, which in channels-last moves nothing.
+Layer at_each_pixel(Layer layer) {
+  return [layer = std::move(layer)](const at::Tensor& x) {
+    return layer(x.permute({0, 2, 3, 1})).permute({0, 3, 1, 2});
+  };
+}
+
+Layer convnext_block(const Scope& scope, int width, double drop) {
+  const at::Tensor scale = scope.parameter("layer_scale", {width, 1, 1}, constant(1e-6));
+  const Scope block = scope / "block";
+  return residual(
+      scope,
+      chain({conv(block / 0, Conv::depthwise(width, 7, 1).biased()),
+             at_each_pixel(chain({layer_norm(block / 2, width), linear(block / 3, width, 4 * width),
+                                  gelu, linear(block / 5, 4 * width, width)})),
+             [scale](const at::Tensor& x) { return x * scale; }}),
+      drop);
+}
+
+Layer convnext(const ConvNeXt& variant, const Scope& root, int classes) {
+  const Scope net =
+      root.styled({.conv = {gaussian(0.02)}, .linear = {gaussian(0.02)}, .eps = 1e-6});
+  const auto patches = [](int inputs, int outputs, int side) {
+    return Conv{inputs, outputs, side, side, 1, /*padding=*/0}.biased();
+  };
+  const Scope features = net / "features";
+  const int blocks = std::reduce(variant.depths.begin(), variant.depths.end());
+  int width = variant.width;
+  Layers layers{conv(features / 0 / 0, patches(3, width, 4)),
+                at_each_pixel(layer_norm(features / 0 / 1, width))};
+  int block = 0;
+  for (int stage = 0; stage < 4; ++stage) {
+    if (stage > 0) {
+      layers.push_back(at_each_pixel(layer_norm(features / (2 * stage) / 0, width)));
+      layers.push_back(conv(features / (2 * stage) / 1, patches(width, 2 * width, 2)));
+      width *= 2;
+    }
+    for (int i = 0; i < variant.depths[stage]; ++i, ++block) {
+      layers.push_back(convnext_block(features / (2 * stage + 1) / i, width,
+                                      variant.last_drop * block / (blocks - 1)));
+    }
+  }
+  return chain({chain(layers), spatial_mean, layer_norm(net / "classifier" / 0, width),
+                linear(net / "classifier" / 2, width, classes)});
+}
+
+}  // namespace
+
+void add_convnexts(Catalog& catalog) {
+  catalog.add(kConvNeXts, "classifier.2", convnext, SizeRule::at_least(32));
+}
+
+}  // namespace tarmill::nets

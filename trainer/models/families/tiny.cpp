@@ -1,0 +1,29 @@
+#include "trainer/models/families/family.h"
+
+namespace tarmill::nets {
+namespace {
+
+at::Tensor shrink_to_about_32(const at::Tensor& x) {
+  const std::int64_t factor = std::min(x.size(2), x.size(3)) / 32;
+  return factor > 1 ? at::avg_pool2d(x, factor) : x;
+}
+
+/// Three strided convolutions over a picture averaged down to about 32 pixels. It learns simple
+/// things in seconds on one core, at any input size: for the demo, tests and loader benchmarks.
+Layer tiny(const Scope& root, int classes) {
+  const Scope net = root.styled({.conv = {he_normal_redrawn}});
+  constexpr std::array kWidths{3, 16, 32, 64};
+  Layers layers{shrink_to_about_32};
+  for (int i = 1; i < std::ssize(kWidths); ++i) {
+    layers.push_back(
+        chain({conv(net / fmt::format("conv{}", i), {kWidths[i - 1], kWidths[i], 3, 2}),
+               batch_norm(net / fmt::format("bn{}", i), kWidths[i]), relu}));
+  }
+  return chain({chain(layers), spatial_mean, linear(net / "fc", kWidths.back(), classes)});
+}
+
+}  // namespace
+
+void add_tiny(Catalog& catalog) { catalog.add("tiny", "fc", tiny); }
+
+}  // namespace tarmill::nets
