@@ -72,14 +72,23 @@ tarmill_library(tarmill_shards
 
 tarmill_library(tarmill_image
   SOURCES
+    augment/auto_augment.cpp
     augment/center_crop.cpp
     augment/chain.cpp
+    augment/color_jitter.cpp
     augment/flip.cpp
+    augment/magnitude_bins.cpp
     augment/mixing.cpp
+    augment/operation.cpp
+    augment/operation_stage.cpp
     augment/options.cpp
+    augment/rand_augment.cpp
     augment/random_crop.cpp
+    augment/random_erasing.cpp
     augment/random_resized_crop.cpp
     augment/resize.cpp
+    augment/single_operations.cpp
+    augment/size_schedule.cpp
     augment/window_stage.cpp
     image/baseline/crop_decoder.cpp
     image/baseline/entropy.cpp
@@ -87,19 +96,25 @@ tarmill_library(tarmill_image
     image/baseline/huffman_table.cpp
     image/baseline/samples.cpp
     image/baseline/scan.cpp
+    image/blur.cpp
+    image/colour.cpp
     image/decoder.cpp
+    image/effect_kernels.cpp
     image/jpeg.cpp
     image/jpeg_encoder.cpp
     image/kernels.cpp
     image/libjpeg.cpp
+    image/orientation.cpp
     image/png.cpp
     image/resample.cpp
     image/taps.cpp
+    image/warp.cpp
     image/webp.cpp
   PUBLIC tarmill_base
-  PRIVATE hwy::hwy JPEG::JPEG PNG::PNG tarmill::turbojpeg tarmill::webp)
+  PRIVATE hwy::hwy JPEG::JPEG PNG::PNG tarmill::exif tarmill::turbojpeg tarmill::webp)
 # Highway includes these files once for each instruction set.
-set_source_files_properties(image/baseline/entropy.cpp image/baseline/samples.cpp image/kernels.cpp
+set_source_files_properties(image/baseline/entropy.cpp image/baseline/samples.cpp
+  image/effect_kernels.cpp image/kernels.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 tarmill_library(tarmill_common

@@ -5,6 +5,8 @@ tarmill_library(tarmill_loader
     catalog.cpp
     commands/bench.cpp
     commands/dump.cpp
+    commands/excerpt.cpp
+    commands/preview.cpp
     commands/serve.cpp
     doorkeeper.cpp
     pipeline.cpp

@@ -101,7 +101,7 @@ Batch Assembly::finish() && {
 
 // Where the stages leave the size open, the first picture with a sound header sets it.
 Size Assembly::find_size(Workspace& workspace) const {
-  if (const auto fixed = encoded_->feed->chain().fixed_size(encoded_->first)) return *fixed;
+  if (const auto fixed = encoded_->feed->fixed_size(encoded_->first)) return *fixed;
   for (std::size_t index = 0; index < encoded_->samples.size(); ++index) {
     try {
       open_and_draw(index, workspace);
@@ -123,8 +123,9 @@ Size Assembly::open_and_draw(std::size_t index, Workspace& workspace) const {
   }
   const Feed& feed = *encoded_->feed;
   const Size size = workspace.decoder.open(picture_in(bytes, source.record(), workspace.unpacked));
-  feed.chain().draw(size, feed.job().seed, encoded_->first + static_cast<std::int64_t>(index),
-                    workspace.draft);
+  const std::int64_t position = encoded_->first + static_cast<std::int64_t>(index);
+  feed.chain().draw(size, Key(feed.job().seed, Purpose::augment).fork(position),
+                    feed.moment_of(encoded_->first), workspace.draft);
   return size;
 }
 

@@ -27,6 +27,16 @@ class Feed {
   [[nodiscard]] const Job& job() const { return job_; }
   [[nodiscard]] const Chain& chain() const { return chain_; }
 
+  /// What the sizes of the micro-batch from `first` go by.
+  [[nodiscard]] Moment moment_of(std::int64_t first) const {
+    return {.samples = first - first % job_.step, .epoch_length = dataset_->size()};
+  }
+
+  /// Of the pictures of that micro-batch, unless it depends on them.
+  [[nodiscard]] std::optional<Size> fixed_size(std::int64_t first) const {
+    return chain_.fixed_size(moment_of(first));
+  }
+
   /// One past the last position.
   [[nodiscard]] std::int64_t end() const {
     return job_.split == Split::val ? dataset_->size() : kMaxPosition;

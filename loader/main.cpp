@@ -5,6 +5,7 @@
 #include "common/wire/keys.h"
 #include "loader/commands/bench.h"
 #include "loader/commands/dump.h"
+#include "loader/commands/preview.h"
 #include "loader/commands/serve.h"
 
 namespace tarmill {
@@ -106,12 +107,32 @@ void define_dump(Program& program) {
   command.add_flag("--keys-only", options->keys_only, "Read and write no pictures");
 }
 
+void define_preview(Program& program) {
+  const auto options = std::make_shared<PreviewOptions>();
+  CLI::App& command = add_command(
+      program, "preview", "Draw a contact sheet of augmented pictures",
+      "data.train=shards 'augment.train=[{random_resized_crop: {size: 160}}, rand_augment]' "
+      "--out sheet.png",
+      options, [](Value recipe, const PreviewOptions& given) {
+        preview(std::move(recipe), given);
+        return ExitStatus::done;
+      });
+  command.add_option("--out", options->output, "The PNG file to write")->required();
+  Program::add_split(command, "Which split (default: train)",
+                     [options](Split split) { options->split = split; });
+  command.add_option("--from", options->from, "The first position (default: 0)")
+      ->check(CLI::Range(std::int64_t{0}, kMaxPosition));
+  command.add_option("--count", options->count, "How many")
+      ->capture_default_str()
+      ->check(CLI::Range(1, 1024));
+}
+
 void define_commands(Program& program) {
   define_serve(program);
   define_keygen(program);
   define_bench(program);
   define_dump(program);
-  program.reserve_commands({"preview"});
+  define_preview(program);
 }
 
 }  // namespace

@@ -61,7 +61,7 @@ std::size_t bytes_per_sample(const Feed& feed, std::int64_t position) {
   constexpr std::size_t kBookkeeping = 128;
   const DatasetInfo& info = feed.dataset().info();
   const std::size_t stored = info.picture_bytes / static_cast<std::size_t>(info.samples);
-  const auto size = feed.chain().fixed_size(position);
+  const auto size = feed.fixed_size(position);
   return kBookkeeping + stored + (size ? size->bytes() : stored * kUsualCompression);
 }
 

@@ -33,7 +33,6 @@ tarmill_library(tarmill_shardtool
     pack/retouch.cpp
     pack/shard_plan.cpp
     pack/shard_writer.cpp
-  PUBLIC tarmill_sources
-  PRIVATE tarmill::exif)
+  PUBLIC tarmill_sources)
 
 tarmill_program(shardtool SOURCES main.cpp PRIVATE tarmill_program tarmill_shardtool)

@@ -9,7 +9,7 @@ namespace {
 /// torchvision's CenterCrop, which pads a small picture with black.
 class CenterCrop final : public WindowStage {
  public:
-  explicit CenterCrop(Size size) : WindowStage(size, {}) {}
+  explicit CenterCrop(const Setting& size) : WindowStage(size, {}) {}
 
  private:
   [[nodiscard]] Corner choose(Size in, Size window, Key /*key*/) const override {
@@ -24,7 +24,7 @@ class CenterCrop final : public WindowStage {
 
 std::unique_ptr<Stage> make_center_crop(const Setting& options) {
   options.declare("{size: null}");
-  return std::make_unique<CenterCrop>(read_size(options.key("size")));
+  return std::make_unique<CenterCrop>(options.key("size"));
 }
 
 }  // namespace tarmill

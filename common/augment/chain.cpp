@@ -1,5 +1,6 @@
 #include "common/augment/chain.h"
 
+#include "common/augment/options.h"
 #include "common/augment/stages.h"
 #include "common/image/codec.h"
 
@@ -13,37 +14,48 @@ struct StageKind {
   std::unique_ptr<Stage> (*make)(const Setting& options);
 };
 
-constexpr auto kStageKinds = std::to_array<StageKind>({
-    {"center_crop", make_center_crop},
-    {"flip", make_flip},
-    {"horizontal_flip", make_flip},
-    {"random_crop", make_random_crop},
-    {"random_resized_crop", make_random_resized_crop},
-    {"resize", make_resize},
-});
-
-std::unique_ptr<Stage> read_stage(const Setting& entry) {
-  const Value& given = entry.value();
-  if (!entry.is_scalar() && (given.kind != Value::Kind::map || given.children.size() != 1)) {
-    entry.expected("a stage, such as flip or {resize: {size: 256}}");
-  }
-  const std::string name = entry.is_scalar() ? entry.text() : given.children.front().key;
-  Value word{.kind = Value::Kind::scalar, .text = name, .origin = given.origin};
-  const StageKind kind =
-      Setting(word, entry.path())
-          .row_of(kStageKinds,
-                  {"auto_augment", "color_jitter", "gaussian_blur", "grayscale", "rand_augment",
-                   "random_erasing", "random_rotation", "solarize", "trivial_augment_wide"});
-  if (entry.is_scalar()) entry.set({});  // `flip` is short for `{flip: {}}`.
-  return kind.make(entry.key(name));
+template <Operation::Kind kKind>
+std::unique_ptr<Stage> make_single(const Setting& options) {
+  return make_single_operation(options, kKind);
 }
+
+constexpr auto kStageKinds = std::to_array<StageKind>({
+    {"auto_augment", make_auto_augment},
+    {"auto_contrast", make_single<Operation::Kind::auto_contrast>},
+    {"brightness", make_single<Operation::Kind::brightness>},
+    {"center_crop", make_center_crop},
+    {"color_jitter", make_color_jitter},
+    {"contrast", make_single<Operation::Kind::contrast>},
+    {"equalize", make_single<Operation::Kind::equalize>},
+    {"flip", make_flip},
+    {"gaussian_blur", make_single<Operation::Kind::blur>},
+    {"grayscale", make_single<Operation::Kind::grayscale>},
+    {"horizontal_flip", make_flip},
+    {"hue", make_single<Operation::Kind::hue>},
+    {"invert", make_single<Operation::Kind::invert>},
+    {"posterize", make_single<Operation::Kind::posterize>},
+    {"rand_augment", make_rand_augment},
+    {"random_crop", make_random_crop},
+    {"random_erasing", make_random_erasing},
+    {"random_resized_crop", make_random_resized_crop},
+    {"random_rotation", make_single<Operation::Kind::rotate>},
+    {"resize", make_resize},
+    {"saturation", make_single<Operation::Kind::saturation>},
+    {"sharpness", make_single<Operation::Kind::sharpness>},
+    {"shear_x", make_single<Operation::Kind::shear_x>},
+    {"shear_y", make_single<Operation::Kind::shear_y>},
+    {"solarize", make_single<Operation::Kind::solarize>},
+    {"translate_x", make_single<Operation::Kind::translate_x>},
+    {"translate_y", make_single<Operation::Kind::translate_y>},
+    {"trivial_augment_wide", make_trivial_augment_wide},
+});
 
 }  // namespace
 
-Size read_size(const Setting& setting) {
-  const auto sides = setting.is_list() ? setting.items(2) : std::vector{setting, setting};
-  return {.height = sides[0].small_integer(1, kMaxOutputSide),
-          .width = sides[1].small_integer(1, kMaxOutputSide)};
+std::unique_ptr<Stage> read_stage(const Setting& entry) {
+  const auto [kind, options] =
+      read_entry(entry, kStageKinds, "a stage, such as flip or {resize: {size: 256}}");
+  return kind.make(options);
 }
 
 Chain::Chain(const Setting& stages) {
@@ -52,21 +64,39 @@ Chain::Chain(const Setting& stages) {
   for (const Setting& entry : entries) stages_.push_back(read_stage(entry));
 }
 
-std::optional<Size> Chain::fixed_size(std::int64_t position) const {
+std::optional<Size> Chain::fixed_size(Moment moment) const {
   std::optional<Size> size;
-  for (const auto& stage : stages_) size = stage->fixed_size(size, position);
+  for (const auto& stage : stages_) size = stage->fixed_size(size, moment);
   return size;
 }
 
-void Chain::draw(Size picture, std::uint64_t seed, std::int64_t position, Draft& draft) const {
-  const Key key = Key(seed, Purpose::augment).fork(position);
+bool Chain::is_progressive() const {
+  return std::ranges::any_of(stages_, [](const auto& stage) {
+    return stage->sizes() != nullptr && stage->sizes()->points().size() > 1;
+  });
+}
+
+std::vector<Size> Chain::sizes() const {
+  constexpr std::int64_t kAnyEpoch = std::int64_t{1} << 32;
+  std::vector<Size> found;
+  for (const auto& stage : stages_) {
+    if (stage->sizes() == nullptr) continue;
+    for (const auto& point : stage->sizes()->points()) {
+      const auto size =
+          fixed_size({.samples = point.from.samples(kAnyEpoch), .epoch_length = kAnyEpoch});
+      if (!size) return {};
+      if (std::ranges::find(found, *size) == found.end()) found.push_back(*size);
+    }
+  }
+  return found;
+}
+
+template <class Choose>
+void Chain::prepare(Size picture, Draft& draft, const Choose& choose) const {
   draft.params_.resize(stages_.size());
   draft.boxes_.resize(stages_.size() + 1);
   Size size = picture;
-  for (std::size_t i = 0; i < stages_.size(); ++i) {
-    size =
-        stages_[i]->draw(size, position, key.fork(static_cast<std::int64_t>(i)), draft.params_[i]);
-  }
+  for (std::size_t i = 0; i < stages_.size(); ++i) size = choose(i, size, draft.params_[i]);
   draft.boxes_.back() = Box::whole(size);
   for (std::size_t i = stages_.size(); i-- > 0;) {
     if (draft.boxes_[i + 1].size().pixels() > kMaxPixels) {
@@ -77,23 +107,44 @@ void Chain::draw(Size picture, std::uint64_t seed, std::int64_t position, Draft&
   }
 }
 
+void Chain::draw(Size picture, Key key, Moment moment, Draft& draft) const {
+  prepare(picture, draft, [&](std::size_t i, Size in, Params& params) {
+    return stages_[i]->draw(in, moment, key.fork(static_cast<std::int64_t>(i)), params);
+  });
+}
+
+Choices Chain::save(const Draft& draft) const {
+  Choices choices;
+  for (std::size_t i = 0; i < stages_.size(); ++i) stages_[i]->save(draft.params_[i], choices);
+  return choices;
+}
+
+void Chain::restore(Size picture, const Choices& choices, Draft& draft) const {
+  prepare(picture, draft, [&](std::size_t i, Size in, Params& params) {
+    return stages_[i]->restore(in, choices, params);
+  });
+}
+
 void Chain::apply(Draft& draft, ConstView in, View out, const Progress& progress) const {
-  if (stages_.empty()) copy_pixels(in, out);
-  for (std::size_t i = 0, pass = 0; i < stages_.size(); ++pass) {
-    const Params& params = draft.params_[i];
-    const auto scaling = stages_[i]->as_scaling(params);
-    const auto mirror =
-        i + 1 < stages_.size() ? stages_[i + 1]->as_mirror(draft.params_[i + 1]) : std::nullopt;
-    const std::size_t next = i + (mirror && (scaling || !*mirror) ? 2 : 1);
-    const View made =
-        next == stages_.size() ? out : draft.canvases_[pass % 2].view(draft.boxes_[next]);
-    const View before_mirror{.data = made.data, .box = draft.boxes_[i + 1], .stride = made.stride};
-    if (scaling) {
-      scaling->apply(in, before_mirror, mirror.value_or(false));
-    } else {
-      stages_[i]->apply(params, in, before_mirror);
+  using enum Stage::Effect;
+  const std::size_t end = stages_.size();
+  const auto effect_of = [&](std::size_t i) { return stages_[i]->effect(draft.params_[i]); };
+  const auto first_with_effect = [&](std::size_t i) {
+    while (i < end && effect_of(i) == none) ++i;
+    return i;
+  };
+  std::size_t i = first_with_effect(0);
+  if (i == end) copy_pixels(in, out);
+  for (std::size_t pass = 0; i < end; ++pass) {
+    Params params = draft.params_[i];
+    std::size_t next = first_with_effect(i + 1);
+    if (next < end && effect_of(next) == mirror && stages_[i]->take_on_mirror(params)) {
+      next = first_with_effect(next + 1);
     }
-    if (progress) progress(scaling.has_value());
+    const View made = next == end ? out : draft.canvases_[pass % 2].view(draft.boxes_[next]);
+    const View before_mirror{.data = made.data, .box = draft.boxes_[i + 1], .stride = made.stride};
+    stages_[i]->apply(params, in, before_mirror, draft.spares_);
+    if (progress) progress(effect_of(i) == scaling);
     in = made;
     i = next;
   }

@@ -8,12 +8,7 @@ class Flip final : public Stage {
  public:
   explicit Flip(double chance) : chance_(chance) {}
 
-  [[nodiscard]] std::optional<Size> fixed_size(std::optional<Size> in,
-                                               std::int64_t /*position*/) const override {
-    return in;
-  }
-
-  Size draw(Size in, std::int64_t /*position*/, Key key, Params& params) const override {
+  Size draw(Size in, Moment /*moment*/, Key key, Params& params) const override {
     params.set(Choice{.mirrored = Random(key).uniform() < chance_, .width = in.width});
     return in;
   }
@@ -24,7 +19,7 @@ class Flip final : public Stage {
     return out;
   }
 
-  void apply(const Params& params, ConstView in, View out) const override {
+  void apply(const Params& params, ConstView in, View out, Spares& /*spares*/) const override {
     if (!params.get<Choice>().mirrored) {
       copy_pixels(in, out);
       return;
@@ -35,8 +30,17 @@ class Flip final : public Stage {
     }
   }
 
-  [[nodiscard]] std::optional<bool> as_mirror(const Params& params) const override {
-    return params.get<Choice>().mirrored;
+  [[nodiscard]] Effect effect(const Params& params) const override {
+    return params.get<Choice>().mirrored ? Effect::mirror : Effect::none;
+  }
+
+  void save(const Params& params, Choices& choices) const override {
+    choices.flipped = params.get<Choice>().mirrored;
+  }
+
+  Size restore(Size in, const Choices& choices, Params& params) const override {
+    params.set(Choice{.mirrored = choices.flipped, .width = in.width});
+    return in;
   }
 
  private:

@@ -1,5 +1,6 @@
 #include <array>
 
+#include "common/augment/options.h"
 #include "common/augment/stages.h"
 #include "common/augment/window_stage.h"
 
@@ -25,33 +26,62 @@ Padding read_padding(const Setting& setting) {
 Border read_border(const Setting& options) {
   constexpr std::array<std::string_view, 4> kModes{"constant", "edge", "reflect", "symmetric"};
   return {.mode = static_cast<Border::Mode>(options.key("padding_mode").choice(kModes)),
-          .fill = static_cast<std::uint8_t>(options.key("fill").integer(0, 255))};
+          .fill = read_colour(options.key("fill"))};
 }
 
 /// torchvision's RandomCrop.
 class RandomCrop final : public WindowStage {
  public:
   explicit RandomCrop(const Setting& options)
-      : WindowStage(read_size(options.key("size")), read_border(options)),
+      : WindowStage(options.key("size"), read_border(options)),
         padding_(read_padding(options.key("padding"))),
         pad_if_needed_(options.key("pad_if_needed").boolean()) {}
 
+  void save(const Params& params, Choices& choices) const override {
+    const auto [corner, picture] = params.get<Window>();
+    const Size size = sizes()->at({}).size;
+    const Box frame = padded(picture, size);
+    choices.window = {.top = corner.top - frame.top,
+                      .left = corner.left - frame.left,
+                      .height = size.height,
+                      .width = size.width};
+  }
+
+  Size restore(Size in, const Choices& choices, Params& params) const override {
+    const Size size = sizes()->at({}).size;
+    const Box frame = padded(in, size);
+    require_within(choices.window, frame.size(), "window");
+    if (choices.window.size() != size) throw DataError("its window is not of the stage's size");
+    params.set(Window{
+        .corner = {.top = frame.top + choices.window.top, .left = frame.left + choices.window.left},
+        .picture = in});
+    return size;
+  }
+
  private:
   [[nodiscard]] Corner choose(Size in, Size window, Key key) const override {
-    const int spare_rows = padding_.top + in.height + padding_.bottom - window.height;
-    const int spare_columns = padding_.left + in.width + padding_.right - window.width;
-    if (!pad_if_needed_ && (spare_rows < 0 || spare_columns < 0)) {
+    const Box frame = padded(in, window);
+    if (frame.height < window.height || frame.width < window.width) {
       throw UsageError(
           "at {}x{} it is too small for a random_crop of {}x{}. Put a resize before "
           "that stage, or set its pad_if_needed",
           in.width, in.height, window.width, window.height);
     }
-    // An axis that is too short is padded by the shortfall on both sides.
     Random random(key);
-    const auto start = [&](int spare) {
-      return std::min(spare, 0) + random.below(std::abs(spare) + 1);
-    };
-    return {.top = start(spare_rows) - padding_.top, .left = start(spare_columns) - padding_.left};
+    return {.top = frame.top + random.below(frame.height - window.height + 1),
+            .left = frame.left + random.below(frame.width - window.width + 1)};
+  }
+
+  // In the picture's coordinates. An axis that is too short gets the shortfall on both sides.
+  [[nodiscard]] Box padded(Size in, Size window) const {
+    const int height = padding_.top + in.height + padding_.bottom;
+    const int width = padding_.left + in.width + padding_.right;
+    const int rows = pad_if_needed_ ? std::max(window.height - height, 0) : 0;
+    const int columns = pad_if_needed_ ? std::max(window.width - width, 0) : 0;
+    return {.top = -padding_.top - rows,
+            .left = -padding_.left - columns,
+            .height = height + 2 * rows,
+            .width = width + 2 * columns};
   }
 
   Padding padding_;

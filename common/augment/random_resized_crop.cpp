@@ -1,77 +1,60 @@
 #include <cmath>
 
+#include "common/augment/box_shapes.h"
 #include "common/augment/scaling_stage.h"
 #include "common/augment/stages.h"
 
 namespace tarmill {
 namespace {
 
-struct Interval {
-  double low;
-  double high;
-};
-
-Interval read_interval(const Setting& setting) {
-  const auto ends = setting.items(2);
-  const double low = ends[0].number(1e-3, 1e3);
-  return {.low = low, .high = ends[1].number(low, 1e3)};
-}
-
 /// torchvision's RandomResizedCrop.
 class RandomResizedCrop final : public ScalingStage {
  public:
   explicit RandomResizedCrop(const Setting& options)
-      : size_(read_size(options.key("size"))),
-        scale_(read_interval(options.key("scale"))),
-        ratio_(read_interval(options.key("ratio"))) {}
+      : ScalingStage(options), shapes_(options, 1e-3) {}
 
-  [[nodiscard]] std::optional<Size> fixed_size(std::optional<Size> /*in*/,
-                                               std::int64_t /*position*/) const override {
-    return size_;
+  Size draw(Size in, Moment moment, Key key, Params& params) const override {
+    const auto box = shapes_.draw(in, key, [in](int width, int height) -> std::optional<Size> {
+      if (width < 1 || width > in.width || height < 1 || height > in.height) return std::nullopt;
+      return Size{.height = height, .width = width};
+    });
+    return choose(box ? *box : central_box(in), sizes()->at(moment).size, params);
+  }
+
+  void save(const Params& params, Choices& choices) const override {
+    choices.crop = params.get<Scaling>().from;
+  }
+
+  Size restore(Size in, const Choices& choices, Params& params) const override {
+    require_within(choices.crop, in, "crop");
+    if (choices.crop.size().pixels() == 0) throw DataError("its crop is empty");
+    return choose(choices.crop, sizes()->at({}).size, params);
   }
 
  private:
-  [[nodiscard]] Scaling choose(Size in, Key key) const override {
-    Random random(key);
-    for (int attempt = 0; attempt < 10; ++attempt) {
-      const double area =
-          static_cast<double>(in.pixels()) * random.uniform(scale_.low, scale_.high);
-      const double ratio = random.log_uniform(ratio_.low, ratio_.high);
-      const double width = std::rint(std::sqrt(area * ratio));
-      const double height = std::rint(std::sqrt(area / ratio));
-      if (width < 1 || width > in.width || height < 1 || height > in.height) continue;
-      Box box{.height = static_cast<int>(height), .width = static_cast<int>(width)};
-      box.top = random.below(in.height - box.height + 1);
-      box.left = random.below(in.width - box.width + 1);
-      return {.from = box, .to = size_};
-    }
-    return {.from = central_box(in), .to = size_};
-  }
-
   // The largest box of an allowed shape.
   [[nodiscard]] Box central_box(Size in) const {
     const auto side = [](double length) {
       return std::max(1, static_cast<int>(std::rint(length)));
     };
+    const auto [narrowest, widest] = shapes_.ratio;
     const double ratio = static_cast<double>(in.width) / in.height;
     Box box = Box::whole(in);
-    if (ratio < ratio_.low) box.height = side(in.width / ratio_.low);
-    if (ratio > ratio_.high) box.width = side(in.height * ratio_.high);
+    if (ratio < narrowest) box.height = side(in.width / narrowest);
+    if (ratio > widest) box.width = side(in.height * widest);
     box.top = (in.height - box.height) / 2;
     box.left = (in.width - box.width) / 2;
     return box;
   }
 
-  Size size_;
-  Interval scale_;
-  Interval ratio_;
+  BoxShapes shapes_;
 };
 
 }  // namespace
 
 std::unique_ptr<Stage> make_random_resized_crop(const Setting& options) {
-  options.declare("{size: null, scale: [0.08, 1], ratio: [0.75, 1.3333333333333333]}",
-                  "{interpolation: bilinear}");
+  options.declare(
+      "{size: null, scale: [0.08, 1], ratio: [0.75, 1.3333333333333333], interpolation: bilinear}");
   return std::make_unique<RandomResizedCrop>(options);
 }
 

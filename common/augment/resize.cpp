@@ -4,38 +4,37 @@
 namespace tarmill {
 namespace {
 
+/// A single number sets the shorter side.
 class Resize final : public ScalingStage {
  public:
-  explicit Resize(const Setting& size) : size_(read_size(size)), keeps_shape_(!size.is_list()) {}
+  using ScalingStage::ScalingStage;
 
   [[nodiscard]] std::optional<Size> fixed_size(std::optional<Size> in,
-                                               std::int64_t /*position*/) const override {
-    if (in) return scaled(*in);
-    return keeps_shape_ ? std::nullopt : std::optional(size_);
+                                               Moment moment) const override {
+    const auto& wanted = sizes()->at(moment);
+    if (in) return scaled(*in, wanted);
+    return wanted.is_one_number ? std::nullopt : std::optional(wanted.size);
+  }
+
+  Size draw(Size in, Moment moment, Key /*key*/, Params& params) const override {
+    return choose(Box::whole(in), scaled(in, sizes()->at(moment)), params);
   }
 
  private:
-  [[nodiscard]] Scaling choose(Size in, Key /*key*/) const override {
-    return {.from = Box::whole(in), .to = scaled(in)};
-  }
-
-  [[nodiscard]] Size scaled(Size in) const {
-    if (!keeps_shape_) return size_;
-    const std::int64_t wanted = size_.height;
+  [[nodiscard]] static Size scaled(Size in, const SizeSchedule::Point& wanted) {
+    if (!wanted.is_one_number) return wanted.size;
+    const std::int64_t side = wanted.size.height;
     const int shorter = std::min(in.height, in.width);
-    return {.height = static_cast<int>(wanted * in.height / shorter),
-            .width = static_cast<int>(wanted * in.width / shorter)};
+    return {.height = static_cast<int>(side * in.height / shorter),
+            .width = static_cast<int>(side * in.width / shorter)};
   }
-
-  Size size_;
-  bool keeps_shape_;  // A single number sets the shorter side.
 };
 
 }  // namespace
 
 std::unique_ptr<Stage> make_resize(const Setting& options) {
-  options.declare("{size: null}", "{interpolation: bilinear}");
-  return std::make_unique<Resize>(options.key("size"));
+  options.declare("{size: null, interpolation: bilinear}");
+  return std::make_unique<Resize>(options);
 }
 
 }  // namespace tarmill

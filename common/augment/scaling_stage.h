@@ -1,33 +1,46 @@
 #pragma once
 
+#include "common/augment/options.h"
 #include "common/augment/stage.h"
 #include "common/image/resample.h"
 
 namespace tarmill {
 
-/// The base of stages whose choice is a `Scaling`.
+/// The base of stages that scale a part of the picture. It reads `size` and `interpolation`.
 class ScalingStage : public Stage {
  public:
-  Size draw(Size in, std::int64_t /*position*/, Key key, Params& params) const final {
-    const Scaling scaling = choose(in, key);
-    params.set(scaling);
-    return scaling.to;
-  }
+  explicit ScalingStage(const Setting& options)
+      : sizes_(options.key("size")), filter_(read_filter(options.key("interpolation"))) {}
+
+  [[nodiscard]] const SizeSchedule* sizes() const final { return &sizes_; }
 
   [[nodiscard]] Box needs(const Params& params, Box out) const final {
     return params.get<Scaling>().needs(out);
   }
 
-  void apply(const Params& params, ConstView in, View out) const final {
+  void apply(const Params& params, ConstView in, View out, Spares& /*spares*/) const final {
     params.get<Scaling>().apply(in, out);
   }
 
-  [[nodiscard]] std::optional<Scaling> as_scaling(const Params& params) const final {
-    return params.get<Scaling>();
+  [[nodiscard]] Effect effect(const Params& /*params*/) const final { return Effect::scaling; }
+
+  [[nodiscard]] bool take_on_mirror(Params& params) const final {
+    auto scaling = params.get<Scaling>();
+    scaling.mirrored = true;
+    params.set(scaling);
+    return true;
+  }
+
+ protected:
+  /// Returns `to`.
+  Size choose(Box from, Size to, Params& params) const {
+    params.set(Scaling{.from = from, .to = to, .filter = filter_});
+    return to;
   }
 
  private:
-  [[nodiscard]] virtual Scaling choose(Size in, Key key) const = 0;
+  SizeSchedule sizes_;
+  Filter filter_;
 };
 
 }  // namespace tarmill

@@ -6,8 +6,9 @@
 #include <optional>
 #include <type_traits>
 
+#include "common/augment/choices.h"
+#include "common/augment/size_schedule.h"
 #include "common/base/random.h"
-#include "common/image/resample.h"
 
 namespace tarmill {
 
@@ -28,35 +29,53 @@ class Params {
   }
 
  private:
-  std::array<std::uint8_t, 64> bytes_{};
+  std::array<std::uint8_t, 144> bytes_{};
+};
+
+/// Memory that a stage may use while it is applied.
+struct Spares {
+  std::array<Canvas, 2> between_operations;
+  std::array<Canvas, 2> within_operation;
 };
 
 /// One augmentation. Choices are drawn before any pixel exists, which lets the decoder skip what
 /// no stage will read, and lets stored choices be replayed. Immutable, so threads share it.
 class Stage {
  public:
+  enum class Effect : std::uint8_t { none, mirror, scaling, other };
+
   virtual ~Stage() = default;
 
-  /// The size of every output at `position`, if it does not depend on the picture. `in` is the
-  /// same for the stage before.
+  /// Null if it keeps the size of its input.
+  [[nodiscard]] virtual const SizeSchedule* sizes() const { return nullptr; }
+
+  /// The size of every output, if it does not depend on the picture. `in` is the same for the stage
+  /// before.
   [[nodiscard]] virtual std::optional<Size> fixed_size(std::optional<Size> in,
-                                                       std::int64_t position) const = 0;
+                                                       Moment moment) const {
+    return sizes() == nullptr ? in : sizes()->at(moment).size;
+  }
 
   /// Makes the choices for a picture of size `in`, and returns the size of the output.
-  virtual Size draw(Size in, std::int64_t position, Key key, Params& params) const = 0;
+  virtual Size draw(Size in, Moment moment, Key key, Params& params) const = 0;
 
   /// The part of the input that the part `out` of the output is made of. Never empty.
   [[nodiscard]] virtual Box needs(const Params& params, Box out) const = 0;
 
   /// Fills `out` from `in`, which covers `needs(params, out.box)`.
-  virtual void apply(const Params& params, ConstView in, View out) const = 0;
+  virtual void apply(const Params& params, ConstView in, View out, Spares& spares) const = 0;
 
-  /// These let a chain save a pass over the pixels. A stage that only scales says how; one that
-  /// mirrors from left to right or else does nothing says which.
-  [[nodiscard]] virtual std::optional<Scaling> as_scaling(const Params& /*params*/) const {
-    return {};
+  /// These let a chain save passes over the pixels. A stage that takes on a mirror changes `params`
+  /// so that it writes each row from right to left.
+  [[nodiscard]] virtual Effect effect(const Params& /*params*/) const { return Effect::other; }
+  [[nodiscard]] virtual bool take_on_mirror(Params& /*params*/) const { return false; }
+
+  /// For the stages that a reinforcement set can hold. `restore` stands in for `draw`, and throws
+  /// `DataError` if the choices cannot be this stage's. The defaults suit a stage with no choice.
+  virtual void save(const Params& /*params*/, Choices& /*choices*/) const {}
+  virtual Size restore(Size in, const Choices& /*choices*/, Params& params) const {
+    return draw(in, {}, Key(0, Purpose::replay), params);
   }
-  [[nodiscard]] virtual std::optional<bool> as_mirror(const Params& /*params*/) const { return {}; }
 };
 
 }  // namespace tarmill

@@ -3,11 +3,6 @@
 namespace tarmill {
 namespace {
 
-struct Window {
-  WindowStage::Corner corner;
-  Size picture;
-};
-
 // The index in [0, length) that shows at `index`; empty where the fill does.
 std::optional<int> source_index(int index, int length, Border::Mode mode) {
   if (index >= 0 && index < length) return index;
@@ -21,14 +16,10 @@ std::optional<int> source_index(int index, int length, Border::Mode mode) {
 
 }  // namespace
 
-std::optional<Size> WindowStage::fixed_size(std::optional<Size> /*in*/,
-                                            std::int64_t /*position*/) const {
-  return size_;
-}
-
-Size WindowStage::draw(Size in, std::int64_t /*position*/, Key key, Params& params) const {
-  params.set(Window{.corner = choose(in, size_, key), .picture = in});
-  return size_;
+Size WindowStage::draw(Size in, Moment moment, Key key, Params& params) const {
+  const Size size = sizes_.at(moment).size;
+  params.set(Window{.corner = choose(in, size, key), .picture = in});
+  return size;
 }
 
 Box WindowStage::needs(const Params& params, Box out) const {
@@ -44,7 +35,7 @@ Box WindowStage::needs(const Params& params, Box out) const {
           .width = column(out.right() - 1) - column(out.left) + 1};
 }
 
-void WindowStage::apply(const Params& params, ConstView in, View out) const {
+void WindowStage::apply(const Params& params, ConstView in, View out, Spares& /*spares*/) const {
   const auto [corner, picture] = params.get<Window>();
   // Columns [inside, beyond) of the output lie within the picture.
   const int inside = std::clamp(-corner.left, out.box.left, out.box.right());
@@ -53,12 +44,12 @@ void WindowStage::apply(const Params& params, ConstView in, View out) const {
   for (int y = out.box.top; y < out.box.bottom(); ++y) {
     const auto row = source_index(corner.top + y, picture.height, border_.mode);
     if (!row) {
-      std::memset(out.row(y), border_.fill, out.row_bytes());
+      fill_row(out.row(y), out.box.width, border_.fill);
       continue;
     }
     const auto pad = [&](int from, int to) {
       if (border_.mode == Border::Mode::constant) {
-        std::fill(out.at(y, from), out.at(y, to), border_.fill);
+        fill_row(out.at(y, from), to - from, border_.fill);
         return;
       }
       for (int x = from; x < to; ++x) {

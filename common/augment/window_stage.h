@@ -10,7 +10,7 @@ namespace tarmill {
 struct Border {
   enum class Mode : std::uint8_t { constant, edge, reflect, symmetric };
   Mode mode = Mode::constant;
-  std::uint8_t fill = 0;
+  Colour fill{};
 };
 
 /// The base of stages that cut a window of fixed size, which may reach outside the picture.
@@ -21,19 +21,24 @@ class WindowStage : public Stage {
     int left = 0;
   };
 
-  WindowStage(Size size, Border border) : size_(size), border_(border) {}
+  WindowStage(const Setting& size, Border border) : sizes_(size), border_(border) {}
 
-  [[nodiscard]] std::optional<Size> fixed_size(std::optional<Size> in,
-                                               std::int64_t position) const final;
-  Size draw(Size in, std::int64_t position, Key key, Params& params) const final;
+  [[nodiscard]] const SizeSchedule* sizes() const final { return &sizes_; }
+  Size draw(Size in, Moment moment, Key key, Params& params) const final;
   [[nodiscard]] Box needs(const Params& params, Box out) const final;
-  void apply(const Params& params, ConstView in, View out) const final;
+  void apply(const Params& params, ConstView in, View out, Spares& spares) const final;
+
+ protected:
+  struct Window {
+    Corner corner;
+    Size picture;
+  };
 
  private:
   /// Where the window starts, in the picture's coordinates.
   [[nodiscard]] virtual Corner choose(Size in, Size window, Key key) const = 0;
 
-  Size size_;
+  SizeSchedule sizes_;
   Border border_;
 };
 

@@ -31,6 +31,12 @@ template <class T>
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
+/// Never shrinks, so that memory which is reused is not cleared again.
+template <class T>
+void grow_to(std::vector<T>& values, std::size_t size) {
+  if (values.size() < size) values.resize(size);
+}
+
 /// Builds a binary message. Name the integer's type at each call: it is part of the format.
 class ByteWriter {
  public:

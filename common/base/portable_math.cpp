@@ -13,7 +13,7 @@ double shifted_sine(double half_turns, unsigned right_angles) {
   const unsigned quadrant = (static_cast<unsigned>(static_cast<int>(nearest)) + right_angles) % 4;
   const bool cosine = quadrant % 2 == 1;
   double series = 1;
-  for (int k = cosine ? 18 : 19; k >= 2; k -= 2) series = 1 - series * x * x / (k * (k - 1));
+  for (int k = cosine ? 18 : 19; k >= 2; k -= 2) series = 1 - series * (x * x / (k * (k - 1)));
   if (!cosine) series *= x;
   return quadrant < 2 ? series : -series;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -12,6 +13,8 @@ namespace tarmill {
 
 /// Every picture is 8-bit RGB.
 inline constexpr int kChannels = 3;
+
+using Colour = std::array<std::uint8_t, kChannels>;
 
 struct Size {
   int height = 0;
@@ -34,6 +37,14 @@ struct Box {
   [[nodiscard]] int right() const { return left + width; }
   [[nodiscard]] Size size() const { return {.height = height, .width = width}; }
   bool operator==(const Box&) const = default;
+
+  /// May be empty.
+  [[nodiscard]] Box overlap(Box other) const {
+    Box both{.top = std::max(top, other.top), .left = std::max(left, other.left)};
+    both.height = std::max(std::min(bottom(), other.bottom()) - both.top, 0);
+    both.width = std::max(std::min(right(), other.right()) - both.left, 0);
+    return both;
+  }
 };
 
 /// Borrowed pixels of the part `box` of a picture. Coordinates are the whole picture's, so code
@@ -77,6 +88,18 @@ inline void copy_pixels(ConstView in, View out) {
   for (int y = out.box.top; y < out.box.bottom(); ++y) {
     std::memcpy(out.row(y), in.at(y, out.box.left), out.row_bytes());
   }
+}
+
+inline void fill_row(std::uint8_t* row, int width, Colour colour) {
+  if (colour[0] == colour[1] && colour[1] == colour[2]) {
+    std::fill_n(row, width * kChannels, colour[0]);
+    return;
+  }
+  for (int x = 0; x < width; ++x, row += kChannels) std::memcpy(row, colour.data(), kChannels);
+}
+
+inline void fill_pixels(View out, Colour colour) {
+  for (int y = out.box.top; y < out.box.bottom(); ++y) fill_row(out.row(y), out.box.width, colour);
 }
 
 /// Memory for one picture after another, which allocates only to grow.

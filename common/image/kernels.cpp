@@ -32,7 +32,7 @@ HWY_INLINE hn::Vec<D> add_products(D d, hn::Vec<D> sum, Pairs pairs, Weights wei
                  hn::WidenMulPairwiseAdd(d, hn::BitCast(hn::DFromV<Weights>(), pairs), weights));
 }
 
-// The weights are not negative and sum to one, so each result fits a byte.
+// Clips, since filters with negative weights overshoot.
 template <class D8, class Sums>
 HWY_INLINE hn::Vec<D8> levels(D8 d8, Sums a, Sums b, Sums c, Sums d) {
   const hn::Repartition<std::int16_t, D8> d16;

@@ -1,41 +1,85 @@
 #include "common/image/resample.h"
 
 #include "common/image/kernels.h"
-#include "common/image/taps.h"
 
 namespace tarmill {
+namespace {
+
+// What `columns_then_rows` may hold between its passes.
+constexpr std::int64_t kMostPixelsBetweenPasses = 1 << 24;
+
+struct Passes {
+  Taps down;
+  Taps across;
+  std::array<Bytes, 2> lines;
+  Canvas between;
+
+  // Filters into each row of `out` the line that `make_line(row, line)` writes.
+  template <class MakeLine>
+  void filter_lines(View out, std::size_t line_bytes, const MakeLine& make_line) {
+    for (Bytes& line : lines) line.resize(line_bytes + line_padding(across));
+    for (int y = 0; y < out.box.height; y += 2) {
+      LinePair pair{};
+      for (std::size_t i = 0; i < lines.size(); ++i) {
+        const int row = std::min(y + static_cast<int>(i), out.box.height - 1);
+        make_line(row, std::span(lines[i]).first(line_bytes));
+        pair.in[i] = lines[i].data();
+        pair.out[i] = out.row(out.box.top + row);
+      }
+      blend_columns(pair, across, out.box.width);
+    }
+  }
+
+  void filter_rows(ConstView in, int row, std::span<std::uint8_t> out) const {
+    const Range rows = down.inputs(row);
+    blend_rows(in.row(in.box.top + rows.first), in.stride, {down.weights(row), rows.count}, out);
+  }
+
+  // The faster order: that pass is the cheap one per pixel, and it leaves lines, which stay in
+  // cache.
+  void rows_then_columns(ConstView in, View out) {
+    filter_lines(out, in.row_bytes(),
+                 [&](int row, std::span<std::uint8_t> line) { filter_rows(in, row, line); });
+  }
+
+  // Pillow's order, which shows where the first pass overshoots and is clipped.
+  void columns_then_rows(ConstView in, View out) {
+    const View narrow = between.view({.height = in.box.height, .width = out.box.width});
+    filter_lines(narrow, in.row_bytes(), [&](int row, std::span<std::uint8_t> line) {
+      std::memcpy(line.data(), in.row(in.box.top + row), line.size());
+    });
+    for (int row = 0; row < out.box.height; ++row) {
+      filter_rows(narrow, row, {out.row(out.box.top + row), out.row_bytes()});
+    }
+  }
+};
+
+}  // namespace
 
 Box Scaling::needs(Box out) const {
-  const Range rows = inputs_for(from.height, to.height, {.first = out.top, .count = out.height});
-  const Range columns = inputs_for(from.width, to.width, {.first = out.left, .count = out.width});
+  const Range rows =
+      inputs_for(filter, from.height, to.height, {.first = out.top, .count = out.height});
+  const Range columns =
+      inputs_for(filter, from.width, to.width, {.first = out.left, .count = out.width});
   return {.top = from.top + rows.first,
           .left = from.left + columns.first,
           .height = rows.count,
           .width = columns.count};
 }
 
-void Scaling::apply(ConstView in, View out, bool mirrored) const {
-  thread_local Taps down;
-  thread_local Taps across;
-  thread_local std::array<Bytes, 2> lines;
-  down.compute(from.height, to.height, {.first = out.box.top, .count = out.box.height});
-  across.compute(from.width, to.width, {.first = out.box.left, .count = out.box.width});
-  if (mirrored) across.reverse();
+void Scaling::apply(ConstView in, View out) const {
+  thread_local Passes passes;
+  passes.down.compute(filter, from.height, to.height,
+                      {.first = out.box.top, .count = out.box.height});
+  passes.across.compute(filter, from.width, to.width,
+                        {.first = out.box.left, .count = out.box.width});
+  if (mirrored) passes.across.reverse();
   in = in.crop(needs(out.box));
-  for (Bytes& line : lines) line.resize(in.row_bytes() + line_padding(across));
-
-  // Rows first: that pass is the cheap one per pixel, and it leaves lines, which stay in cache.
-  for (int y = 0; y < out.box.height; y += 2) {
-    LinePair pair{};
-    for (std::size_t i = 0; i < lines.size(); ++i) {
-      const int row = std::min(y + static_cast<int>(i), out.box.height - 1);
-      const Range rows = down.inputs(row);
-      blend_rows(in.row(in.box.top + rows.first), in.stride, {down.weights(row), rows.count},
-                 {lines[i].data(), in.row_bytes()});
-      pair.in[i] = lines[i].data();
-      pair.out[i] = out.row(out.box.top + row);
-    }
-    blend_columns(pair, across, out.box.width);
+  const bool overshoots = filter == Filter::bicubic || filter == Filter::lanczos;
+  if (overshoots && std::int64_t{from.height} * to.width <= kMostPixelsBetweenPasses) {
+    passes.columns_then_rows(in, out);
+  } else {
+    passes.rows_then_columns(in, out);
   }
 }
 

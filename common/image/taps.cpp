@@ -1,68 +1,94 @@
 #include "common/image/taps.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numbers>
+
+#include "common/base/portable_math.h"
 
 namespace tarmill {
 namespace {
 
-class Triangle {
- public:
-  Triangle(int from, int to)
-      : from_(from), scale_(static_cast<double>(from) / to), radius_(std::max(scale_, 1.0)) {}
+double sinc(double x) { return x == 0 ? 1 : sin_pi(x) / (std::numbers::pi * x); }
 
+double cubic(double x) {
+  if (x < 1) return (1.5 * x - 2.5) * x * x + 1;
+  return x < 2 ? ((-0.5 * x + 2.5) * x - 4) * x + 2 : 0;
+}
+
+class StretchedFilter {
+ public:
+  StretchedFilter(Filter filter, int from, int to)
+      : filter_(filter),
+        from_(from),
+        scale_(static_cast<double>(from) / to),
+        stretch_(filter == Filter::nearest ? 1 : std::max(scale_, 1.0)),
+        radius_(stretch_ * kRadii.at(static_cast<std::size_t>(filter))) {}
+
+  /// Never empty.
   [[nodiscard]] Range inputs(int output) const {
     // Input j has its centre at j + ½. This counts the centres up to x.
     const auto inputs_up_to = [&](double x) {
       return static_cast<int>(std::clamp<double>(x + 0.5, 0, from_));
     };
-    const int first = inputs_up_to(centre(output) - radius_);
-    const int end = inputs_up_to(centre(output) + radius_);
-    return {.first = first, .count = end - first};
+    const int first = std::min(inputs_up_to(centre(output) - radius_), from_ - 1);
+    if (filter_ == Filter::nearest) return {.first = first, .count = 1};
+    return {.first = first, .count = std::max(inputs_up_to(centre(output) + radius_) - first, 1)};
   }
 
   /// Not normalised.
   [[nodiscard]] double weight(int output, int input) const {
-    return std::max(0.0, radius_ - std::abs(input + 0.5 - centre(output)));
+    const double distance = std::abs(input + 0.5 - centre(output));
+    if (filter_ == Filter::bilinear) return std::max(0.0, radius_ - distance);
+    const double x = distance / stretch_;
+    if (filter_ == Filter::bicubic) return cubic(x);
+    if (filter_ == Filter::hamming) return sinc(x) * (0.54 + 0.46 * cos_pi(x));
+    return filter_ == Filter::lanczos ? sinc(x) * sinc(x / 3) : 1;
   }
 
  private:
+  static constexpr std::array kRadii{1.0, 2.0, 0.5, 1.0, 3.0, 0.5};
+
   [[nodiscard]] double centre(int output) const { return (output + 0.5) * scale_; }
 
+  Filter filter_;
   int from_;
   double scale_;
+  double stretch_;
   double radius_;
 };
 
 }  // namespace
 
-Range inputs_for(int from, int to, Range wanted) {
-  const Triangle filter(from, to);
-  const int first = filter.inputs(wanted.first).first;
-  const Range last = filter.inputs(wanted.first + wanted.count - 1);
+Range inputs_for(Filter filter, int from, int to, Range wanted) {
+  const StretchedFilter stretched(filter, from, to);
+  const int first = stretched.inputs(wanted.first).first;
+  const Range last = stretched.inputs(wanted.first + wanted.count - 1);
   return {.first = first, .count = last.first + last.count - first};
 }
 
-void Taps::compute(int from, int to, Range wanted) {
-  const Triangle filter(from, to);
+void Taps::compute(Filter filter, int from, int to, Range wanted) {
+  const StretchedFilter stretched(filter, from, to);
   inputs_.clear();
-  for (int i = 0; i < wanted.count; ++i) inputs_.push_back(filter.inputs(wanted.first + i));
+  for (int i = 0; i < wanted.count; ++i) inputs_.push_back(stretched.inputs(wanted.first + i));
   pairs_ = (std::ranges::max(inputs_, {}, &Range::count).count + 1) / 2;
   weights_.assign(inputs_.size() * static_cast<std::size_t>(pairs_) * 2, 0);
+  running_sums_.resize(static_cast<std::size_t>(pairs_) * 2);
 
   const int origin = inputs_.front().first;
   std::int16_t* weights = weights_.data();
   int output = wanted.first;
   for (Range& range : inputs_) {
     double total = 0;
-    for (int k = 0; k < range.count; ++k) total += filter.weight(output, range.first + k);
+    for (int k = 0; k < range.count; ++k) {
+      running_sums_[k] = total += stretched.weight(output, range.first + k);
+    }
     // Rounding the running sum keeps errors from adding up over many taps.
     const double to_fixed = (1 << kWeightBits) / total;
-    double sum = 0;
     long given = 0;
     for (int k = 0; k < range.count; ++k) {
-      sum += filter.weight(output, range.first + k);
-      const long due = std::lrint(sum * to_fixed);
+      const long due = std::lrint(running_sums_[k] * to_fixed);
       weights[k] = static_cast<std::int16_t>(due - given);
       given = due;
     }

@@ -14,14 +14,16 @@ struct Range {
   int count = 0;
 };
 
-/// Scaling `from` pixels to `to`, the inputs that the outputs `wanted` are made of.
-[[nodiscard]] Range inputs_for(int from, int to, Range wanted);
+enum class Filter : std::uint8_t { bilinear, bicubic, box, hamming, lanczos, nearest };
 
-/// The antialiased bilinear filter along one axis, as Pillow defines it.
+/// Scaling `from` pixels to `to`, the inputs that the outputs `wanted` are made of.
+[[nodiscard]] Range inputs_for(Filter filter, int from, int to, Range wanted);
+
+/// A filter along one axis, as Pillow defines it: antialiased, unless it is `nearest`.
 class Taps {
  public:
   /// For the outputs `wanted`, which are then numbered from 0. Reuses its memory.
-  void compute(int from, int to, Range wanted);
+  void compute(Filter filter, int from, int to, Range wanted);
 
   /// Numbers the outputs from the other end.
   void reverse();
@@ -40,6 +42,7 @@ class Taps {
  private:
   std::vector<Range> inputs_;
   std::vector<std::int16_t> weights_;
+  std::vector<double> running_sums_;
   int pairs_ = 0;
 };
 

@@ -52,6 +52,7 @@ std::string encode_job(const Job& job) {
     json["shards"] = job.shuffle.shards;
     json["layout"] = format_hash(job.layout);
   }
+  if (job.step > 1) json["step"] = job.step;
   return to_text(json);
 }
 
@@ -62,7 +63,7 @@ Job decode_job(std::string_view text) {
   const Setting job(tree, "job");
   job.declare(
       "{split: train, fingerprint: null, seed: 0, run: 1, width: 1, stages: [],"
-      " shards: 0, layout: null}");
+      " shards: 0, layout: null, step: 1}");
   const auto read_hash = [](const Setting& setting) {
     const auto hash = parse_hash(setting.text());
     if (!hash) setting.expected("sixteen hexadecimal digits");
@@ -78,7 +79,8 @@ Job decode_job(std::string_view text) {
           .shuffle = {.run = job.key("run").small_integer(1, kMaxRunLength),
                       .width = job.key("width").small_integer(1, kMaxGlobalBatch),
                       .shards = shards},
-          .stages = job.key("stages").value()};
+          .stages = job.key("stages").value(),
+          .step = job.key("step").small_integer(1, kMaxGlobalBatch)};
 }
 
 }  // namespace tarmill

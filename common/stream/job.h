@@ -23,6 +23,7 @@ struct Job {
   std::uint64_t seed = 0;
   Shuffle shuffle;  // Validation is in stored order, and ignores this.
   Value stages{.kind = Value::Kind::list};
+  int step = 1;  // Sizes change only at its multiples.
 };
 
 /// As JSON. Equal jobs give equal text.

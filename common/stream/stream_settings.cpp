@@ -13,7 +13,13 @@ constexpr int kDefaultRunLength = 16;
 // Below this a dataset stays in the page cache, and long reads would buy nothing.
 constexpr std::int64_t kSmallDataset = 100'000;
 
+Chain chain_from(Value stages) { return Chain(Setting(stages)); }
+
 }  // namespace
+
+std::vector<Size> StreamSettings::sizes(Split split) const {
+  return chain_from(stages[split]).sizes();
+}
 
 Job StreamSettings::job(Split split, const DatasetInfo& dataset) const {
   Job job{
@@ -21,6 +27,7 @@ Job StreamSettings::job(Split split, const DatasetInfo& dataset) const {
   if (split == Split::train) {
     job.shuffle = {.run = run.value_or(1), .width = width.value_or(1), .shards = shards};
     job.layout = shards > 0 ? dataset.layout : 0;
+    if (chain_from(stages.train).is_progressive()) job.step = step_size(1);
   }
   return job;
 }
@@ -52,7 +59,9 @@ StreamSettings read_stream(const Setting& recipe) {
       " mix: []}");
   for (const Split split : kSplits) {
     const Setting stages = augment.key(name_of(split));
-    const Chain checked(stages);
+    if (Chain(stages).is_progressive() && split == Split::val) {
+      stages.refuse("sizes cannot change with the samples seen here. Give each stage one size.");
+    }
     settings.stages[split] = stages.value();
   }
   return settings;

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
+#include "common/image/image.h"
 #include "common/recipe/setting.h"
 #include "common/shards/dataset_info.h"
 #include "common/stream/job.h"
@@ -21,6 +23,10 @@ struct StreamSettings {
   PerSplit<Value> stages;
 
   [[nodiscard]] int step_size(int ranks) const { return global.value_or(micro * ranks); }
+
+  /// Every size that the split's pictures can have in the course of a run. Empty if it depends on
+  /// the picture.
+  [[nodiscard]] std::vector<Size> sizes(Split split) const;
 
   /// Requires that `resolve_stream` has left no `auto`, unless `split` is validation.
   [[nodiscard]] Job job(Split split, const DatasetInfo& dataset) const;

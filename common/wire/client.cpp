@@ -49,7 +49,8 @@ class LoaderClient final : public BatchSource {
     fingerprint_ = job.fingerprint;
     job_ = encode_job(job);
     Value stages = job.stages;
-    chain_ = std::make_unique<const Chain>(Setting(stages, "stages"));
+    const std::vector<Size> sizes = Chain(Setting(stages, "stages")).sizes();
+    sample_bytes_ = sizes.size() == 1 ? sizes.front().bytes() : 0;
     plan_ = plan;
     asked_ = 0;
     tend();
@@ -151,8 +152,7 @@ class LoaderClient final : public BatchSource {
     if (links.empty()) return;
     const auto* fetch = std::get_if<wire::Fetch>(&exchange.request.body);
     LoaderLink& link = *links[fetch == nullptr ? 0 : turn_for(fetch->wanted, std::ssize(links))];
-    const auto size = fetch == nullptr ? std::nullopt : chain_->fixed_size(fetch->wanted.first);
-    link.send(exchange.request, size.value_or(Size{}).bytes());
+    link.send(exchange.request, sample_bytes_);
     exchange.with.push_back(link.endpoint());
   }
 
@@ -233,7 +233,7 @@ class LoaderClient final : public BatchSource {
   Split split_ = Split::train;
   std::uint64_t fingerprint_ = 0;  // 0 while any dataset will do.
   std::string job_;
-  std::unique_ptr<const Chain> chain_;  // Tells how much memory to lend.
+  std::size_t sample_bytes_ = 0;  // Tells how much memory to lend. 0 if it varies.
   Plan plan_{.per_step = 0};
   std::int64_t asked_ = 0;     // How many of the plan's micro-batches.
   std::deque<Exchange> open_;  // Oldest first.

@@ -1,11 +1,10 @@
 #include "shardtool/pack/retouch.h"
 
-#include <libexif/exif-data.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "common/image/jpeg_encoder.h"
+#include "common/image/orientation.h"
 #include "common/image/png.h"
 #include "common/image/resample.h"
 
@@ -13,20 +12,6 @@ namespace tarmill {
 namespace {
 
 constexpr int kRetouchedQuality = 95;
-constexpr int kUpright = 1;
-
-int exif_orientation(ByteView jpeg) {
-  const std::unique_ptr<ExifData, decltype(&exif_data_unref)> exif(exif_data_new(),
-                                                                   exif_data_unref);
-  if (!exif) throw std::bad_alloc();
-  exif_data_unset_option(exif.get(), EXIF_DATA_OPTION_FOLLOW_SPECIFICATION);
-  exif_data_load_data(exif.get(), jpeg.data(), static_cast<unsigned>(jpeg.size()));
-  const ExifEntry* const entry =
-      exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
-  if (entry == nullptr || entry->format != EXIF_FORMAT_SHORT || entry->size < 2) return kUpright;
-  const int orientation = exif_get_short(entry->data, exif_data_get_byte_order(exif.get()));
-  return orientation >= 1 && orientation <= 8 ? orientation : kUpright;
-}
 
 Size shrunk_to(Size size, int max_side) {
   const double scale =
@@ -35,25 +20,6 @@ Size shrunk_to(Size size, int max_side) {
     return std::max(1, static_cast<int>(std::lround(side * scale)));
   };
   return {.height = scaled(size.height), .width = scaled(size.width)};
-}
-
-// Orientations 5 to 8 swap rows and columns. The mirrors apply to the stored picture.
-ConstView turned(ConstView in, int orientation, Canvas& canvas) {
-  const bool swaps = orientation >= 5;
-  const bool mirrors_x =
-      orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
-  const bool mirrors_y =
-      orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-  const auto [height, width] = in.box.size();
-  const View out =
-      canvas.view(Box::whole(swaps ? Size{.height = width, .width = height} : in.box.size()));
-  for (int y = 0; y < height; ++y) {
-    for (int x = 0; x < width; ++x) {
-      std::copy_n(in.at(mirrors_y ? height - 1 - y : y, mirrors_x ? width - 1 - x : x), kChannels,
-                  swaps ? out.at(x, y) : out.at(y, x));
-    }
-  }
-  return out;
 }
 
 }  // namespace

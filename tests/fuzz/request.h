@@ -20,9 +20,10 @@ inline bool take_request(ByteView bytes) {
     if (fetch == nullptr) return false;
     Job job = decode_job(fetch->job);
     const Chain chain{Setting(job.stages)};
-    (void)chain.fixed_size(fetch->wanted.first);
+    const Moment moment{.samples = fetch->wanted.first, .epoch_length = kSamples};
+    (void)chain.fixed_size(moment);
     Chain::Draft draft;
-    chain.draw(kPicture, job.seed, fetch->wanted.first, draft);
+    chain.draw(kPicture, Key(job.seed, Purpose::augment).fork(moment.samples), moment, draft);
 
     const auto sample = SampleOrder(kSamples, job.seed, job.shuffle).sample_at(fetch->wanted.first);
     const Box box = draft.needs();

@@ -24,11 +24,6 @@ Box mcus_for(const Header& header, Box box) {
   return {.top = top, .left = left, .height = last_row - top + 1, .width = last_column - left + 1};
 }
 
-template <class T>
-void grow_to(std::vector<T>& values, std::size_t size) {
-  if (values.size() < size) values.resize(size);
-}
-
 }  // namespace
 
 std::uint8_t* CropDecoder::Plane::at(int y, int x) {

@@ -62,7 +62,7 @@ void Scan::prepare_to_skip() {
 }
 
 void Scan::remove_stuffing(ByteView stuffed) {
-  bytes_.resize(std::max(bytes_.size(), stuffed.size() + kScanPadding));
+  grow_to(bytes_, stuffed.size() + kScanPadding);
   end_bits_.clear();
   for (std::size_t size = 0;; stuffed = stuffed.subspan(2)) {
     const auto [read, written] = unstuff(stuffed, &bytes_[size]);

@@ -1,14 +1,38 @@
 #include "common/augment/chain.h"
 
+#include <hwy/targets.h>
+
 #include <array>
 
-#include "common/augment/stages.h"
 #include "common/base/hash.h"
 #include "common/recipe/yaml.h"
 #include "tests/support/pictures.h"
 
 namespace tarmill {
 namespace {
+
+constexpr std::array kSomeStages{
+    "flip",
+    "{resize: {size: 23}}",
+    "{resize: {size: [19, 41], interpolation: lanczos}}",
+    "{resize: {size: [31, 7], interpolation: nearest}}",
+    "{resize: {size: 13, interpolation: box}}",
+    "{resize: {size: 13, interpolation: hamming}}",
+    "{center_crop: {size: [9, 30]}}",
+    "{random_resized_crop: {size: 17}}",
+    "{random_resized_crop: {size: 17, interpolation: bicubic}}",
+    "{random_crop: {size: 12, padding: 14, pad_if_needed: true, fill: [9, 8, 7]}}",
+    "{random_crop: {size: 8, padding: 9, padding_mode: edge}}",
+    "{random_crop: {size: 8, padding: 9, padding_mode: reflect}}",
+    "{rand_augment: {num_ops: 3, p: 0.8}}",
+    "{trivial_augment_wide: {interpolation: bilinear, fill: [1, 2, 3]}}",
+    "{auto_augment: {policy: svhn}}",
+    "{random_rotation: {degrees: 180, interpolation: bilinear}}",
+    "{color_jitter: {brightness: 0.4, contrast: 0.4, saturation: 0.4, hue: 0.5}}",
+    "{grayscale: {p: 0.5}}",
+    "{gaussian_blur: {sigma: [0, 32]}}",
+    "{random_erasing: {value: random}}",
+};
 
 Chain chain_of(const std::string& yaml) {
   Value stages = parse_yaml(yaml);
@@ -18,7 +42,7 @@ Chain chain_of(const std::string& yaml) {
 // Gives the chain only the pixels that it asked for, in memory of their own.
 Picture augmented(const Chain& chain, Picture in, std::int64_t position) {
   Chain::Draft draft;
-  chain.draw(in.size, 0, position, draft);
+  chain.draw(in.size, Key(0, Purpose::augment).fork(position), {}, draft);
   const Picture needed(in.view().crop(draft.needs()));
   Picture out(draft.output());
   chain.apply(draft, ConstView::dense(needed.pixels.data(), draft.needs()), out.view());
@@ -39,38 +63,60 @@ std::vector<int> padded_row(const std::string& options) {
 }  // namespace
 
 TEST(Chain, SkippingUnneededPixelsChangesNothing) {
-  struct Step {
-    const char* name;
-    const char* options;
-    std::unique_ptr<Stage> (*make)(const Setting&);
-  };
-  constexpr auto kSteps = std::to_array<Step>({
-      {"flip", "{}", make_flip},
-      {"resize", "{size: 23}", make_resize},
-      {"center_crop", "{size: [9, 30]}", make_center_crop},
-      {"random_resized_crop", "{size: 17}", make_random_resized_crop},
-      {"random_crop", "{size: 12, padding: 14, pad_if_needed: true, fill: 9}", make_random_crop},
-      {"random_crop", "{size: 8, padding: 9, padding_mode: edge}", make_random_crop},
-      {"random_crop", "{size: 8, padding: 9, padding_mode: reflect}", make_random_crop},
-  });
-  for (int seed = 0; seed < 500; ++seed) {
+  for (int seed = 0; seed < 1500; ++seed) {
     Random random = random_for(seed);
-    const Picture in({3 + random.below(50), 3 + random.below(50)}, random);
+    const Picture in({1 + random.below(50), 1 + random.below(50)}, random);
     Picture expected = in;
     std::string yaml;
     for (int i = 0; i < 1 + seed % 4; ++i) {
-      const Step& step = kSteps.at(random.below(kSteps.size()));
-      yaml += fmt::format("- {{{}: {}}}\n", step.name, step.options);
-      Value options = parse_yaml(step.options);
-      const auto stage = step.make(Setting(options));
+      const char* const step = kSomeStages.at(random.below(kSomeStages.size()));
+      yaml += fmt::format("- {}\n", step);
+      Value entry = parse_yaml(step);
+      const auto stage = read_stage(Setting(entry));
       Params params;
+      Spares spares;
       Picture next(
-          stage->draw(expected.size, seed, Key(0, Purpose::augment).fork(seed).fork(i), params));
-      stage->apply(params, expected.view(), next.view());
+          stage->draw(expected.size, {}, Key(0, Purpose::augment).fork(seed).fork(i), params));
+      stage->apply(params, expected.view(), next.view(), spares);
       expected = next;
     }
     ASSERT_TRUE(augmented(chain_of(yaml), in, seed) == expected) << seed << "\n" << yaml;
   }
+}
+
+TEST(Chain, EveryStageIsPinnedOnEveryInstructionSet) {
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    std::uint64_t hash = 0;
+    for (const char* const step : kSomeStages) {
+      const Chain chain = chain_of(fmt::format("[{}]", step));
+      for (int position = 0; position < 40; ++position) {
+        Random random = random_for(position);
+        const Picture in({1 + random.below(40), 1 + random.below(70)}, random);
+        hash = hash_bytes(augmented(chain, in, position).pixels, hash);
+      }
+    }
+    EXPECT_EQ(format_hash(hash), "26e5d0b03bc3f875") << hwy::TargetName(target);
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST(Chain, SizesFollowTheSamplesSeen) {
+  const Chain chain = chain_of(
+      "[{random_resized_crop: {size: [[0, 8], [1.5ep, [12, 16]], [3ep, 8]]}}, rand_augment]");
+  EXPECT_THAT(chain.sizes(), ElementsAre(Size{8, 8}, Size{12, 16}));
+  EXPECT_EQ(chain.fixed_size({.samples = 149, .epoch_length = 100}), (Size{8, 8}));
+  EXPECT_EQ(chain.fixed_size({.samples = 150, .epoch_length = 100}), (Size{12, 16}));
+  EXPECT_EQ(chain.fixed_size({.samples = 300, .epoch_length = 100}), (Size{8, 8}));
+  EXPECT_THAT(chain_of("[{resize: {size: [[0, [8, 8]], [5, 9]]}}]").sizes(), ElementsAre());
+
+  const auto refusal = [](const char* size) {
+    return message_of<UsageError>(
+        [&] { return chain_of(fmt::format("[{{center_crop: {{size: {}}}}}]", size)); });
+  };
+  EXPECT_THAT(refusal("[[1, 8]]"), HasSubstr("size[0][0]: expected 0"));
+  EXPECT_THAT(refusal("[[0, 8], [9, 9], [9, 7]]"), HasSubstr("size[2][0]: expected a larger"));
+  EXPECT_THAT(refusal("[[0, 8], [1ep, 9], [500, 7]]"), HasSubstr("in the same unit"));
 }
 
 TEST(Chain, PadsAsTorchvisionDoes) {
@@ -82,7 +128,8 @@ TEST(Chain, PadsAsTorchvisionDoes) {
 
 TEST(Chain, CenterCropRoundsHalvesToEven) {
   Chain::Draft draft;
-  chain_of("[{center_crop: {size: 224}}]").draw({224 + 117, 224 + 119}, 0, 0, draft);
+  chain_of("[{center_crop: {size: 224}}]")
+      .draw({224 + 117, 224 + 119}, Key(0, Purpose::augment), {}, draft);
   EXPECT_EQ(draft.needs(), (Box{.top = 58, .left = 60, .height = 224, .width = 224}));
 }
 

@@ -1,0 +1,47 @@
+"""Pictures per CPU-second with RandAugment and erasing, beside torchvision on Pillow."""
+
+import argparse
+import contextlib
+import sys
+import tempfile
+from pathlib import Path
+
+from bench.common_parts import Verdicts, imagenet_copies, output_of
+from bench.loader import PEERS, Contest, own_rate, start_peer
+from tools.jobs import command
+
+PEER = "torchvision on Pillow"
+STAGES = (
+    "augment.train=[{random_resized_crop: {size: 224}}, flip,"
+    " {rand_augment: {interpolation: bilinear}}, {random_erasing: {p: 0.25}}]"
+)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5)
+    rounds = parser.parse_args().rounds
+    PEERS[PEER] = ("pillow_policy", Path(sys.executable))
+    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
+        work = Path(folder)
+        pictures = imagenet_copies(work, 1)
+        output_of(command("shardtool", "pack", pictures, work / "plain", "--no-seek-tables"))
+        output_of(command("shardtool", "pack", pictures, work / "packed"))
+        ours = {
+            "without seek tables": own_rate(work / "plain", 24, STAGES),
+            "with seek tables": own_rate(work / "packed", 24, STAGES),
+        }
+        peer = start_peer(PEER, 224, work / "plain", 4, stack)
+        if peer is None:
+            return 1
+        contest = Contest({PEER: peer, **ours}, rounds)
+    verdicts = Verdicts()
+    for name, rate in contest.median.items():
+        verdicts.tell(f"{name}: pictures per CPU-second", rate)
+    for name in ours:
+        verdicts.at_least(f"{name}, against {PEER}", contest.ratio(name, PEER), 4)
+    return verdicts.status()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

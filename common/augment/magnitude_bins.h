@@ -1,0 +1,18 @@
+#pragma once
+
+#include "common/augment/operation.h"
+#include "common/base/random.h"
+
+namespace tarmill {
+
+/// How the automatic policies turn a bin into a magnitude.
+struct MagnitudeBins {
+  int count = 0;
+  bool is_wide = false;  // TrivialAugmentWide's ranges; otherwise RandAugment's and AutoAugment's.
+
+  /// Draws the sign, if the operation has one. The magnitude fits a float exactly.
+  [[nodiscard]] Operation operation(Operation::Kind kind, int bin, Size picture,
+                                    Random& random) const;
+};
+
+}  // namespace tarmill

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "common/image/warp.h"
+
+namespace tarmill {
+
+/// A change to a whole picture that keeps its size.
+struct Operation {
+  /// Reinforcement sets store the numbers up to `equalize`, which are RandAugment's.
+  enum class Kind : std::uint8_t {
+    identity,
+    shear_x,
+    shear_y,
+    translate_x,  // In pixels.
+    translate_y,
+    rotate,      // In degrees.
+    brightness,  // For these four, the factor is 1 + magnitude.
+    saturation,
+    contrast,
+    sharpness,
+    posterize,  // The bits that are kept.
+    solarize,   // The threshold.
+    auto_contrast,
+    equalize,
+    invert,
+    hue,  // In turns.
+    grayscale,
+    blur,  // Sigma.
+  };
+  static constexpr int kStoredKinds = static_cast<int>(Kind::equalize) + 1;
+
+  Kind kind = Kind::identity;
+  double magnitude = 0;
+
+  /// Requires a magnitude within `magnitudes_of(kind)`. `in` and `out` are whole pictures.
+  void apply(ConstView in, const WarpStyle& style, View out, std::array<Canvas, 2>& spare) const;
+};
+
+/// Both ends are included.
+struct Interval {
+  double low = 0;
+  double high = 0;
+
+  [[nodiscard]] bool holds(double value) const { return value >= low && value <= high; }
+  [[nodiscard]] Interval moved_by(double step) const { return {low + step, high + step}; }
+};
+
+[[nodiscard]] Interval magnitudes_of(Operation::Kind kind);
+
+/// A few operations, to be applied in turn.
+class Operations {
+ public:
+  static constexpr int kMost = 8;
+
+  void add(Operation operation) { items_.at(count_++) = operation; }
+  [[nodiscard]] std::span<Operation> all() { return std::span(items_).first(count_); }
+  [[nodiscard]] std::span<const Operation> all() const { return std::span(items_).first(count_); }
+
+ private:
+  std::array<Operation, kMost> items_;
+  std::size_t count_ = 0;
+};
+
+}  // namespace tarmill

@@ -1,0 +1,74 @@
+#include "common/augment/operation_stage.h"
+
+#include "common/augment/options.h"
+
+namespace tarmill {
+namespace {
+
+struct Treatment {
+  Operations operations;
+  Size picture;
+
+  [[nodiscard]] auto changes() const {
+    return std::ranges::count_if(operations.all(), [](const Operation& operation) {
+      return operation.kind != Operation::Kind::identity;
+    });
+  }
+};
+
+}  // namespace
+
+OperationStage::OperationStage(const Setting& options) : chance_(options.key("p").number(0, 1)) {
+  if (options.value().find("fill") == nullptr) return;
+  constexpr std::array<std::string_view, 2> kWays{"nearest", "bilinear"};
+  style_ = {.interpolates = options.key("interpolation").choice(kWays) == 1,
+            .fill = read_colour(options.key("fill"))};
+}
+
+Size OperationStage::draw(Size in, Moment /*moment*/, Key key, Params& params) const {
+  Random random(key);
+  params.set(Treatment{.operations = random.uniform() < chance_ ? choose(in, random) : Operations(),
+                       .picture = in});
+  return in;
+}
+
+Box OperationStage::needs(const Params& params, Box out) const {
+  const auto treatment = params.get<Treatment>();
+  return treatment.changes() == 0 ? out : Box::whole(treatment.picture);
+}
+
+void OperationStage::apply(const Params& params, ConstView in, View out, Spares& spares) const {
+  const auto treatment = params.get<Treatment>();
+  const Box whole = Box::whole(treatment.picture);
+  auto left = treatment.changes();
+  for (const Operation& operation : treatment.operations.all()) {
+    if (operation.kind == Operation::Kind::identity) continue;
+    const bool ends_in_out = --left == 0 && out.box == whole;
+    const View made = ends_in_out ? out : spares.between_operations[left % 2].view(whole);
+    operation.apply(in.crop(whole), style_, made, spares.within_operation);
+    if (ends_in_out) return;
+    in = made;
+  }
+  copy_pixels(in, out);
+}
+
+Stage::Effect OperationStage::effect(const Params& params) const {
+  return params.get<Treatment>().changes() == 0 ? Effect::none : Effect::other;
+}
+
+void OperationStage::save(const Params& params, Choices& choices) const {
+  choices.operations = params.get<Treatment>().operations;
+}
+
+Size OperationStage::restore(Size in, const Choices& choices, Params& params) const {
+  for (const auto& [kind, magnitude] : choices.operations.all()) {
+    const int number = static_cast<int>(kind);
+    if (number >= Operation::kStoredKinds || !magnitudes_of(kind).holds(magnitude)) {
+      throw DataError("its operation {} with magnitude {} is out of range", number, magnitude);
+    }
+  }
+  params.set(Treatment{.operations = choices.operations, .picture = in});
+  return in;
+}
+
+}  // namespace tarmill

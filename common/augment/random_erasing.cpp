@@ -1,0 +1,110 @@
+#include "common/augment/box_shapes.h"
+#include "common/augment/stages.h"
+
+namespace tarmill {
+namespace {
+
+constexpr unsigned kNoiseBits = 14;
+using NoiseLevels = std::array<std::array<std::uint8_t, 1U << kNoiseBits>, kChannels>;
+
+// Draws that ImageNet's normalisation turns into standard normal ones, as far as 8 bits reach.
+const NoiseLevels& noise_levels() {
+  static const NoiseLevels levels = [] {
+    constexpr std::array kMean{0.485, 0.456, 0.406};
+    constexpr std::array kDeviation{0.229, 0.224, 0.225};
+    Random random(Key(0, Purpose::augment));
+    NoiseLevels drawn;
+    for (std::size_t channel = 0; channel < kChannels; ++channel) {
+      for (std::uint8_t& level : drawn[channel]) {
+        const double value = kMean[channel] + kDeviation[channel] * random.normal();
+        level = static_cast<std::uint8_t>(std::rint(255 * std::clamp(value, 0.0, 1.0)));
+      }
+    }
+    return drawn;
+  }();
+  return levels;
+}
+
+void fill_with_noise(View out, std::uint64_t seed) {
+  const NoiseLevels& levels = noise_levels();
+  const Key key(seed, Purpose::augment);
+  for (int y = out.box.top; y < out.box.bottom(); ++y) {
+    const Key row = key.fork(y);
+    for (int x = out.box.left; x < out.box.right(); ++x) {
+      std::uint64_t bits = row.fork(x).bits();
+      for (std::size_t channel = 0; channel < kChannels; ++channel, bits >>= kNoiseBits) {
+        out.at(y, x)[channel] = levels[channel][bits % levels[channel].size()];
+      }
+    }
+  }
+}
+
+/// torchvision's RandomErasing, before normalising.
+class RandomErasing final : public Stage {
+ public:
+  explicit RandomErasing(const Setting& options)
+      : chance_(options.key("p").number(0, 1)), shapes_(options, 0) {
+    if (const Setting value = options.key("value"); !value.is("random"))
+      colour_ = read_colour(value);
+  }
+
+  Size draw(Size in, Moment /*moment*/, Key key, Params& params) const override {
+    Choice choice{.noise = key.fork(2).bits()};
+    if (Random(key.fork(0)).uniform() < chance_) {
+      choice.box =
+          shapes_.draw(in, key.fork(1), [in](int height, int width) -> std::optional<Size> {
+            if (height >= in.height || width >= in.width) return std::nullopt;
+            return Size{.height = height, .width = width};
+          });
+    }
+    params.set(choice);
+    return in;
+  }
+
+  [[nodiscard]] Box needs(const Params& /*params*/, Box out) const override { return out; }
+
+  void apply(const Params& params, ConstView in, View out, Spares& /*spares*/) const override {
+    const auto choice = params.get<Choice>();
+    copy_pixels(in, out);
+    const Box box = out.box.overlap(choice.box.value_or(Box{}));
+    if (box.size().pixels() == 0) return;
+    if (colour_) {
+      fill_pixels(out.crop(box), *colour_);
+    } else {
+      fill_with_noise(out.crop(box), choice.noise);
+    }
+  }
+
+  [[nodiscard]] Effect effect(const Params& params) const override {
+    return params.get<Choice>().box ? Effect::other : Effect::none;
+  }
+
+  void save(const Params& params, Choices& choices) const override {
+    choices.erased = params.get<Choice>().box;
+  }
+
+  Size restore(Size in, const Choices& choices, Params& params) const override {
+    if (choices.erased) require_within(*choices.erased, in, "erased box");
+    params.set(Choice{.box = choices.erased});
+    return in;
+  }
+
+ private:
+  struct Choice {
+    std::optional<Box> box;
+    std::uint64_t noise = 0;
+  };
+
+  double chance_;
+  BoxShapes shapes_;
+  std::optional<Colour> colour_;  // Empty for noise.
+};
+
+}  // namespace
+
+std::unique_ptr<Stage> make_random_erasing(const Setting& options) {
+  options.declare("{p: 0.5, scale: [0.02, 0.33], ratio: [0.3, 3.3], value: 0}");
+  return std::make_unique<RandomErasing>(options);
+}
+
+}  // namespace tarmill

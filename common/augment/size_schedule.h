@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "common/image/image.h"
+#include "common/recipe/quantity.h"
+
+namespace tarmill {
+
+/// The longest side that a recipe may ask for.
+inline constexpr int kMaxOutputSide = 8192;
+
+/// How far a run has come.
+struct Moment {
+  std::int64_t samples = 0;
+  std::int64_t epoch_length = 1;
+};
+
+/// A stage's `size`, which may change as a run goes on.
+class SizeSchedule {
+ public:
+  struct Point {
+    Quantity from;
+    Size size;
+    bool is_one_number = false;
+  };
+
+  /// One number for a square, [height, width], or a list of [amount, size] from 0 on.
+  explicit SizeSchedule(const Setting& setting);
+
+  [[nodiscard]] const Point& at(Moment moment) const;
+  [[nodiscard]] const std::vector<Point>& points() const { return points_; }
+
+ private:
+  std::vector<Point> points_;
+};
+
+}  // namespace tarmill

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <array>
+
+#include "common/image/image.h"
+
+/// Filters over a pixel's neighbours. `in` and `out` have the same box and do not overlap.
+namespace tarmill {
+
+inline constexpr int kMaxBlurSigma = 32;
+
+/// Pillow's approximation by three box filters each way. Requires 0 <= sigma <= kMaxBlurSigma.
+void gaussian_blur(ConstView in, double sigma, View out, std::array<Canvas, 2>& spare);
+
+/// A factor of 0 smooths, 1 changes nothing, and more sharpens.
+void adjust_sharpness(ConstView in, float factor, View out);
+
+}  // namespace tarmill

@@ -1,0 +1,149 @@
+#include "common/image/colour.h"
+
+#include <array>
+#include <cmath>
+#include <functional>
+#include <numeric>
+
+#include "common/image/effect_kernels.h"
+
+namespace tarmill {
+namespace {
+
+constexpr int kLevels = 256;
+
+/// What each level becomes.
+using Curve = std::array<std::uint8_t, kLevels>;
+using Histogram = std::array<int, kLevels>;
+
+// Clips and truncates what `of` gives.
+template <class Function>
+Curve curve_of(Function of) {
+  Curve curve;
+  for (int level = 0; level < kLevels; ++level) {
+    curve[level] = static_cast<std::uint8_t>(std::clamp(static_cast<int>(of(level)), 0, 255));
+  }
+  return curve;
+}
+
+void apply_curves(ConstView in, const Curve& red, const Curve& green, const Curve& blue, View out) {
+  for (int y = out.box.top; y < out.box.bottom(); ++y) {
+    const std::uint8_t* from = in.row(y);
+    const std::uint8_t* const end = from + in.row_bytes();
+    for (std::uint8_t* to = out.row(y); from < end; from += kChannels, to += kChannels) {
+      to[0] = red[from[0]];
+      to[1] = green[from[1]];
+      to[2] = blue[from[2]];
+    }
+  }
+}
+
+template <class Function>
+void change_levels(ConstView in, Function of, View out) {
+  for (int y = out.box.top; y < out.box.bottom(); ++y) {
+    std::transform(in.row(y), in.row(y) + in.row_bytes(), out.row(y), of);
+  }
+}
+
+void apply_curves_from_histograms(ConstView in, Curve (*curve_for)(const Histogram&), View out) {
+  std::array<Histogram, kChannels> counts{};
+  for (int y = in.box.top; y < in.box.bottom(); ++y) {
+    const std::uint8_t* const end = in.row(y) + in.row_bytes();
+    for (const std::uint8_t* pixel = in.row(y); pixel < end; pixel += kChannels) {
+      for (std::size_t channel = 0; channel < kChannels; ++channel)
+        ++counts[channel][pixel[channel]];
+    }
+  }
+  apply_curves(in, curve_for(counts[0]), curve_for(counts[1]), curve_for(counts[2]), out);
+}
+
+int highest_level(const Histogram& counts) {
+  int level = kLevels - 1;
+  while (counts[level] == 0) --level;
+  return level;
+}
+
+Curve stretching_curve(const Histogram& counts) {
+  int lowest = 0;
+  while (counts[lowest] == 0) ++lowest;
+  const int spread = highest_level(counts) - lowest;
+  if (spread == 0) return curve_of(std::identity());
+  const double gain = 255.0 / spread;
+  return curve_of([&](int level) { return level * gain - lowest * gain; });
+}
+
+Curve flattening_curve(const Histogram& counts) {
+  const int step = std::reduce(counts.begin(), counts.begin() + highest_level(counts)) / 255;
+  if (step == 0) return curve_of(std::identity());
+  Histogram below;
+  std::exclusive_scan(counts.begin(), counts.end(), below.begin(), step / 2);
+  return curve_of([&](int level) { return below[level] / step; });
+}
+
+void blend_from_level(ConstView in, std::uint8_t level, float factor, View out) {
+  for (int y = out.box.top; y < out.box.bottom(); ++y) {
+    std::memset(out.row(y), level, out.row_bytes());
+    blend_from_base(in.row(y), factor, {out.row(y), out.row_bytes()});
+  }
+}
+
+}  // namespace
+
+void adjust_brightness(ConstView in, float factor, View out) {
+  blend_from_level(in, 0, factor, out);
+}
+
+void adjust_contrast(ConstView in, float factor, View out) {
+  make_gray(in, out);
+  std::uint64_t sum = 0;
+  for (int y = out.box.top; y < out.box.bottom(); ++y) {
+    sum += std::accumulate(out.row(y), out.row(y) + out.row_bytes(), 0U);
+  }
+  const std::uint64_t count = out.box.size().bytes();
+  blend_from_level(in, static_cast<std::uint8_t>((2 * sum + count) / (2 * count)), factor, out);
+}
+
+void adjust_saturation(ConstView in, float factor, View out) {
+  for (int y = out.box.top; y < out.box.bottom(); ++y) {
+    gray_row(in.row(y), out.box.width, out.row(y));
+    blend_from_base(in.row(y), factor, {out.row(y), out.row_bytes()});
+  }
+}
+
+void shift_hue(ConstView in, double turns, View out) {
+  for (int y = out.box.top; y < out.box.bottom(); ++y) {
+    shift_hue_row(in.row(y), out.box.width, static_cast<int>(turns * 255), out.row(y));
+  }
+}
+
+void make_gray(ConstView in, View out) {
+  for (int y = out.box.top; y < out.box.bottom(); ++y)
+    gray_row(in.row(y), out.box.width, out.row(y));
+}
+
+void posterize(ConstView in, int bits, View out) {
+  const auto kept = static_cast<std::uint8_t>(0xFF00 >> bits);
+  change_levels(in, [kept](std::uint8_t level) -> std::uint8_t { return level & kept; }, out);
+}
+
+void solarize(ConstView in, double threshold, View out) {
+  if (threshold > 255) {
+    copy_pixels(in, out);
+    return;
+  }
+  const auto first = static_cast<std::uint8_t>(std::ceil(threshold));
+  change_levels(
+      in,
+      [first](std::uint8_t level) {
+        return level < first ? level : static_cast<std::uint8_t>(~level);
+      },
+      out);
+}
+
+void stretch_contrast(ConstView in, View out) {
+  apply_curves_from_histograms(in, stretching_curve, out);
+}
+
+void equalize(ConstView in, View out) { apply_curves_from_histograms(in, flattening_curve, out); }
+
+}  // namespace tarmill

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "common/image/image.h"
+
+/// The inner loops of colour effects and warps. As with those of kernels.h, every instruction set
+/// gives the same bytes.
+namespace tarmill {
+
+/// Moves each byte of `base` towards that of `in` by `factor`, or past it; clips and truncates.
+void blend_from_base(const std::uint8_t* in, float factor, std::span<std::uint8_t> base);
+
+/// Writes the luma of `width` pixels to all three channels.
+void gray_row(const std::uint8_t* in, int width, std::uint8_t* out);
+
+/// Adds `shift` to the 8-bit hue of `width` pixels, modulo 256.
+void shift_hue_row(const std::uint8_t* in, int width, int shift, std::uint8_t* out);
+
+/// Evenly spaced points, where whole coordinates are the centres of pixels.
+struct Track {
+  float x = 0;
+  float y = 0;
+  float x_step = 0;
+  float y_step = 0;
+  int count = 0;
+};
+
+/// Interpolates between the four pixels around each point, which `in` must cover, and truncates.
+/// Reads a byte past the last of them.
+void sample_track(ConstView in, const Track& track, std::uint8_t* out);
+
+}  // namespace tarmill

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "common/image/image.h"
+
+namespace tarmill {
+
+inline constexpr int kUpright = 1;
+
+/// From 1 to 8; `kUpright` if the file does not say.
+[[nodiscard]] int exif_orientation(ByteView jpeg);
+
+/// The whole picture `in` as it is meant to be seen, in `canvas`.
+[[nodiscard]] ConstView turned(ConstView in, int orientation, Canvas& canvas);
+
+}  // namespace tarmill

@@ -1,0 +1,85 @@
+#include "loader/commands/preview.h"
+
+#include <cmath>
+#include <deque>
+
+#include "common/base/atomic_file.h"
+#include "common/base/text.h"
+#include "common/image/png.h"
+#include "common/image/resample.h"
+#include "loader/commands/excerpt.h"
+
+namespace tarmill {
+namespace {
+
+class ContactSheet {
+ public:
+  void add(ConstView picture) {
+    const Scaling scaling = to_tile(picture.box);
+    const View tile = memory_.emplace_back().view(Box::whole(scaling.to));
+    scaling.apply(picture, tile);
+    tiles_.push_back(tile);
+    cell_.height = std::max(cell_.height, tile.box.height + kGap);
+    cell_.width = std::max(cell_.width, tile.box.width + kGap);
+  }
+
+  [[nodiscard]] int count() const { return static_cast<int>(tiles_.size()); }
+
+  /// Requires a picture.
+  [[nodiscard]] Bytes as_png() const {
+    const int columns =
+        std::min(count(), static_cast<int>(std::ceil(std::sqrt(count() * 4 / 3.0))));
+    const int rows = (count() + columns - 1) / columns;
+    Canvas canvas;
+    const View sheet =
+        canvas.view({.height = rows * cell_.height + kGap, .width = columns * cell_.width + kGap});
+    fill_pixels(sheet, {255, 255, 255});
+    for (int i = 0; i < count(); ++i) {
+      ConstView tile = tiles_[i];
+      tile.box.top = i / columns * cell_.height + kGap;
+      tile.box.left = i % columns * cell_.width + kGap;
+      copy_pixels(tile, sheet.crop(tile.box));
+    }
+    return encode_png(sheet);
+  }
+
+ private:
+  static constexpr int kGap = 4;
+  static constexpr int kSmallestTile = 96;
+  static constexpr int kLargestTile = 320;
+
+  // Small pictures grow by a whole factor, so that their pixels stay as they are.
+  static Scaling to_tile(Box picture) {
+    const int longer = std::max(picture.height, picture.width);
+    const int wanted = std::min((kSmallestTile + longer - 1) / longer * longer, kLargestTile);
+    const auto side = [&](std::int64_t length) {
+      return std::max(static_cast<int>(length * wanted / longer), 1);
+    };
+    return {.from = picture,
+            .to = {.height = side(picture.height), .width = side(picture.width)},
+            .filter = wanted < longer ? Filter::bilinear : Filter::nearest};
+  }
+
+  std::deque<Canvas> memory_;
+  std::vector<ConstView> tiles_;
+  Size cell_;
+};
+
+}  // namespace
+
+void preview(Value recipe, const PreviewOptions& options) {
+  if (lower_case(options.output.extension().string()) != ".png") {
+    throw UsageError("--out {}: the sheet is a PNG. Give a name that ends in .png.",
+                     options.output.string());
+  }
+  const Excerpt excerpt(std::move(recipe), options.split, options.from, options.count);
+  ContactSheet sheet;
+  excerpt.for_each_batch(options.pipeline, [&](const Batch& batch) {
+    for (std::size_t i = 0; std::cmp_less(i, batch.count()); ++i) sheet.add(picture_of(batch, i));
+  });
+  make_folders(std::filesystem::absolute(options.output).parent_path());
+  write_atomically(options.output, sheet.as_png());
+  fmt::print("wrote {} to {}\n", count_of(sheet.count(), "picture"), options.output.string());
+}
+
+}  // namespace tarmill

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+
+#include "common/base/file.h"
+#include "common/recipe/value.h"
+#include "common/shards/split.h"
+#include "loader/pipeline.h"
+
+namespace tarmill {
+
+struct PreviewOptions {
+  Path output;
+  Split split = Split::train;
+  std::int64_t from = 0;
+  int count = 48;
+  PipelineOptions pipeline;
+};
+
+/// Writes one PNG with the pictures that a trainer would be given, row by row.
+void preview(Value recipe, const PreviewOptions& options);
+
+}  // namespace tarmill
