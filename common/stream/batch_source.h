@@ -24,7 +24,7 @@ class BatchSource {
   /// The plan's next micro-batch. Requires that it has one.
   virtual Batch next(const std::stop_token& stop) = 0;
 
-  /// Whether `next` would return at once.
+  /// Whether `next` would return a batch at once. False if it would throw.
   [[nodiscard]] virtual bool has_next() = 0;
 };
 

@@ -64,7 +64,9 @@ class LoaderClient final : public BatchSource {
 
   bool has_next() override {
     tend();
-    return !open_.empty() && open_.front().reply;
+    if (open_.empty()) return false;
+    const auto& reply = open_.front().reply;
+    return reply && std::holds_alternative<Batch>(reply->body);
   }
 
  private:
