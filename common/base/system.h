@@ -11,7 +11,11 @@ namespace tarmill {
 
 [[nodiscard]] std::string host_name();
 
-/// The number of processors that this process may run on.
+/// The processors' worth of time that this process's cgroups grant it, if they set a limit.
+/// `root` is where /proc and /sys lie.
+[[nodiscard]] std::optional<double> cpu_quota(const std::filesystem::path& root = "/");
+
+/// The number of processors that this process can keep busy, by its affinity and its quota.
 [[nodiscard]] int usable_cpus();
 
 /// Where this program was when it was first asked, even if an upgrade has since replaced it.
