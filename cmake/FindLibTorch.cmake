@@ -7,7 +7,7 @@
 #
 # Defines the target LibTorch::LibTorch, and LibTorch_HAS_CUDA and LibTorch_HAS_GLOO_HEADERS.
 
-set(roots ${LibTorch_ROOT})
+set(roots ${LibTorch_ROOT} $ENV{LibTorch_ROOT})
 if(Torch_DIR)
   list(APPEND roots ${Torch_DIR}/../../..)
 endif()

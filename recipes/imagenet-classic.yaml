@@ -1,7 +1,7 @@
 # The run of the WebDataset ImageNet example, distimgnet.py. These are also tarmill's defaults.
 # It has not been run to convergence here.
 #
-#   tarmill train recipes/imagenet-classic.yaml data.train=SHARDS --device cuda --ranks 8
+#   tarmill train recipes/imagenet-classic.yaml data.train=SHARDS
 length: forever
 augment:
   train: [{random_resized_crop: {size: 224}}, flip]

@@ -19,3 +19,7 @@ class CifarResNet(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         x = self.layer3(self.layer2(self.layer1(self.bn1(self.conv1(x)).relu())))
         return self.fc(x.mean((2, 3)))
+
+
+def resnet20(classes: int) -> nn.Module:
+    return CifarResNet(20, classes)

@@ -7,17 +7,43 @@ add_subdirectory(sweep)
 # LibTorch's headers take half a minute to compile and longer to lint, so few libraries see them.
 tarmill_library(tarmill_engine
   SOURCES
+    engine/average.cpp
     engine/buffers.cpp
-    engine/device_batch.cpp
-    engine/eager_learner.cpp
+    engine/device_tally.cpp
     engine/engine.cpp
-    engine/named_tensors.cpp
+    engine/forward_pass.cpp
+    engine/state_copier.cpp
     engine/sums.cpp
+    engine/uploader.cpp
+    objectives/dr.cpp
     objectives/erm.cpp
+    objectives/kd.cpp
     objectives/registry.cpp
+    optim/adam.cpp
+    optim/lars.cpp
+    optim/optimizer.cpp
     optim/registry.cpp
+    optim/rmsprop.cpp
     optim/sgd.cpp
-  PUBLIC tarmill_models tarmill_weights
+  PUBLIC tarmill_networks tarmill_schedules
+  PRIVATE LibTorch::LibTorch)
+
+tarmill_library(tarmill_networks
+  SOURCES
+    networks/batch_norm.cpp
+    networks/channel_kernels.cpp
+    networks/compiled_learner.cpp
+    networks/eager_learner.cpp
+    networks/ensemble.cpp
+    networks/learner.cpp
+    networks/lesson.cpp
+    networks/model_choice.cpp
+    networks/model_file.cpp
+    networks/named_tensors.cpp
+    networks/place.cpp
+    networks/quantize.cpp
+    networks/script_learner.cpp
+  PUBLIC tarmill_image tarmill_models tarmill_weights
   PRIVATE LibTorch::LibTorch)
 
 tarmill_library(tarmill_c10d
@@ -43,41 +69,51 @@ tarmill_library(tarmill_membership
     group/ring.cpp
   PUBLIC tarmill_base)
 
+tarmill_library(tarmill_schedules
+  SOURCES optim/curves.cpp optim/schedule.cpp optim/steps.cpp
+  PUBLIC tarmill_base)
+
 tarmill_library(tarmill_run
   SOURCES
     group/group.cpp
-    optim/schedule.cpp
-    optim/steps.cpp
     run/agenda.cpp
     run/checkpoint.cpp
     run/checkpoint_shelf.cpp
+    run/event_fields.cpp
     run/events.cpp
     run/handover.cpp
+    run/layer_log.cpp
     run/leadership.cpp
     run/lease.cpp
     run/opening.cpp
+    run/pace.cpp
     run/process_identity.cpp
     run/progress.cpp
     run/replica.cpp
     run/rounds.cpp
     run/run_writer.cpp
-    run/scoring.cpp
     run/step_loop.cpp
+    run/stored_model.cpp
+    run/teachers.cpp
     run/training.cpp
     settings/classic_flags.cpp
     settings/contract.cpp
+    settings/model_settings.cpp
     settings/train_settings.cpp
-  PUBLIC tarmill_c10d tarmill_common tarmill_engine tarmill_report)
+  PUBLIC tarmill_c10d tarmill_common tarmill_engine tarmill_views)
 
 tarmill_library(tarmill_launch
   SOURCES
+    inference/prediction.cpp
+    inference/scoring.cpp
     launch/assignment.cpp
     launch/commands.cpp
     launch/launch.cpp
     launch/placement.cpp
     launch/rank_process.cpp
     launch/supervisor.cpp
+    launch/weights_commands.cpp
   PUBLIC tarmill_run)
 
-tarmill_program(tarmill SOURCES main.cpp PRIVATE tarmill_launch tarmill_program tarmill_sweep)
+tarmill_program(tarmill SOURCES main.cpp PRIVATE tarmill_launch tarmill_program tarmill_report tarmill_sweep)
 add_dependencies(tarmill tarmill-loader)

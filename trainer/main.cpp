@@ -2,6 +2,7 @@
 #include "common/recipe/quantity.h"
 #include "trainer/launch/commands.h"
 #include "trainer/launch/rank_process.h"
+#include "trainer/launch/weights_commands.h"
 #include "trainer/report/commands.h"
 #include "trainer/sweep/commands.h"
 
@@ -17,13 +18,14 @@ std::pair<CLI::App&, Command&> add_command(Program& program, const char* name, c
 
 void add_machine_options(CLI::App& command, LaunchOptions& launch) {
   const CLI::Range counts(1, 1024);
-  command.add_option("--ranks", launch.placement.ranks, "Ranks to start on this machine")
-      ->capture_default_str()
+  command
+      .add_option("--ranks", launch.placement.ranks,
+                  "Ranks on this machine (default: one for each GPU)")
       ->check(counts);
   command
       .add_option("--threads", launch.threads, "Compute threads of each rank (default: its share)")
       ->check(counts);
-  command.add_option("--device", launch.device, "cpu, cuda or cuda:N")->capture_default_str();
+  command.add_option("--device", launch.device, "auto, cpu, cuda or cuda:N")->capture_default_str();
   command.add_option("--comms", launch.comms, "Default: nccl on cuda, else gloo")
       ->check(CLI::IsMember({"gloo", "nccl"}));
   command
@@ -31,7 +33,9 @@ void add_machine_options(CLI::App& command, LaunchOptions& launch) {
       ->delimiter(',')
       ->allow_extra_args(false);
   command.add_option("--keys", launch.keys, "The folder of keys for those loaders");
-  command.add_option("--loader-threads", launch.loader_threads, "Of its own loader (default: all)")
+  command
+      .add_option("--loader-threads", launch.loader_threads,
+                  "Of its own loader (default: all that are free)")
       ->check(counts);
   command.add_option("--loader-memory", launch.loader_memory, "Of its own loader (default: 2GiB)");
 }
@@ -78,7 +82,6 @@ void add_classic_options(CLI::App& command, TrainCommand& train) {
   add("--ntest-workers", classic.ntest_workers, "and this")->check(CLI::Range(0, 1024));
   add("--rank", launch.placement.rank, "With MASTER_ADDR and MASTER_PORT; -1 is alone");
   add("--size", launch.placement.size, "The number of ranks");
-  Program::reserve_options(command, {"--save-prefix", "--show"});
 }
 
 void define_train(Program& program) {
@@ -92,22 +95,84 @@ void define_train(Program& program) {
   command.add_option("--allow-change", train.allowed_changes, "A key that may differ on resume")
       ->delimiter(',')
       ->allow_extra_args(false);
+  command.add_option("--which", train.which, "Of a run given as model.weights: last, best or ema");
+  command.add_option("--save-prefix", train.save_prefix,
+                     "After each evaluation, write PREFIX-….pth");
+  command.add_flag("--show", train.show, "Keep a page of curves up to date in the run folder");
   add_classic_options(command, train);
+}
+
+void add_weights(CLI::App& command, WeightsArguments& weights) {
+  command.add_option("WEIGHTS", weights.path, "A run folder, a checkpoint or a file of weights")
+      ->required();
+  command.add_option("--which", weights.which, "Of a run: last, best or ema")
+      ->capture_default_str();
 }
 
 void define_eval(Program& program) {
   auto [command, eval] = add_command<EvalCommand>(
-      program, "eval", "Score a run or a checkpoint on the validation set", "runs/resnet20 --json");
-  command.add_option("WEIGHTS", eval.weights, "A run folder or a checkpoint")->required();
-  Program::add_recipe_words(command, eval.recipe);
+      program, "eval", "Score weights on the validation set", "runs/resnet20 --json");
+  add_weights(command, eval.weights);
+  Program::add_recipe_words(command, eval.weights.recipe);
   add_machine_options(command, eval.launch);
   command.add_flag("--json", eval.json, "Print a JSON object");
-  Program::reserve_options(command, {"--which"});
+}
+
+void define_predict(Program& program) {
+  auto [command, predict] = add_command<PredictCommand>(
+      program, "predict", "Name the classes of new pictures", "runs/pets photos/ --top 3");
+  add_weights(command, predict.weights);
+  command.add_option("PICTURE", predict.words, "Pictures and folders, and any KEY=VALUE to set")
+      ->required();
+  command.add_option("--top", predict.options.top, "Classes for each")
+      ->capture_default_str()
+      ->check(CLI::Range(1, 1 << 24));
+  command.add_option("--device", predict.device, "auto, cpu, cuda or cuda:N")
+      ->capture_default_str();
+  command.add_option("--orient", predict.orient, "Whether to turn photos upright")
+      ->capture_default_str()
+      ->check(CLI::IsMember({"exif", "ignore"}));
+  command.add_flag("--json", predict.options.json, "Print a JSON object for each");
+}
+
+void define_export(Program& program) {
+  auto [command, exporting] = add_command<ExportCommand>(
+      program, "export", "Write weights for PyTorch", "runs/resnet18 resnet18.pth --which best");
+  add_weights(command, exporting.weights);
+  command.add_option("OUT", exporting.output, "NAME.pth or NAME.safetensors")->required();
+  Program::add_recipe_words(command, exporting.weights.recipe);
+}
+
+void define_quantize(Program& program) {
+  auto [command, quantize] = add_command<QuantizeCommand>(
+      program, "quantize", "Score weights as they are, and quantized after training",
+      "runs/resnet20 --quantizers lin,po2+ --bits 2,4");
+  add_weights(command, quantize.weights);
+  Program::add_recipe_words(command, quantize.weights.recipe);
+  command.add_option("--quantizers", quantize.quantizers)
+      ->capture_default_str()
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember({"lin", "lin+", "po2", "po2+"}));
+  command.add_option("--bits", quantize.bits)
+      ->capture_default_str()
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::Range(2, 4));
+  add_machine_options(command, quantize.launch);
+  command.add_flag("--json", quantize.json, "Print a JSON list");
 }
 
 void define_commands(Program& program) {
   define_train(program);
   define_eval(program);
+  define_predict(program);
+  define_export(program);
+  define_quantize(program);
+  program.reserve_commands({"reinforce"});
+  auto [listing, models] = add_command<ModelsCommand>(
+      program, "models", "List the native models, with their parameters at 1000 classes", "--json");
+  listing.add_flag("--json", models.json, "Print a JSON object for each");
   auto [command, coordinator] = add_command<CoordinatorCommand>(
       program, "coordinator", "Be the place where ranks meet, for --join", "--bind node1:29500");
   command.add_option("--bind", coordinator.bind, "HOST:PORT, on a network that you trust")
@@ -117,7 +182,6 @@ void define_commands(Program& program) {
       .group("");
   define_report_commands(program);
   define_sweep_commands(program);
-  program.reserve_commands({"export", "models", "predict", "quantize", "reinforce"});
 }
 
 }  // namespace

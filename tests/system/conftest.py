@@ -22,6 +22,9 @@ def _private_environment(tmp_path_factory):
     os.environ["AWS_SHARED_CREDENTIALS_FILE"] = os.environ["AWS_CONFIG_FILE"] = os.devnull
     os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{free_port()}"
     os.environ["HF_HUB_OFFLINE"] = "1"
+    # Only the tests that ask for a GPU get one.
+    os.environ["TARMILL_GPUS"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0")
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 
 @pytest.fixture(scope="session")
@@ -65,6 +68,16 @@ def start(tmp_path):
         )
     for log in sorted(tmp_path.glob("*.log")):
         print(f"--- {log.name}\n{log.read_text(errors='replace')[-2000:]}")
+
+
+@pytest.fixture(scope="session")
+def teacher(shards, tmp_path_factory):
+    """A run folder whose model tells the shapes apart."""
+    folder = tmp_path_factory.mktemp("teacher") / "run"
+    recipe = ["augment.train=[{resize: {size: [24, 24]}}, flip]", "batch.global=16", "length=40ep"]
+    recipe += ["schedule={name: cosine, lr: 0.1}", "batch.micro=16"]
+    Trainer(shards, folder, None)(*recipe)
+    return folder
 
 
 class Trainer:

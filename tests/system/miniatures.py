@@ -39,6 +39,13 @@ def zipped(members):
     return buffer.getvalue()
 
 
+def lay_out(folder, files):
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+    return folder
+
+
 def under(folder, files):
     return {f"{folder}/{name}": data for name, data in files.items()}
 

@@ -20,34 +20,21 @@ from harness import FIXTURES, call, members_of, refusal, with_mounts, write_tar
             "Add a crop of fixed size",
         ),
         ("reproducible=true|batch.global=follow", 2, "does not go with"),
+        ("reproducible=true|model.batch_norm=global", 2, "Raise batch.micro to batch.global"),
+        ("model.name=swin_t", 2, "python -m tarmill.model_file swin_t model.pt"),
+        ("model.name=absent.pt2", 2, "absent.pt2: there is no such model file"),
+        ("model.name=vit_b_32", 2, "augment.train: "),
+        ("model.weights=absent", 2, "absent: there are no such weights"),
+        ("schedule={name: cosine}", 2, "Give length as an amount"),
+        ("optimizer.name=clars", 2, "sgd, adam, adamw, adagrad, rmsprop, lars, tvlars, lamb"),
+        ("quantize={name: lin, bits: 8}", 2, "a whole number from 2 to 4"),
+        ("objective.name=kd", 2, "no teacher is given"),
         ("run=/dev/null/run", 1, "cannot create the folder"),
     ],
 )
 def test_a_mistake_gets_one_clear_message_and_hinders_no_later_start(train, extra, status, words):
     assert words in refusal(*train.words(*extra.split("|"), "--ranks", 2), status=status)
     train("length=48")
-
-
-@pytest.mark.parametrize(
-    "extra",
-    [
-        *(
-            "optimizer.name=adamw",
-            "optimizer.nesterov=true",
-            "schedule.name=cosine",
-            "precision=bf16",
-        ),
-        *(
-            "model.weights=a.pth",
-            "objective.name=kd",
-            "quantize={name: lin}",
-        ),
-        *("augment.train=[rand_augment]", "augment.mix=[mixup]"),
-        *("--show", "--save-prefix=a", "--device=auto"),
-    ],
-)
-def test_what_is_not_built_yet_is_refused_and_never_ignored(train, extra):
-    assert "not yet supported" in refusal(*train.words(extra), status=2)
 
 
 def test_a_misspelt_key_in_a_file_gives_its_line(tmp_path):

@@ -8,15 +8,8 @@ import miniatures
 import numpy as np
 import pytest
 from harness import call, contents, members_of, refusal
-from miniatures import jpeg, lines, tar, under, zipped
+from miniatures import jpeg, lay_out, lines, tar, under, zipped
 from PIL import Image
-
-
-def lay_out(folder, files):
-    for name, data in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(data)
-    return folder
 
 
 class Packed:

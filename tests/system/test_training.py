@@ -8,43 +8,14 @@ import pty
 import re
 import subprocess
 
-import numpy as np
 import pytest
 import torch
-import torchvision
 import yaml
-from harness import VAL_SAMPLES, call, dump
-from PIL import Image
-from safetensors.torch import load_file
+from harness import VAL_SAMPLES, call
 from torch import nn
+from twins import dumped_tensors, python_model, weights_in
 
-from tools.cifar_resnet import CifarResNet
 from tools.jobs import ROOT, Run, command
-
-MEAN = torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1)
-DEVIATION = torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1)
-torch.set_num_threads(1)
-
-
-def python_model(name):
-    depth = int(name.removeprefix("resnet"))
-    return (
-        torchvision.models.get_model(name, num_classes=5)
-        if depth in (18, 34, 50)
-        else CifarResNet(depth, 5)
-    )
-
-
-def weights_in(checkpoint):
-    tensors = load_file(checkpoint)
-    return {k.removeprefix("model."): v for k, v in tensors.items() if k.startswith("model.")}
-
-
-def dumped_tensors(out, run, *arguments):
-    rows = dump(out, run.folder / "recipe.yaml", *arguments)
-    pixels = torch.from_numpy(np.stack([Image.open(out / row["file"]) for row in rows]))
-    images = ((pixels.permute(0, 3, 1, 2) / 255 - MEAN) / DEVIATION).contiguous()
-    return images, torch.tensor([row["label"] for row in rows])
 
 
 def python_steps(model, images, labels):
@@ -187,7 +158,10 @@ def test_on_a_terminal_the_status_line_is_live(train):
                 shown += chunk
     os.close(ours)
     assert process.returncode == 0
-    line = rb"\r\x1b\[K\d+ samples  loss \S+  rate 0.05  \S+ samples/s  data wait \d+%  \d+s left"
+    line = (
+        rb"\r\x1b\[K\d+ samples  loss \S+  rate 0.05  \S+ samples/s  data wait \d+%  compute \d+%"
+    )
+    line += rb"  reduction \d+%  \d+s left"
     assert re.search(line * 3, shown), shown
 
 
@@ -205,14 +179,24 @@ def test_the_classic_scripts_command_line(shards, tmp_path):
     assert "momentum survives" in result.stderr
     run = Run(tmp_path / "runs/tiny")
     assert [report["lr"] for report in run.events("report")] == [0.5, 0.25]
-    assert run.events("eval")[0]["count"] == 30
+    (scores,) = run.events("eval")
+    assert scores["count"] == 30
+    saved = torch.load(tmp_path / f"tiny-000000-{round((1 - scores['top1']) * 1e6):06}.pth")
+    torch.testing.assert_close(dict(saved), weights_in(run.checkpoint(32)), rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("recipe", sorted((ROOT / "recipes").iterdir()), ids=lambda path: path.name)
-def test_each_shipped_recipe_takes_a_step(recipe, shards, tmp_path):
-    step = ["length=2", "batch={micro: 2}", "eval.samples=2", f"run={tmp_path}"]
+def test_each_shipped_recipe_takes_a_step(recipe, shards, teacher, tmp_path):
+    step = ["length=2", "batch={micro: 2}", "eval.samples=2", f"run={tmp_path}/run"]
+    given = yaml.safe_load(recipe.read_text())
+    if given.get("objective", {}).get("name") in ("kd", "dr"):
+        step += ["model.name=tiny", f"objective.teachers={teacher}"]
+    if given.get("objective", {}).get("name") == "dr":
+        words = [recipe, f"data.train={shards}", step.pop(), "reinforce.views=1"]
+        call("tarmill", "reinforce", *words, "--out", tmp_path / "set")
+        step += [f"objective.sets={tmp_path}/set"]
     call("tarmill", "train", recipe, f"data.train={shards}", *step)
-    assert math.isfinite(Run(tmp_path).events("report")[0]["loss"])
+    assert math.isfinite(Run(tmp_path / "run").events("report")[0]["loss"])
 
 
 def test_resnet18_trains_at_224_on_real_pictures_with_the_default_recipe(imagenet, tmp_path):

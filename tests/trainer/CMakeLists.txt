@@ -1,3 +1,5 @@
+find_package(LibTorch 2.10 REQUIRED)
+
 tarmill_tests(trainer_tests
   SOURCES
     engine/engine_test.cpp
@@ -11,5 +13,18 @@ tarmill_tests(trainer_tests
     run/checkpoint_test.cpp
     run/events_test.cpp
     run/lease_test.cpp
+    run/pace_test.cpp
     settings/classic_flags_test.cpp
   PRIVATE tarmill_launch)
+
+tarmill_tests(tensor_tests
+  SOURCES
+    networks/batch_norm_test.cpp
+    networks/quantize_test.cpp
+    objectives/objective_test.cpp
+    optim/optimizer_test.cpp
+  PRIVATE tarmill_engine LibTorch::LibTorch)
+
+foreach(tests IN ITEMS trainer_tests tensor_tests)
+  target_compile_definitions(${tests} PRIVATE TARMILL_VECTORS="${PROJECT_SOURCE_DIR}/tests/fixtures/vectors")
+endforeach()

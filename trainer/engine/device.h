@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <exception>
 #include <string_view>
 
 namespace tarmill {
@@ -15,10 +17,24 @@ struct Device {
   [[nodiscard]] std::string_view kind_name() const { return is_cuda() ? "cuda" : "cpu"; }
 };
 
+/// Of convolutions and matrix products. Weights, losses and sums are always float32.
+enum class Precision : std::uint8_t { automatic, fp32, tf32, bf16 };
+inline constexpr std::array<std::string_view, 4> kPrecisionNames{"auto", "fp32", "tf32", "bf16"};
+
+[[nodiscard]] constexpr std::string_view name_of(Precision precision) {
+  return kPrecisionNames[static_cast<std::size_t>(precision)];
+}
+
+/// What `automatic` means on `device`, or else `wanted` itself.
+[[nodiscard]] Precision precision_on(Device device, Precision wanted);
+
 /// 0 also for a build of LibTorch that has no CUDA.
 [[nodiscard]] int count_gpus();
 
 /// Sets the compute threads of this process.
 void use_threads(int threads);
+
+/// Whether LibTorch threw `error` for want of memory on its device.
+[[nodiscard]] bool is_out_of_memory(const std::exception& error);
 
 }  // namespace tarmill

@@ -2,30 +2,28 @@
 
 #include <ATen/ATen.h>
 
-#include "common/stream/batch.h"
-#include "trainer/engine/engine.h"
-
 namespace tarmill {
 
+/// A micro-batch as a model takes it.
 struct DeviceBatch {
-  at::Tensor images;   // float32 [N, 3, H, W], normalised.
+  at::Tensor images;   // float32 [N, 3, H, W], normalised and channels-last.
   at::Tensor labels;   // int64 [N]
   at::Tensor weights;  // float32 [N]
+
+  // If the pictures were mixed: the label of each one's partner, and the part that is its own.
+  at::Tensor partner_labels;
+  double own_share = 1;
+
+  // If they are stored views: the teacher's largest probabilities, [N, K] each.
+  at::Tensor target_classes;
+  at::Tensor target_shares;
 };
 
-/// Brings batches to the device as 8-bit pixels, and normalises them there.
-class Uploader {
- public:
-  Uploader(const Normalization& normalization, at::Device device, at::MemoryFormat layout);
-
-  /// The result shares no memory with `batch`.
-  [[nodiscard]] DeviceBatch operator()(const Batch& batch) const;
-
- private:
-  at::Device device_;
-  at::MemoryFormat layout_;
-  at::Tensor mean_;  // Both on the scale of 0 to 255.
-  at::Tensor deviation_;
-};
+/// Bilinear, with no antialiasing. Costs nothing if they have that size.
+[[nodiscard]] inline at::Tensor resized(const at::Tensor& images, std::int64_t height,
+                                        std::int64_t width) {
+  if (images.size(2) == height && images.size(3) == width) return images;
+  return at::upsample_bilinear2d(images, {height, width}, /*align_corners=*/false);
+}
 
 }  // namespace tarmill

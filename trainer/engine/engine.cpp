@@ -1,167 +1,233 @@
 #include "trainer/engine/engine.h"
 
-#include <ATen/Parallel.h>
-
+#include "common/base/log.h"
+#include "trainer/engine/average.h"
 #include "trainer/engine/buffers.h"
-#include "trainer/engine/fixed_point.h"
-#include "trainer/engine/learner.h"
+#include "trainer/engine/forward_pass.h"
+#include "trainer/engine/state_copier.h"
 #include "trainer/engine/sums.h"
+#include "trainer/networks/ensemble.h"
 #include "trainer/objectives/objective.h"
 #include "trainer/optim/optimizer.h"
 
 namespace tarmill {
 namespace {
 
-/// A `Tally` on the device, so that counting costs no wait.
-class DeviceTally {
- public:
-  explicit DeviceTally(at::Device device)
-      : values_(at::zeros({std::ssize(Tally().values())}, at::device(device).dtype(at::kLong))) {}
-
-  [[nodiscard]] const at::Tensor& tensor() const { return values_; }
-
-  [[nodiscard]] at::Tensor operator[](std::int64_t Tally::* field) const {
-    Tally layout;
-    return values_[&(layout.*field) - layout.values().data()];
-  }
-
-  void count(const Learner::Pass& pass, const DeviceBatch& batch, int terms) const {
-    add_fixed_point((*this)[&Tally::loss], pass.loss, terms, (*this)[&Tally::non_finite]);
-    const at::Tensor good = batch.weights.gt(0);
-    const at::Tensor guesses =
-        std::get<1>(pass.logits.topk(std::min<std::int64_t>(5, pass.logits.size(1))));
-    const at::Tensor hits = guesses.eq(batch.labels.unsqueeze(1)).logical_and_(good.unsqueeze(1));
-    (*this)[&Tally::top1].add_(hits.select(1, 0).sum());
-    (*this)[&Tally::top5].add_(hits.sum());
-    (*this)[&Tally::weight].add_(good.sum());
-  }
-
-  void add(Tally& tally) const { values_.add_(on_host(tally).to(values_.device())); }
-  /// Waits for the device.
-  void read(Tally& tally) const { on_host(tally).copy_(values_); }
-
- private:
-  [[nodiscard]] at::Tensor on_host(Tally& tally) const {
-    return at::from_blob(tally.values().data(), values_.sizes(), at::kLong);
-  }
-
-  at::Tensor values_;
-};
+NamedTensors prefixed(std::string_view prefix, const NamedTensors& tensors) {
+  NamedTensors result;
+  result.add_all(prefix, tensors);
+  return result;
+}
 
 class TorchEngine final : public Engine {
  public:
-  TorchEngine(const EngineSettings& settings, at::Device device, at::MemoryFormat layout)
-      : key_(settings.seed, Purpose::dropout),
-        clip_norm_(settings.optimizer.clip_norm),
-        upload_(settings.normalization, device, layout),
-        learner_(make_eager_learner(settings, device, layout)),
+  TorchEngine(const EngineSettings& settings, Device device, std::span<const TrainedModel> teachers)
+      : settings_(settings),
+        place_(device, settings.precision, settings.reproducible),
+        uploader_(place_, settings.model.normalization),
+        teachers_(teachers, place_, settings.model.normalization),
+        objective_(settings.objective.make(settings.model.classes, teachers_)),
+        learner_(make_learner(settings, place_, peers_)),
+        trained_(learner_->parameters().where(
+            [](const auto&, const at::Tensor& tensor) { return tensor.requires_grad(); })),
         buffers_(learner_->buffers().tensors),
-        sums_(learner_->parameters().tensors, buffers_.size(), settings.reproducible),
-        optimizer_(settings.optimizer.make(learner_->parameters())),
-        gradients_(gradients_of(learner_->parameters().tensors)),
-        tally_(device) {
-    state_.add_all(kModelPrefix, learner_->parameters());
-    state_.add_all(kModelPrefix, learner_->buffers());
-    state_.add_all("optimizer.", optimizer_->state());
+        sums_(trained_.tensors, buffers_.size(), settings.reproducible),
+        optimizers_(settings.optimizer, trained_),
+        average_(settings.average_decay
+                     ? std::optional(Average(learner_->tensors(), *settings.average_decay))
+                     : std::nullopt),
+        copier_(place_, state()),
+        tally_(place_) {}
+
+  std::shared_ptr<const Upload> upload(const Batch& batch) override {
+    const auto& shape = batch[Batch::kImages].shape;
+    const Size size{.height = static_cast<int>(shape.at(1)),
+                    .width = static_cast<int>(shape.at(2))};
+    return uploader_.start(
+        batch, settings_.mixing.draw(size, static_cast<int>(batch.count()),
+                                     Key(settings_.seed, Purpose::mix).fork(batch.first)));
   }
 
   void begin(StepShape shape, Reducer& reducer) override {
     shape_ = shape;
-    reducer_ = &reducer;
+    peers_ = {.reducer = &reducer};
+    lessons_.clear();
+    if (settings_.global_batch_norm) shape.own = 1;
     sums_.begin(shape, reducer);
     tally_.tensor().zero_();
   }
 
-  void accumulate(const Batch& batch) override {
-    const DeviceBatch input = upload_(batch);
+  void accumulate(const Upload& upload) override {
+    if (lessons_.empty()) first_ = upload.first;
+    lessons_.push_back(objective_->lesson(uploader_.finish(upload)));
+    if (!settings_.global_batch_norm || std::ssize(lessons_) == shape_.own) learn();
+  }
+
+  void start_reduction(const Tally& tally) override {
+    // Every rank takes part in the sums of global batch norm, with pictures or without.
+    if (settings_.global_batch_norm && (shape_.own == 0 || tally.unfinished > 0)) stand_in();
+    sums_.start_rest(tally_[&Tally::non_finite]);
+    tally_.add(tally);
+    peers_.reducer->start_sum(tally_.tensor());
+  }
+
+  double await_reduction(Tally& tally) override {
+    computed_.set(place_.main_stream());
+    peers_.reducer->join();
+    summed_.set(place_.main_stream());
+    sums_.conclude();
+    norm_ = at::stack(at::_foreach_norm(gradients_of(trained_.tensors))).norm();
+    // A finite loss can still come with gradients or statistics that would ruin the state.
+    tally_[&Tally::non_finite].add_((norm_ + sums_.buffer_change().sum()).isfinite().logical_not());
+    tally_.start_reading();
+    peers_.reducer->wait();
+    tally = tally_.read();
+    return computed_.seconds_until(summed_);
+  }
+
+  void commit(const Update& update) override {
+    const at::NoGradGuard no_grad;
+    if (const double limit = settings_.optimizer.clip_norm; limit > 0) {
+      sums_.gradients().mul_((limit / (norm_ + 1e-6)).clamp_max(1));
+    }
+    optimizers_.step(update);
+    buffers_.commit(sums_.buffer_change());
+    if (average_) average_->update();
+  }
+
+  [[nodiscard]] std::vector<LayerRatio> layer_ratios() const override {
+    return optimizers_.layer_ratios();
+  }
+
+  Classifier& classifier(Subject subject) override {
+    const auto logits = [this, subject](const at::Tensor& images) {
+      if (subject == Subject::teachers) return teachers_.log_probabilities(images);
+      std::optional<Average::InPlace> averaged;
+      if (subject == Subject::average && average_) averaged.emplace(*average_);
+      return learner_->logits(images);
+    };
+    const ForwardPass::Source source{
+        .logits = logits, .quantization_error = [this] { return learner_->quantization_error(); }};
+    return classifiers_.try_emplace(subject, place_, settings_.model.normalization, source)
+        .first->second;
+  }
+
+  std::function<Snapshot()> capture() override { return copier_.capture(); }
+
+  void restore(const Snapshot& snapshot) override {
+    const NamedTensors model = prefixed(kModelPrefix, learner_->tensors());
+    if (const auto faults = misfits(snapshot, model); !faults.empty()) {
+      throw DataError(
+          "the checkpoint is of another model: {}. Use the model and classes that it was trained "
+          "with.",
+          list_some(faults));
+    }
+    copy_in(snapshot, model);
+    accept_weights();
+    // These may have been changed on purpose, with --from or --allow-change.
+    for (const auto& [what, tensors] : beside_model()) {
+      if (misfits(snapshot, tensors).empty()) {
+        copy_in(snapshot, tensors);
+      } else {
+        log::warning("the checkpoint has no state for this {}, which starts afresh", what);
+      }
+    }
+  }
+
+  void start_from(const TrainedModel& trained, bool same_classes) override {
+    load_weights_into(*learner_, trained, same_classes ? Head::if_it_fits : Head::fresh);
+    accept_weights();
+  }
+
+ private:
+  // One forward and backward pass, over the micro-batches that have gathered.
+  void learn() {
+    const double share = static_cast<double>(lessons_.size()) / shape_.micro_batches;
+    const Lesson lesson = Lesson::joined(std::exchange(lessons_, {}));
+    const Learner::Pass pass = run_pass(lesson, share);
+    const auto add = [&](std::int64_t Tally::* field, const at::Tensor& losses) {
+      tally_.add_weighted(field, losses, lesson.weights, shape_.micro_batches);
+    };
+    add(&Tally::loss, pass.losses.total);
+    if (pass.losses.label.defined() && pass.losses.teacher.defined()) {
+      add(&Tally::label_loss, pass.losses.label);
+      add(&Tally::teacher_loss, pass.losses.teacher);
+    }
+    tally_.count_hits(pass.logits, lesson.truth, lesson.weights);
+  }
+
+  void stand_in() {
+    const auto& sizes = settings_.sizes.train;
+    const Size size = sizes.empty() ? Size{.height = 256, .width = 256} : sizes.front();
+    const at::TensorOptions floats = at::device(place_.device());
+    peers_.has_samples = false;
+    (void)run_pass(
+        {.images = at::zeros({1, size.height, size.width, 3}, floats).permute({0, 3, 1, 2}),
+         .weights = at::zeros({1}, floats),
+         .labels = at::zeros({1, settings_.model.classes}, floats)},
+        0);
+  }
+
+  Learner::Pass run_pass(const Lesson& lesson, double share) {
+    seed_generator(place_.device(), Key(settings_.seed, Purpose::dropout).fork(first_));
     try {
-      const auto pass = learner_->accumulate(input, key_.fork(batch.first), 1.0 / shape_.samples);
-      tally_.count(pass, input, shape_.micro_batches);
+      Learner::Pass pass = learner_->accumulate(lesson, 1.0 / shape_.samples);
+      buffers_.withdraw(sums_.buffer_change(), share);
+      sums_.end_micro_batch();
+      return pass;
     } catch (...) {
       buffers_.roll_back();
       throw;
     }
-    buffers_.withdraw(sums_.buffer_change(), 1.0 / shape_.micro_batches);
-    sums_.end_micro_batch();
   }
 
-  void reduce(Tally& tally) override {
-    sums_.start_rest(tally_[&Tally::non_finite]);
-    tally_.add(tally);
-    reducer_->start_sum(tally_.tensor());
-    reducer_->wait();
-
-    sums_.conclude();
-    norm_ = at::stack(at::_foreach_norm(gradients_)).norm();
-    // A finite loss can still come with gradients or statistics that would ruin the state.
-    tally_[&Tally::non_finite].add_((norm_ + sums_.buffer_change().sum()).isfinite().logical_not());
-    tally_.read(tally);
-  }
-
-  void commit(double rate) override {
-    const at::NoGradGuard no_grad;
-    if (clip_norm_ > 0) at::_foreach_mul_(gradients_, (clip_norm_ / (norm_ + 1e-6)).clamp_max(1));
-    optimizer_->step(rate);
-    buffers_.commit(sums_.buffer_change());
-  }
-
-  void score(const Batch& batch, int terms, Tally& tally) override {
-    const DeviceBatch input = upload_(batch);
-    const at::Tensor logits = learner_->logits(input);
-    const at::Tensor loss = (cross_entropy(logits, input.labels) * input.weights).sum();
-    tally_.tensor().zero_();
-    tally_.add(tally);
-    tally_.count({.loss = loss, .logits = logits}, input, terms);
-    tally_.read(tally);
-  }
-
-  [[nodiscard]] Snapshot snapshot() const override { return copy_out(state_); }
-
-  void restore(const Snapshot& snapshot) override {
-    copy_in(snapshot, state_);
+  void accept_weights() {
     buffers_.accept();
+    at::_foreach_zero_(optimizers_.state().tensors);
+    if (average_) average_->reset();
   }
 
- private:
-  const Key key_;
-  const double clip_norm_;
-  const Uploader upload_;
+  [[nodiscard]] std::map<std::string_view, NamedTensors> beside_model() const {
+    return {{"optimizer", prefixed("optimizer.", optimizers_.state())},
+            {"average", average_ ? prefixed(kAveragePrefix, average_->tensors()) : NamedTensors()}};
+  }
+
+  [[nodiscard]] NamedTensors state() const {
+    NamedTensors all = prefixed(kModelPrefix, learner_->tensors());
+    for (const auto& [what, tensors] : beside_model()) all.add_all("", tensors);
+    return all;
+  }
+
+  const EngineSettings settings_;
+  const Place place_;
+  Uploader uploader_;
+  Ensemble teachers_;
+  const std::shared_ptr<Objective> objective_;
+  NormPeers peers_;
   const std::unique_ptr<Learner> learner_;
+  const NamedTensors trained_;
   const CommittedBuffers buffers_;
   Sums sums_;
-  const std::shared_ptr<Optimizer> optimizer_;
-  const std::vector<at::Tensor> gradients_;
-  const DeviceTally tally_;
-  NamedTensors state_;
+  Optimizers optimizers_;
+  const std::optional<Average> average_;
+  StateCopier copier_;
+  DeviceTally tally_;
+  std::map<Subject, ForwardPass> classifiers_;
 
+  // Of the step under way.
   StepShape shape_;
-  Reducer* reducer_ = nullptr;
+  std::vector<Lesson> lessons_;
+  std::int64_t first_ = 0;  // The position at which they start.
+  Mark computed_;
+  Mark summed_;
   at::Tensor norm_;
 };
 
-void choose_kernels(bool reproducible) {
-  at::Context& context = at::globalContext();
-  context.setBenchmarkCuDNN(!reproducible);
-  context.setDeterministicCuDNN(reproducible);
-  context.setDeterministicAlgorithms(reproducible, /*warn_only=*/false);
-  context.setDeterministicFillUninitializedMemory(false);
-}
-
 }  // namespace
 
-int count_gpus() { return at::hasCUDA() ? static_cast<int>(at::getNumGPUs()) : 0; }
-
-void use_threads(int threads) { at::set_num_threads(threads); }
-
-std::unique_ptr<Engine> make_engine(const EngineSettings& settings, Device device) {
-  choose_kernels(settings.reproducible);
-  // On the CPU, batch norm loses two digits of its gradients in channels-last.
-  if (!device.is_cuda()) {
-    return std::make_unique<TorchEngine>(settings, at::kCPU, at::MemoryFormat::Contiguous);
-  }
-  const at::Device gpu(at::kCUDA, static_cast<at::DeviceIndex>(device.index));
-  c10::impl::getDeviceGuardImpl(at::kCUDA)->setDevice(gpu);
-  return std::make_unique<TorchEngine>(settings, gpu, at::MemoryFormat::ChannelsLast);
+std::unique_ptr<Engine> make_engine(const EngineSettings& settings, Device device,
+                                    std::span<const TrainedModel> teachers) {
+  return std::make_unique<TorchEngine>(settings, device, teachers);
 }
 
 }  // namespace tarmill

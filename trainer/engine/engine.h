@@ -1,34 +1,20 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <span>
+#include <vector>
 
-#include "common/stream/batch.h"
-#include "trainer/engine/device.h"
-#include "trainer/engine/tally.h"
+#include "trainer/engine/classifier.h"
 #include "trainer/group/communicator.h"
-#include "trainer/models/registry.h"
-#include "trainer/objectives/registry.h"
-#include "trainer/optim/registry.h"
-#include "trainer/weights/snapshot.h"
 
 namespace tarmill {
 
-struct Normalization {
-  std::array<double, 3> mean{};  // On the scale of 0 to 1.
-  std::array<double, 3> deviation{};
-};
+struct Upload;
 
-struct EngineSettings {
-  ModelFactory model;
-  int classes = 0;
-  ObjectiveFactory objective;
-  OptimizerSettings optimizer;
-  Normalization normalization;
-  std::uint64_t seed = 0;
-  bool reproducible = false;
-};
+/// In the state, the names of the moving average start with this.
+inline constexpr std::string_view kAveragePrefix = "ema.";
 
 struct StepShape {
   int samples = 0;        // Over all ranks.
@@ -36,34 +22,55 @@ struct StepShape {
   int own = 0;            // Of those, this rank's.
 };
 
+/// Whose predictions an evaluation scores.
+enum class Subject : std::uint8_t { model, average, teachers };
+
 /// Everything that holds a tensor, behind an interface that needs no LibTorch. A step is `begin`,
-/// `accumulate` for each of the rank's micro-batches, `reduce`, and then perhaps `commit`.
+/// `accumulate` for each of the rank's micro-batches, `start_reduction`, `await_reduction`, and
+/// then perhaps `commit`. Of these only `await_reduction` waits for a GPU.
 class Engine {
  public:
   virtual ~Engine() = default;
+
+  /// Starts to bring a training batch to the device. It may be for a later step.
+  [[nodiscard]] virtual std::shared_ptr<const Upload> upload(const Batch& batch) = 0;
 
   /// `reducer` must outlive the step.
   virtual void begin(StepShape shape, Reducer& reducer) = 0;
 
   /// Starts from the committed buffers. During the last one, finished buckets are already summed.
-  virtual void accumulate(const Batch& batch) = 0;
+  virtual void accumulate(const Upload& upload) = 0;
 
-  /// Sums gradients, buffer changes and `tally` over the ranks, and waits for all of it.
-  /// Throws `GroupBroken`.
-  virtual void reduce(Tally& tally) = 0;
+  /// Starts to sum gradients, buffer changes and `tally` over the ranks.
+  virtual void start_reduction(const Tally& tally) = 0;
 
-  /// With `restore`, the only call that changes the state.
-  virtual void commit(double rate) = 0;
+  /// Puts the sums in `tally`, and returns the seconds by which they outlasted this rank's own
+  /// computing. Throws `GroupBroken`.
+  virtual double await_reduction(Tally& tally) = 0;
 
-  /// The forward-only pass: adds the batch's loss and hits to `tally`, one of `terms` to be summed.
-  virtual void score(const Batch& batch, int terms, Tally& tally) = 0;
+  /// With `restore` and `start_from`, the only call that changes the state.
+  virtual void commit(const Update& update) = 0;
 
-  [[nodiscard]] virtual Snapshot snapshot() const = 0;
+  /// What the last commit applied, if the optimizer scales by layer. Waits for the device.
+  [[nodiscard]] virtual std::vector<LayerRatio> layer_ratios() const = 0;
+
+  /// Requires that the settings have such a subject.
+  [[nodiscard]] virtual Classifier& classifier(Subject subject) = 0;
+
+  /// Takes one plain copy of the state. The result finishes the work, on any thread.
+  [[nodiscard]] virtual std::function<Snapshot()> capture() = 0;
+  [[nodiscard]] Snapshot snapshot() { return capture()(); }
+
   /// Throws `DataError`, having changed nothing, if the snapshot is of another model.
   virtual void restore(const Snapshot& snapshot) = 0;
+
+  /// Takes the weights of `trained`, but keeps its own head if that is for other classes.
+  /// Throws `UsageError`, naming the tensors, if the rest does not fit.
+  virtual void start_from(const TrainedModel& trained, bool same_classes) = 0;
 };
 
-/// With weights drawn from the seed.
-[[nodiscard]] std::unique_ptr<Engine> make_engine(const EngineSettings& settings, Device device);
+/// With weights drawn from the seed. Throws `UsageError` for what the model cannot serve.
+[[nodiscard]] std::unique_ptr<Engine> make_engine(const EngineSettings& settings, Device device,
+                                                  std::span<const TrainedModel> teachers = {});
 
 }  // namespace tarmill

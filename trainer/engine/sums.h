@@ -31,6 +31,10 @@ class Sums {
   /// Call once the reducer has finished. Leaves the totals in the gradients and `buffer_change`.
   void conclude() const;
 
+  /// All of them, with zeros between.
+  [[nodiscard]] at::Tensor gradients() const {
+    return floats_.narrow(0, 0, buffer_change_.storage_offset());
+  }
   [[nodiscard]] const at::Tensor& buffer_change() const { return buffer_change_; }
 
  private:

@@ -14,14 +14,16 @@ inline constexpr double kFixedPointOne = 0x1p32;
 /// any rank raises is seen by all, at the same step.
 struct Tally {
   // From the device.
-  std::int64_t loss = 0;  // Weighted, in fixed point.
+  std::int64_t loss = 0;  // Weighted and in fixed point, as are the next three.
+  std::int64_t label_loss = 0;
+  std::int64_t teacher_loss = 0;
+  std::int64_t confidence = 0;
   std::int64_t top1 = 0;
   std::int64_t top5 = 0;
   std::int64_t weight = 0;      // Samples whose pictures are good.
   std::int64_t non_finite = 0;  // Or too large for fixed point.
 
   // From any rank.
-  std::int64_t waited_us = 0;  // For batches.
   std::int64_t bad_samples = 0;
   std::int64_t unfinished = 0;  // It gave up its share, so nothing may be committed.
   std::int64_t leaving = 0;

@@ -30,6 +30,10 @@ class Reducer {
   /// `GroupBroken`: it may be called inside a backward pass.
   virtual void start_sum(const at::Tensor& tensor) = 0;
 
+  /// Makes the device's later work follow everything that was started. On NCCL the host does not
+  /// wait for that. A failure leaves nonsense in the tensors, and is thrown only by `wait`.
+  virtual void join() = 0;
+
   /// Waits for everything that was started. Throws `GroupBroken` unless all of it succeeded, and
   /// even then nothing is left writing to the tensors.
   virtual void wait() = 0;

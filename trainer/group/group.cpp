@@ -169,6 +169,11 @@ void Group::formed() {
   heartbeat_.with([](Membership& it) { it.formed(); });
 }
 
+void Group::join() {
+  const Doing doing(*this, Activity::peers);
+  communicator_->join();
+}
+
 void Group::wait() {
   const Doing doing(*this, Activity::peers);
   communicator_->wait();

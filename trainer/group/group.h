@@ -51,6 +51,7 @@ class Group final : public Reducer {
   [[nodiscard]] const Seat& seat() const { return seat_; }
 
   void start_sum(const at::Tensor& tensor) override { communicator_->start_sum(tensor); }
+  void join() override;
   void wait() override;
   void sum(std::span<std::int64_t> values);
   /// Every rank's `bytes` become those of `root`.

@@ -12,8 +12,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostPort, host, port)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Device, kind, index)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GroupOptions, store, store_returns, listen, order, declared,
                                    fewest, comms, device, talkative)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, recipe, weights, from, allowed_changes, loaders,
-                                   keys, threads, default_threads, group)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, task, recipe, from, allowed_changes, save_prefix,
+                                   quantizers, output, loaders, keys, threads, default_threads,
+                                   group)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, message, result, may_pass)
 
 namespace {

@@ -12,10 +12,19 @@ namespace tarmill {
 /// What a supervisor tells a rank process, on its standard input. Both are the same program, so
 /// this is no lasting format.
 struct Assignment {
-  std::string recipe;   // YAML, with the defaults.
-  std::string weights;  // If set, the rank only evaluates this checkpoint or run.
+  enum class Task : std::uint8_t { train, score, reinforce };
+
+  Task task = Task::train;
+  std::string recipe;  // YAML, with the defaults.
+  // To train.
   std::string from;
   std::vector<std::string> allowed_changes;
+  std::string save_prefix;
+  // To score `model.weights`: once for each of these values of `quantize`.
+  std::vector<std::string> quantizers;
+  // To reinforce.
+  std::string output;
+
   std::vector<std::string> loaders;
   std::string keys;
   int threads = 0;  // 0 if the user gave none.

@@ -10,47 +10,18 @@
 #include "common/recipe/recipe.h"
 #include "common/recipe/yaml.h"
 #include "common/stream/data_settings.h"
-#include "trainer/run/checkpoint_shelf.h"
+#include "trainer/reinforce/side_cars.h"
+#include "trainer/report/live.h"
 
 namespace tarmill {
-namespace {
-
-// Key by key, where `Value::put` would replace a whole section.
-void lay_over(Value& base, const Value& top, const std::string& prefix = "") {
-  for (const Value& entry : top.children) {
-    const Value* under = base.find(prefix + entry.key);
-    if (entry.kind == Value::Kind::map && under != nullptr && under->kind == Value::Kind::map) {
-      lay_over(base, entry, prefix + entry.key + ".");
-    } else {
-      base.put(prefix + entry.key, entry);
-    }
-  }
-}
-
-// The checkpoint's recipe, under the file's, under the command line's.
-Value recipe_for_eval(const Checkpoint& checkpoint, const RecipeArguments& arguments) {
-  const Value trained = parse_yaml(checkpoint.progress.contract.recipe, "the run's recipe");
-  Value recipe = trained;
-  const Value given = arguments.load();
-  recipe.put("eval.samples", Value::scalar("all"));
-  if (given.find("data.train") != nullptr) recipe.put("data.val", {});  // Its folder may have one.
-  lay_over(recipe, arguments.file());
-  arguments.apply_overrides(recipe);
-  (void)read_settings(recipe);
-  if (const Value* classes = trained.find("model.classes")) {
-    Setting(recipe).key("model").key("classes").resolve_auto(classes->text);
-  }
-  return recipe;
-}
-
-}  // namespace
 
 ExitStatus TrainCommand::run() const {
   const RecipeArguments arguments(recipe);
   Value tree = arguments.file();
   classic.apply(tree);
   arguments.apply_overrides(tree);
-  (void)read_settings(tree);
+  if (which) tree.put("model.which", Value::scalar(*which));
+  const TrainSettings settings = read_settings(tree);
   if (launch.loaders.empty()) (void)read_data(Setting(tree), Split::train);
   for (const std::string& key : allowed_changes) {
     if (tree.find(key) == nullptr && key != "threads" && key != "device") {
@@ -61,37 +32,21 @@ ExitStatus TrainCommand::run() const {
   LaunchOptions options = launch;
   options.loader_threads =
       std::max({launch.loader_threads, classic.nworkers, classic.ntest_workers});
-  return tarmill::launch(tree, {.from = origin, .allowed_changes = allowed_changes}, options,
-                         find_placement(launch.placement, environment))
-      .status;
+  const std::string model = Path(settings.engine.model.choice.name).stem();
+  const Assignment task{.from = origin,
+                        .allowed_changes = allowed_changes,
+                        .save_prefix = save_prefix.value_or(classic.selected ? model : "")};
+  const Placement placement = find_placement(launch.placement, environment, launch.usual_ranks());
+  std::optional<LiveReport> live;
+  if (show && placement.first_order == 0) live.emplace(settings.run);
+  return tarmill::launch(tree, task, options, placement).status;
 }
 
-ExitStatus EvalCommand::run() const {
-  const RecipeArguments arguments(recipe);
-  Path file = weights;
-  Value tree;
-  {
-    const Checkpoint checkpoint = load_checkpoint(file);
-    // Every rank must load the same one, though the run may be writing more.
-    if (is_folder(file)) file = CheckpointShelf(file).path(checkpoint.progress.agenda.samples);
-    tree = recipe_for_eval(checkpoint, arguments);
-  }
-  if (launch.loaders.empty()) (void)read_data(Setting(tree), Split::val);
-  tree.put("data.train", {});
-
-  const int ranks = launch.placement.ranks;
-  const Outcome outcome =
-      tarmill::launch(tree, {.weights = file}, launch, {.ranks = ranks, .declared = ranks});
-  if (outcome.result.empty()) return outcome.status;
-  if (json) {
-    fmt::print("{}\n", outcome.result);
-  } else {
-    const Json scores = Json::parse(outcome.result);
-    for (const auto& [name, value] : scores.items()) {
-      fmt::print(
-          "{:9}{}\n", name,
-          value.is_number_float() ? fmt::format("{:.4f}", value.get<double>()) : value.dump());
-    }
+ExitStatus ModelsCommand::run() const {
+  for (const ModelKind& kind : native_models()) {
+    const std::int64_t count = count_parameters(kind, 1000);
+    fmt::print("{}\n", json ? to_text({{"name", kind.name}, {"parameters", count}})
+                            : fmt::format("{:20}{:>14}", kind.name, format_count(count)));
   }
   return ExitStatus::done;
 }

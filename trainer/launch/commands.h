@@ -14,14 +14,14 @@ struct TrainCommand {
   ClassicFlags classic;
   std::string from;
   std::vector<std::string> allowed_changes;
+  std::optional<std::string> which;
+  std::optional<std::string> save_prefix;
+  bool show = false;
 
   [[nodiscard]] ExitStatus run() const;
 };
 
-struct EvalCommand {
-  std::string weights;
-  std::vector<std::string> recipe;
-  LaunchOptions launch;
+struct ModelsCommand {
   bool json = false;
 
   [[nodiscard]] ExitStatus run() const;

@@ -12,23 +12,6 @@
 namespace tarmill {
 namespace {
 
-Device first_device(const std::string& name) {
-  if (name == "cpu") return {};
-  if (name == "auto") throw UsageError("--device auto is not yet supported. Give cpu or cuda.");
-  const std::int64_t index =
-      name == "cuda" ? 0 : parse_integer(name.substr(name.find(':') + 1)).value_or(-1);
-  if (split(name, ":").front() != "cuda" || index < 0 || index > 127) {
-    throw UsageError("--device {}: expected cpu, cuda or cuda:N.", name);
-  }
-  if (count_gpus() == 0) {
-    throw UsageError(
-        "--device {}: no GPU is to be had. That needs a driver, and a CUDA build of "
-        "LibTorch; or give --device cpu.",
-        name);
-  }
-  return {.kind = Device::Kind::cuda, .index = static_cast<int>(index)};
-}
-
 std::vector<Assignment> assign_ranks(Assignment task, const LaunchOptions& options,
                                      const Placement& placement) {
   const Device first = first_device(options.device);
@@ -46,8 +29,11 @@ std::vector<Assignment> assign_ranks(Assignment task, const LaunchOptions& optio
   task.loaders = options.loaders;
   task.keys = options.keys;
   task.threads = options.threads;
+  // Beside a GPU, more threads would only spin on the loader's processors.
   task.default_threads =
-      std::max(1, usable_cpus() / std::max(placement.ranks, placement.on_machine));
+      first.is_cuda()
+          ? 1
+          : std::max(1, usable_cpus() / std::max(placement.ranks, placement.on_machine));
   task.group.store_returns = placement.store_returns;
   task.group.listen = options.placement.listen;
   task.group.declared = placement.declared;
@@ -65,15 +51,43 @@ std::vector<Assignment> assign_ranks(Assignment task, const LaunchOptions& optio
   return assignments;
 }
 
-std::vector<std::string> loader_arguments(const LaunchOptions& options) {
-  std::vector<std::string> arguments;
-  if (options.loader_threads > 0) arguments = {"--threads", std::to_string(options.loader_threads)};
+std::vector<std::string> loader_arguments(const LaunchOptions& options,
+                                          const Placement& placement) {
+  // A GPU's rank needs a processor to itself, or the GPU waits for its next kernel.
+  const int reserved = first_device(options.device).is_cuda() ? placement.ranks : 0;
+  const int share = std::max(1, usable_cpus() / placement.on_machine - reserved);
+  std::vector<std::string> arguments{
+      "--threads", std::to_string(options.loader_threads > 0 ? options.loader_threads : share)};
   if (!options.loader_memory.empty())
     arguments.insert(arguments.end(), {"--memory", options.loader_memory});
   return arguments;
 }
 
 }  // namespace
+
+Device first_device(const std::string& name) {
+  if (name == "cpu" || (name == "auto" && count_gpus() == 0)) return {};
+  if (name == "auto") return {.kind = Device::Kind::cuda};
+  const std::int64_t index =
+      name == "cuda" ? 0 : parse_integer(name.substr(name.find(':') + 1)).value_or(-1);
+  if (split(name, ":").front() != "cuda" || index < 0 || index > 127) {
+    throw UsageError("--device {}: expected auto, cpu, cuda or cuda:N.", name);
+  }
+  if (count_gpus() == 0) {
+    throw UsageError(
+        "--device {}: no GPU is to be had. That needs a driver, and a CUDA build of "
+        "LibTorch; or give --device cpu.",
+        name);
+  }
+  return {.kind = Device::Kind::cuda, .index = static_cast<int>(index)};
+}
+
+int LaunchOptions::usual_ranks() const { return device == "auto" ? std::max(count_gpus(), 1) : 1; }
+
+Placement LaunchOptions::alone() const {
+  const int ranks = placement.ranks.value_or(usual_ranks());
+  return {.ranks = ranks, .declared = ranks};
+}
 
 Outcome launch(const Value& recipe, Assignment task, const LaunchOptions& options,
                const Placement& placement) {
@@ -98,7 +112,7 @@ Outcome launch(const Value& recipe, Assignment task, const LaunchOptions& option
   std::optional<LocalLoader> loader;
   if (options.loaders.empty()) {
     try {
-      if (const auto ending = loader.emplace(recipe, loader_arguments(options))
+      if (const auto ending = loader.emplace(recipe, loader_arguments(options, placement))
                                   .wait_until_ready(stop_signals::token())) {
         if (ending->signal != 0)
           throw IoError("the loader was killed as it started. Check the machine's memory.");

@@ -13,7 +13,7 @@ namespace tarmill {
 /// The flags that say where and with what ranks run. None of them is part of a recipe.
 struct LaunchOptions {
   PlacementFlags placement;
-  std::string device = "cpu";
+  std::string device = "auto";
   std::string comms;  // By default, NCCL on CUDA and Gloo on the CPU.
   int threads = 0;
   int loader_threads = 0;
@@ -21,7 +21,15 @@ struct LaunchOptions {
   std::vector<std::string> loaders;
   std::string keys;
   std::optional<double> time_limit;
+
+  /// Unless told otherwise: with `--device auto` one for each GPU, and else one.
+  [[nodiscard]] int usual_ranks() const;
+  /// For a task that the ranks of one machine do by themselves.
+  [[nodiscard]] Placement alone() const;
 };
+
+/// The first device that `--device` stands for. Throws `UsageError`.
+[[nodiscard]] Device first_device(const std::string& name);
 
 /// Runs `task` on this machine's ranks, with a loader for `recipe` unless others are named, and a
 /// store unless there is one. `task` need only say what to do. Returns when they have ended.

@@ -89,8 +89,10 @@ std::optional<Launch> find_launch(const PlacementFlags& flags, const Variables& 
 
 }  // namespace
 
-Placement find_placement(const PlacementFlags& flags, const Environment& environment) {
-  Placement placement{.ranks = flags.ranks, .declared = std::max(flags.ranks, flags.min_ranks)};
+Placement find_placement(const PlacementFlags& flags, const Environment& environment,
+                         int usual_ranks) {
+  const int ranks = flags.ranks.value_or(usual_ranks);
+  Placement placement{.ranks = ranks, .declared = std::max(ranks, flags.min_ranks)};
   if (!flags.join.empty()) {
     placement.store = HostPort::parse(flags.join);
     placement.hosts_store = false;
@@ -99,7 +101,7 @@ Placement find_placement(const PlacementFlags& flags, const Environment& environ
   }
 
   const auto launch = find_launch(flags, Variables(environment));
-  const int available = launch ? launch->size : flags.ranks;
+  const int available = launch ? launch->size : ranks;
   if (launch && (!launch->rank || *launch->rank >= launch->size)) {
     throw UsageError(
         "this process needs a rank below the size of its group. Give --rank and --size, "
@@ -116,7 +118,7 @@ Placement find_placement(const PlacementFlags& flags, const Environment& environ
     throw UsageError(
         "--ranks {}: under a launcher, one process is one rank. Leave it out, or use "
         "--join.",
-        flags.ranks);
+        ranks);
   }
   const int rank = launch->rank.value_or(0);
   return {.store = launch->store,

@@ -9,7 +9,7 @@
 namespace tarmill {
 
 struct PlacementFlags {
-  int ranks = 1;
+  std::optional<int> ranks;
   int min_ranks = 1;
   std::string join;
   std::string listen;
@@ -32,8 +32,10 @@ struct Placement {
 using Environment = std::function<std::optional<std::string>(const char* name)>;
 
 /// From `--join`, else `--rank` and `--size`, else the variables of torchrun, Slurm or
-/// `MASTER_ADDR`/`RANK`/`WORLD_SIZE`. Throws `UsageError`.
-[[nodiscard]] Placement find_placement(const PlacementFlags& flags, const Environment& environment);
+/// `MASTER_ADDR`/`RANK`/`WORLD_SIZE`. Throws `UsageError`. With neither a launcher nor `--ranks`,
+/// there are `usual_ranks`.
+[[nodiscard]] Placement find_placement(const PlacementFlags& flags, const Environment& environment,
+                                       int usual_ranks = 1);
 
 /// The first host of a Slurm node list such as `gpu[03-07,12],login1`.
 [[nodiscard]] std::string first_slurm_host(const std::string& list);

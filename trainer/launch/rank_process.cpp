@@ -9,8 +9,9 @@
 #include "common/base/text.h"
 #include "common/recipe/yaml.h"
 #include "common/wire/client.h"
+#include "trainer/inference/scoring.h"
 #include "trainer/launch/assignment.h"
-#include "trainer/run/scoring.h"
+#include "trainer/run/teachers.h"
 #include "trainer/run/training.h"
 
 namespace tarmill {
@@ -41,8 +42,9 @@ class Rank {
       sources_[split] = connect_to_loaders(assignment_.loaders, client);
       datasets_[split] = sources_[split]->describe(split, stop_signals::token());
     }
-    return assignment_.weights.empty() ? Outcome{.status = train_to_end()}
-                                       : Outcome{.result = score()};
+    if (assignment_.task == Assignment::Task::train) return {.status = train_to_end()};
+    use_threads(assignment_.threads > 0 ? assignment_.threads : assignment_.default_threads);
+    return {.result = score()};
   }
 
  private:
@@ -56,17 +58,30 @@ class Rank {
     return group_.emplace(assignment_.group, settings_.patience, on_stuck, stop_signals::token());
   }
 
+  [[nodiscard]] const DatasetInfo& dataset(Split split) const {
+    const auto& dataset = datasets_[split];
+    if (!dataset) throw UsageError("the loader has no data.{}. Start it with one.", name_of(split));
+    return *dataset;
+  }
+
   ExitStatus train_to_end() {
-    Replica& replica = replica_.emplace(Proposal{
-        .recipe = recipe_,
-        .datasets = datasets_,
-        .declared_ranks = assignment_.group.declared,
-        .threads = assignment_.threads > 0 ? std::optional(assignment_.threads) : std::nullopt,
-        .default_threads = assignment_.default_threads,
-        .device = assignment_.group.device,
-        .allowed_changes = assignment_.allowed_changes});
+    auto teachers = load_teachers(settings_, dataset(Split::train));
+    std::uint64_t fingerprint = 0;
+    for (const TrainedModel& teacher : teachers) fingerprint += fingerprint_of(teacher);
+    Replica& replica = replica_.emplace(
+        Proposal{
+            .recipe = recipe_,
+            .datasets = datasets_,
+            .teachers_fingerprint = fingerprint,
+            .declared_ranks = assignment_.group.declared,
+            .threads = assignment_.threads > 0 ? std::optional(assignment_.threads) : std::nullopt,
+            .default_threads = assignment_.default_threads,
+            .device = assignment_.group.device,
+            .allowed_changes = assignment_.allowed_changes},
+        std::move(teachers));
     Leadership& leadership = leadership_.emplace(
-        replica, assignment_.from.empty() ? std::nullopt : std::optional<Path>(assignment_.from));
+        replica, assignment_.from.empty() ? std::nullopt : std::optional<Path>(assignment_.from),
+        assignment_.save_prefix);
     return train({.group = announce(),
                   .replica = replica,
                   .leadership = leadership,
@@ -75,9 +90,8 @@ class Rank {
   }
 
   std::string score() {
-    use_threads(assignment_.threads > 0 ? assignment_.threads : assignment_.default_threads);
-    if (!datasets_.val) throw UsageError("the loader has no data.val. Start it with one.");
-    Scoring scoring(assignment_.weights, settings_, *datasets_.val, assignment_.group.device);
+    Scoring scoring(settings_, dataset(Split::val), assignment_.quantizers,
+                    assignment_.group.device);
     return to_text(scoring.run(announce(), *sources_.val));
   }
 

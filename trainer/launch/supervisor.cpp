@@ -55,7 +55,8 @@ Outcome Supervisor::run(std::optional<double> time_limit) {
     for (Slot& slot : slots_) tend(slot);
     if (loader_ != nullptr) tend_loader();
   }
-  return outcome_.value_or(Outcome{.status = stop_signals::status_for(stop_signal_)});
+  return outcome_.value_or(
+      stop_signal_ == 0 ? Outcome{} : Outcome{.status = stop_signals::status_for(stop_signal_)});
 }
 
 void Supervisor::start(Slot& slot) {
@@ -79,6 +80,10 @@ void Supervisor::tend(Slot& slot) {
 
   slot.process.reset();
   const auto outcome = slot.report->outcome();
+  // Such ranks work apart, and none needs to stop because another is done.
+  if (outcome && outcome->status == ExitStatus::done &&
+      slot.assignment.task == Assignment::Task::reinforce)
+    return;
   if (outcome && !outcome->may_pass) {
     settle(*outcome);
   } else if (stop_signal_ == 0) {

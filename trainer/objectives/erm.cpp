@@ -6,16 +6,34 @@ namespace {
 /// Cross-entropy against the labels.
 class Erm final : public Objective {
  public:
-  at::Tensor losses(const at::Tensor& logits, const DeviceBatch& batch) override {
-    return cross_entropy(logits, batch.labels);
-  }
+  Erm(int classes, double smoothing) : classes_(classes), smoothing_(smoothing) {}
+
+  Lesson lesson(const DeviceBatch& batch) override { return labelled(batch, classes_, smoothing_); }
+
+ private:
+  int classes_;
+  double smoothing_;
 };
 
 }  // namespace
 
-ObjectiveFactory read_erm(const Setting& section) {
-  section.declare("{name: erm}", "{label_smoothing: 0}");
-  return [] { return std::make_shared<Erm>(); };
+Lesson labelled(const DeviceBatch& batch, int classes, double smoothing) {
+  const at::TensorOptions floats = batch.weights.options();
+  const at::Tensor all = at::arange(classes, batch.labels.options());
+  const at::Tensor labels = at::full({batch.labels.size(0), classes}, smoothing / classes, floats);
+  labels.add_(all.eq(batch.labels.unsqueeze(1)), (1 - smoothing) * batch.own_share);
+  if (batch.partner_labels.defined()) {
+    labels.add_(all.eq(batch.partner_labels.unsqueeze(1)), (1 - smoothing) * (1 - batch.own_share));
+  }
+  return {
+      .images = batch.images, .weights = batch.weights, .truth = batch.labels, .labels = labels};
+}
+
+ObjectiveSettings read_erm(const Setting& section) {
+  section.declare("{name: erm, label_smoothing: 0}");
+  const double smoothing = section.key("label_smoothing").number(0, 1);
+  return {
+      .make = [=](int classes, Ensemble&) { return std::make_shared<Erm>(classes, smoothing); }};
 }
 
 }  // namespace tarmill

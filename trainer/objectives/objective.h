@@ -1,6 +1,7 @@
 #pragma once
 
 #include "trainer/engine/device_batch.h"
+#include "trainer/networks/lesson.h"
 #include "trainer/objectives/registry.h"
 
 namespace tarmill {
@@ -9,15 +10,15 @@ class Objective {
  public:
   virtual ~Objective() = default;
 
-  /// The loss of each sample, not yet weighted.
-  [[nodiscard]] virtual at::Tensor losses(const at::Tensor& logits, const DeviceBatch& batch) = 0;
+  [[nodiscard]] virtual Lesson lesson(const DeviceBatch& batch) = 0;
 };
 
-[[nodiscard]] inline at::Tensor cross_entropy(const at::Tensor& logits, const at::Tensor& labels) {
-  return at::cross_entropy_loss(logits, labels, {}, at::Reduction::None);
-}
+/// The lesson of the batch's own labels: mixed as its pictures were, and then smoothed.
+[[nodiscard]] Lesson labelled(const DeviceBatch& batch, int classes, double smoothing);
 
 // Each reads its own keys, and is listed in the table in registry.cpp.
-[[nodiscard]] ObjectiveFactory read_erm(const Setting& section);
+[[nodiscard]] ObjectiveSettings read_erm(const Setting& section);
+[[nodiscard]] ObjectiveSettings read_kd(const Setting& section);
+[[nodiscard]] ObjectiveSettings read_dr(const Setting& section);
 
 }  // namespace tarmill

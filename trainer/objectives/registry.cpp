@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "common/augment/size_schedule.h"
 #include "trainer/objectives/objective.h"
 
 namespace tarmill {
@@ -9,17 +10,26 @@ namespace {
 
 struct ObjectiveKind {
   std::string_view name;
-  ObjectiveFactory (*read)(const Setting& section);
+  ObjectiveSettings (*read)(const Setting& section);
 };
 
 constexpr auto kObjectiveKinds = std::to_array<ObjectiveKind>({
     {"erm", read_erm},
+    {"kd", read_kd},
+    {"dr", read_dr},
 });
 
 }  // namespace
 
-ObjectiveFactory read_objective(const Setting& section) {
-  return section.key("name", "erm").row_of(kObjectiveKinds, {"dr", "kd"}).read(section);
+std::optional<Size> read_input_size(const Setting& setting) {
+  if (setting.is_null()) return std::nullopt;
+  const SizeSchedule sizes(setting);
+  if (sizes.points().size() > 1) setting.expected("one size");
+  return sizes.points().front().size;
+}
+
+ObjectiveSettings read_objective(const Setting& section) {
+  return section.key("name", "erm").row_of(kObjectiveKinds).read(section);
 }
 
 }  // namespace tarmill

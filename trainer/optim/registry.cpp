@@ -1,5 +1,7 @@
 #include "trainer/optim/registry.h"
 
+#include <fmt/format.h>
+
 #include <array>
 
 #include "trainer/optim/optimizer.h"
@@ -14,18 +16,29 @@ struct OptimizerKind {
 
 constexpr auto kOptimizerKinds = std::to_array<OptimizerKind>({
     {"sgd", read_sgd},
+    {"adam", read_adam},
+    {"adamw", read_adam},
+    {"adagrad", read_adagrad},
+    {"rmsprop", read_rmsprop},
+    {"lars", read_lars},
+    {"tvlars", read_tvlars},
+    {"lamb", read_lamb},
 });
 
 }  // namespace
 
+void declare_optimizer(const Setting& section, std::string_view own_keys) {
+  section.declare(fmt::format(
+      "{{name: sgd, {}, weight_decay: 0, no_decay_1d: false, clip_norm: 10}}", own_keys));
+}
+
 OptimizerSettings read_optimizer(const Setting& section) {
-  const OptimizerKind kind = section.key("name", "sgd")
-                                 .row_of(kOptimizerKinds, {"adagrad", "adam", "adamw", "lamb",
-                                                           "lars", "rmsprop", "tvlars"});
-  OptimizerSettings settings{.make = kind.read(section)};
+  OptimizerFactory make = section.key("name", "sgd").row_of(kOptimizerKinds).read(section);
   const Setting clip = section.key("clip_norm");
-  if (!clip.is_null() && !clip.is("none")) settings.clip_norm = clip.number(0);
-  return settings;
+  return {.make = std::move(make),
+          .weight_decay = section.key("weight_decay").number(0, 1e30),
+          .decays_vectors = !section.key("no_decay_1d").boolean(),
+          .clip_norm = clip.is_null() || clip.is("none") ? 0 : clip.number(0)};
 }
 
 }  // namespace tarmill

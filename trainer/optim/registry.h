@@ -1,18 +1,39 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 
 #include "common/recipe/setting.h"
+#include "trainer/optim/schedule.h"
 
 namespace tarmill {
 
 class Optimizer;
-struct NamedTensors;
+struct ParameterGroup;
+
+using OptimizerFactory = std::function<std::shared_ptr<Optimizer>(const ParameterGroup&)>;
 
 struct OptimizerSettings {
-  std::function<std::shared_ptr<Optimizer>(const NamedTensors& parameters)> make;
+  OptimizerFactory make;
+  double weight_decay = 0;
+  bool decays_vectors = true;
   double clip_norm = 0;  // The most that the norm of the whole gradient may be; 0 for no limit.
+};
+
+/// The step that an optimizer is to take.
+struct Update {
+  double rate = 0;
+  StepMoment moment;
+};
+
+/// How a layer-wise optimizer scaled one tensor's update, and the norms that it went by.
+struct LayerRatio {
+  std::string parameter;
+  float ratio;
+  float weight_norm;
+  float update_norm;
 };
 
 [[nodiscard]] OptimizerSettings read_optimizer(const Setting& section);

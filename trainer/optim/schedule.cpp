@@ -15,25 +15,55 @@ struct ScheduleKind {
 
 constexpr auto kScheduleKinds = std::to_array<ScheduleKind>({
     {"steps", read_steps},
+    {"multistep", read_multistep},
+    {"cosine", read_cosine},
+    {"linear", read_linear},
+    {"lars-warm", read_lars_warm},
+    {"tvlars", read_tvlars_curve},
+    {"none", read_constant},
 });
 
 constexpr std::array<std::string_view, 3> kScales{"none", "linear", "sqrt"};
 
+std::optional<Quantity> amount_under(const Setting& section, std::string_view key) {
+  const Value* value = section.value().find(key);
+  return value == nullptr ? std::nullopt : parse_amount(value->text);
+}
+
 }  // namespace
 
 Schedule::Schedule(const Setting& section)
-    : curve_(section.key("name", "steps")
-                 .row_of(kScheduleKinds,
-                         {"cosine", "lars-warm", "linear", "multistep", "none", "tvlars"})
-                 .read(section)),
+    : curve_(section.key("name", "steps").row_of(kScheduleKinds).read(section)),
       scale_(static_cast<Scale>(section.key("scale").choice(kScales))),
-      reference_batch_(section.key("reference_batch").integer_or_auto(1, kMaxGlobalBatch)) {}
+      reference_batch_(section.key("reference_batch").integer_or_auto(1, kMaxGlobalBatch)),
+      warmup_(amount_under(section, "warmup")),
+      horizon_(amount_under(section, "horizon")) {}
 
-double Schedule::rate(std::int64_t samples, std::int64_t epoch, int batch) const {
-  const double ratio = static_cast<double>(batch) / reference_batch_.value_or(batch);
-  const double unscaled = curve_(samples, epoch);
+double Schedule::rate(const StepMoment& moment) const {
+  const double ratio = static_cast<double>(moment.batch) / reference_batch_.value_or(moment.batch);
+  const double unscaled = curve_(moment);
   if (scale_ == Scale::none) return unscaled;
   return unscaled * (scale_ == Scale::linear ? ratio : std::sqrt(ratio));
+}
+
+bool Schedule::never_peaks(std::int64_t epoch) const {
+  return warmup_ && horizon_ && warmup_->value > 0 && horizon_->value > 0 &&
+         warmup_->samples(epoch) >= horizon_->samples(epoch);
+}
+
+void resolve_horizon(const Setting& section, const Setting& length) {
+  if (section.value().find("horizon") == nullptr || !section.key("horizon").is("auto")) return;
+  if (!parse_amount(length.text())) {
+    section.key("horizon").refuse(
+        "this schedule must know where it ends. Give length as an amount, such as 90ep, or set "
+        "schedule.horizon to one.");
+  }
+  section.key("horizon").resolve_auto(length.text());
+}
+
+Quantity read_horizon(const Setting& section) {
+  const Setting horizon = section.key("horizon");
+  return horizon.is("auto") ? Quantity{.unit = Quantity::Unit::samples} : read_amount(horizon);
 }
 
 }  // namespace tarmill

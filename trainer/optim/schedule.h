@@ -3,21 +3,33 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 
-#include "common/recipe/setting.h"
+#include "common/recipe/quantity.h"
 
 namespace tarmill {
 
-/// The rate once `samples` are committed across all ranks, for a dataset of `epoch` samples.
-using RateCurve = std::function<double(std::int64_t samples, std::int64_t epoch)>;
+/// Where a step stands in its run.
+struct StepMoment {
+  std::int64_t samples = 0;  // Committed before it, across all ranks.
+  std::int64_t epoch = 1;    // Samples in the dataset.
+  int batch = 1;             // Samples in the step.
+
+  [[nodiscard]] double in_samples(const Quantity& amount) const {
+    return static_cast<double>(amount.samples(epoch));
+  }
+};
+
+using RateCurve = std::function<double(const StepMoment&)>;
 
 /// The learning rate. Pure, so a resumed or resized run stays on the same curve.
 class Schedule {
  public:
   explicit Schedule(const Setting& section);
 
-  /// For a step of `batch` samples.
-  [[nodiscard]] double rate(std::int64_t samples, std::int64_t epoch, int batch) const;
+  [[nodiscard]] double rate(const StepMoment& moment) const;
+  /// Whether the warm-up lasts to the horizon or beyond, for a dataset of `epoch` samples.
+  [[nodiscard]] bool never_peaks(std::int64_t epoch) const;
 
  private:
   enum class Scale : std::uint8_t { none, linear, sqrt };
@@ -25,12 +37,29 @@ class Schedule {
   RateCurve curve_;
   Scale scale_;
   std::optional<int> reference_batch_;
+  std::optional<Quantity> warmup_;
+  std::optional<Quantity> horizon_;
 };
+
+/// Gives `horizon: auto` the run's `length`. Throws `UsageError` if that is no amount.
+void resolve_horizon(const Setting& section, const Setting& length);
 
 /// The keys that every schedule has, to follow its own in `Setting::declare`.
 inline constexpr std::string_view kScalingKeys = "reference_batch: auto, scale: none";
 
+/// The amount at which a curve ends; 0 while that is `auto`.
+[[nodiscard]] Quantity read_horizon(const Setting& section);
+
+/// TVLARS's φ, from the keys `lambda` and `delay`: a sigmoid that falls from 10 towards 0.
+[[nodiscard]] RateCurve read_fading(const Setting& section);
+
 // Each reads its own keys, and is listed in the table in schedule.cpp.
 [[nodiscard]] RateCurve read_steps(const Setting& section);
+[[nodiscard]] RateCurve read_multistep(const Setting& section);
+[[nodiscard]] RateCurve read_constant(const Setting& section);
+[[nodiscard]] RateCurve read_cosine(const Setting& section);
+[[nodiscard]] RateCurve read_linear(const Setting& section);
+[[nodiscard]] RateCurve read_lars_warm(const Setting& section);
+[[nodiscard]] RateCurve read_tvlars_curve(const Setting& section);
 
 }  // namespace tarmill

@@ -6,38 +6,31 @@ namespace {
 /// PyTorch's SGD: v = momentum × v + (g + decay × w), then w = w − rate × v.
 class Sgd final : public Optimizer {
  public:
-  Sgd(const NamedTensors& parameters, double momentum, double decay)
-      : momentum_(momentum), decay_(decay), weights_(parameters.tensors) {
-    for (std::size_t i = 0; i < weights_.size(); ++i) {
-      velocities_.add(parameters.names[i] + ".momentum", at::zeros_like(weights_[i]));
-    }
-  }
+  Sgd(const ParameterGroup& parameters, double momentum, bool nesterov)
+      : Optimizer(parameters),
+        momentum_(momentum),
+        nesterov_(nesterov),
+        velocities_(for_each_weight("momentum")) {}
 
-  void step(double rate) override {
-    const std::vector<at::Tensor> gradients = gradients_of(weights_);
-    if (decay_ != 0) at::_foreach_add_(gradients, weights_, decay_);
-    at::_foreach_mul_(velocities_.tensors, momentum_);
-    at::_foreach_add_(velocities_.tensors, gradients);
-    at::_foreach_add_(weights_, velocities_.tensors, -rate);
+  void step(const Update& update) override {
+    at::_fused_sgd_(weights(), gradients(), momentum_ == 0 ? Tensors() : velocities_, group().decay,
+                    momentum_, update.rate, /*dampening=*/0, nesterov_, /*maximize=*/false,
+                    /*is_first_step=*/false);
   }
-
-  [[nodiscard]] NamedTensors state() const override { return velocities_; }
 
  private:
   double momentum_;
-  double decay_;
-  std::vector<at::Tensor> weights_;
-  NamedTensors velocities_;
+  bool nesterov_;
+  Tensors velocities_;
 };
 
 }  // namespace
 
 OptimizerFactory read_sgd(const Setting& section) {
-  section.declare("{name: sgd, momentum: 0.9, weight_decay: 0, clip_norm: 10}",
-                  "{nesterov: false, no_decay_1d: false}");
+  declare_optimizer(section, "momentum: 0.9, nesterov: false");
   return [momentum = section.key("momentum").number(0, 1),
-          decay = section.key("weight_decay").number(0, 1e30)](const NamedTensors& parameters) {
-    return std::make_shared<Sgd>(parameters, momentum, decay);
+          nesterov = section.key("nesterov").boolean()](const ParameterGroup& group) {
+    return std::make_shared<Sgd>(group, momentum, nesterov);
   };
 }
 

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "common/recipe/quantity.h"
@@ -31,15 +33,48 @@ RateCurve read_steps(const Setting& section) {
     section.key("points").expected("points that start at 0, such as [[0, 0.1], [30ep, 0.01]]");
   }
 
-  return [points](std::int64_t samples, std::int64_t epoch) {
+  return [points](const StepMoment& now) {
     // Samples and epochs may be mixed, so their order is known only here.
     const Point* latest = &points.front();
     for (const Point& point : points) {
-      const std::int64_t from = point.from.samples(epoch);
-      if (from <= samples && from >= latest->from.samples(epoch)) latest = &point;
+      const std::int64_t from = point.from.samples(now.epoch);
+      if (from <= now.samples && from >= latest->from.samples(now.epoch)) latest = &point;
     }
     return latest->rate;
   };
+}
+
+// The rate climbs a stair in each epoch of the warm-up, and drops at each milestone.
+RateCurve read_multistep(const Setting& section) {
+  section.declare(fmt::format(
+      "{{name: multistep, lr: 0.1, warmup: 0, milestones: null, factor: 0.1, horizon: auto, {}}}",
+      kScalingKeys));
+  const Setting given = section.key("milestones");
+  std::vector<Quantity> milestones;
+  for (const Setting& item : given.is_null() ? std::vector<Setting>() : given.items()) {
+    milestones.push_back(read_amount(item));
+  }
+  const bool by_horizon = given.is_null();
+  const bool for_a_tenth = section.key("warmup").is("tenth");
+  if (!by_horizon && !for_a_tenth) section.key("horizon").resolve_auto("0");  // It is not used.
+  const Quantity warmup = for_a_tenth ? Quantity{} : read_amount(section.key("warmup"));
+
+  return
+      [=, peak = section.key("lr").number(0, 1e30), factor = section.key("factor").number(0, 1e3),
+       horizon = read_horizon(section)](const StepMoment& now) {
+        const auto epoch = static_cast<double>(now.epoch);
+        const auto samples = static_cast<double>(now.samples);
+        const double end = now.in_samples(horizon);
+        const double stairs =
+            for_a_tenth ? std::floor(end / epoch / 10) : now.in_samples(warmup) / epoch;
+        std::vector<double> drops;
+        if (by_horizon) drops = {end / 2, end * 3 / 4};
+        for (const Quantity& milestone : milestones) drops.push_back(now.in_samples(milestone));
+
+        double rate = peak * std::min(1.0, (std::floor(samples / epoch) + 1) / (stairs + 1));
+        for (const double drop : drops) rate *= samples >= drop ? factor : 1;
+        return rate;
+      };
 }
 
 }  // namespace tarmill

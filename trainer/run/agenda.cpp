@@ -15,12 +15,16 @@ std::int64_t periods_in(std::int64_t samples, const Quantity& period, std::int64
 
 }  // namespace
 
+bool has_passed(const Quantity& period, std::int64_t samples, std::int64_t step,
+                std::int64_t epoch) {
+  return period.is_amount() &&
+         periods_in(samples, period, epoch) > periods_in(samples - step, period, epoch);
+}
+
 void Agenda::advance(std::int64_t step, const Timetable& timetable, std::int64_t epoch) {
   samples += step;
   const auto falls_due = [&](const Quantity& period, double& timer) {
-    if (period.is_amount()) {
-      return periods_in(samples, period, epoch) > periods_in(samples - step, period, epoch);
-    }
+    if (period.is_amount()) return has_passed(period, samples, step, epoch);
     const bool due = period.unit == Quantity::Unit::seconds && seconds - timer >= period.value;
     if (due) timer = seconds;
     return due;

@@ -21,7 +21,12 @@ struct Timetable {
   Quantity eval;
   Quantity checkpoint;
   Quantity keep;  // A checkpoint that is never pruned.
+  Quantity layers;
 };
+
+/// Whether a multiple of `period`, if that is an amount, lies in (`samples` − `step`, `samples`].
+[[nodiscard]] bool has_passed(const Quantity& period, std::int64_t samples, std::int64_t step,
+                              std::int64_t epoch);
 
 /// The run's clocks and what they have made due. Part of the state: every rank has the same one,
 /// because the only wall-clock time in it is the leader's, which arrives with each reduction.

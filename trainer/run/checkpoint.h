@@ -15,6 +15,9 @@ struct Checkpoint {
 /// Leaves `file` ready to publish.
 void write_checkpoint(const Checkpoint& checkpoint, const AtomicFile& file);
 
+/// By its header alone. Otherwise it may be a file of weights.
+[[nodiscard]] bool is_checkpoint(const Path& path);
+
 /// Throws `DataError` if the file is damaged, and `UsageError` if it is sound but not ours to read.
 [[nodiscard]] Checkpoint read_checkpoint(const Path& path);
 

@@ -57,14 +57,19 @@ Checkpoint load_checkpoint(const Path& file_or_run) {
   }
 }
 
-std::vector<std::int64_t> surplus_checkpoints(std::vector<std::int64_t> present, int keep,
-                                              const Progress& progress) {
+std::optional<std::int64_t> best_checkpoint(const std::vector<std::int64_t>& present,
+                                            const Progress& progress) {
   const auto best = std::find_first_of(progress.best_at.rbegin(), progress.best_at.rend(),
                                        present.begin(), present.end());
+  return best == progress.best_at.rend() ? std::nullopt : std::optional(*best);
+}
+
+std::vector<std::int64_t> surplus_checkpoints(std::vector<std::int64_t> present, int keep,
+                                              const Progress& progress) {
+  const auto best = best_checkpoint(present, progress);
   present.resize(present.size() - std::min(present.size(), static_cast<std::size_t>(keep)));
   std::erase_if(present, [&](std::int64_t samples) {
-    return (best != progress.best_at.rend() && samples == *best) ||
-           std::ranges::binary_search(progress.agenda.kept, samples);
+    return samples == best || std::ranges::binary_search(progress.agenda.kept, samples);
   });
   return present;
 }

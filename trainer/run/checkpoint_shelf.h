@@ -36,6 +36,10 @@ class CheckpointShelf {
 /// A checkpoint file, or the newest whole one of a run folder.
 [[nodiscard]] Checkpoint load_checkpoint(const Path& file_or_run);
 
+/// Of `present`, the one that evaluated best, if any was evaluated.
+[[nodiscard]] std::optional<std::int64_t> best_checkpoint(const std::vector<std::int64_t>& present,
+                                                          const Progress& progress);
+
 /// Those of `present`, oldest first, that are not among the `keep` newest, the best, or kept for
 /// good.
 [[nodiscard]] std::vector<std::int64_t> surplus_checkpoints(std::vector<std::int64_t> present,

@@ -1,10 +1,24 @@
 #include "trainer/run/leadership.h"
 
+#include <cmath>
+
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "trainer/run/opening.h"
 
 namespace tarmill {
+namespace {
+
+void warn_of_oddities(const TrainSettings& settings, std::int64_t epoch) {
+  if (settings.schedule.never_peaks(epoch)) {
+    log::warning("schedule.warmup reaches to the horizon, so the rate only ever climbs");
+  }
+  if (const std::string& oddity = settings.engine.objective.warning; !oddity.empty()) {
+    log::warning("{}", oddity);
+  }
+}
+
+}  // namespace
 
 bool Leadership::assume(const Generation& generation, Stamp furthest, const std::stop_token& stop) {
   const TrainSettings& settings = replica_.settings();
@@ -36,6 +50,7 @@ void Leadership::announce(const Generation& generation, const Json& ranks) {
     const bool resumed = start == Start::resumed;
     log::info("{} {} at {} samples", resumed ? "resuming" : "starting",
               replica_.settings().run.string(), format_count(replica_.samples()));
+    warn_of_oddities(replica_.settings(), replica_.train_set().samples);
     writer_->write_recipe(replica_.progress().contract.recipe);
     record("start", {{"resumed", resumed}, {"version", TARMILL_VERSION}});
   }
@@ -75,8 +90,22 @@ void Leadership::record(std::string_view kind, const Json& fields) {
 }
 
 void Leadership::save() {
-  if (writer_) writer_->save(replica_.checkpoint(), replica_.settings().checkpoints_kept);
+  if (writer_)
+    writer_->save(replica_.progress(), replica_.engine(), replica_.settings().checkpoints_kept);
   done_.checkpoint = replica_.samples();
+}
+
+void Leadership::export_weights(double top1) {
+  if (!writer_ || save_prefix_.empty()) return;
+  writer_->export_weights(replica_.engine(),
+                          fmt::format("{}-{:06}-{:06}.pth", save_prefix_, replica_.samples() / 1000,
+                                      std::min(std::llround((1 - top1) * 1e6), 999'999LL)));
+}
+
+void Leadership::log_layers(const StepMoment& moment) {
+  if (!writer_) return;
+  auto ratios = replica_.engine().layer_ratios();
+  if (!ratios.empty()) writer_->log_layers(moment, std::move(ratios));
 }
 
 void Leadership::drain() {

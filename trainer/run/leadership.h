@@ -14,8 +14,9 @@ class Leadership {
  public:
   enum class Start : std::uint8_t { none, fresh, resumed };
 
-  Leadership(Replica& replica, std::optional<Path> from)
-      : replica_(replica), from_(std::move(from)) {}
+  /// Unless `save_prefix` is empty, the weights are also written there after each evaluation.
+  Leadership(Replica& replica, std::optional<Path> from, std::string save_prefix)
+      : replica_(replica), from_(std::move(from)), save_prefix_(std::move(save_prefix)) {}
 
   /// Takes the folder for a new generation. If it holds a later state than any rank's, which are at
   /// most `furthest`, the replica adopts that. Returns whether it did.
@@ -33,6 +34,8 @@ class Leadership {
 
   void record(std::string_view kind, const Json& fields);
   void save();
+  void export_weights(double top1);
+  void log_layers(const StepMoment& moment);
   /// Both throw the writer's failure.
   [[nodiscard]] bool is_settled() { return writer_ && writer_->is_settled(); }
   void drain();
@@ -50,6 +53,7 @@ class Leadership {
  private:
   Replica& replica_;
   const std::optional<Path> from_;
+  const std::string save_prefix_;
   std::unique_ptr<RunWriter> writer_;
   DutyMarks done_;
   Start unannounced_ = Start::none;

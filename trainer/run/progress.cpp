@@ -8,14 +8,16 @@ namespace tarmill {
 
 // These names are part of the checkpoint format.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Contract, recipe, class_names, train_fingerprint,
-                                                val_fingerprint, train_layout, threads, device)
+                                                val_fingerprint, train_layout, teachers_fingerprint,
+                                                sets_fingerprint, threads, device)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DutyMarks, report, eval, checkpoint, finish)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Agenda, samples, seconds, open, report_timer,
                                                 eval_timer, checkpoint_timer, keep_timer, kept)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Scores, loss_sum, top1_hits, top5_hits, count,
-                                                finite)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Meter, scores, samples, seconds, waited, rate)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Scores, loss_sum, label_loss_sum, teacher_loss_sum,
+                                                top1_hits, top5_hits, count, finite)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Meter, scores, samples, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Progress, contract, origin, agenda, meter,
+                                                since_evaluation, rate, teachers_validated,
                                                 best_top1, best_at, bad_train, bad_val)
 
 bool Progress::note_evaluation(double top1) {
@@ -33,6 +35,7 @@ void Progress::continue_under(Contract next) {
     bad_val.clear();
     best_top1 = -1;
   }
+  if (next.teachers_fingerprint != contract.teachers_fingerprint) teachers_validated = false;
   contract = std::move(next);
 }
 

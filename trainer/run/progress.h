@@ -17,8 +17,6 @@ struct Meter {
   Scores scores;
   std::int64_t samples = 0;
   double seconds = 0;  // By each rank's own clock, so nothing but a report may depend on it.
-  double waited = 0;   // The mean over the ranks.
-  double rate = 0;     // Of the latest step.
 };
 
 /// The state, less its tensors. With a `Snapshot` it is all that a checkpoint or a newcomer needs.
@@ -27,6 +25,9 @@ struct Progress {
   std::string origin;  // The checkpoint that `--from` named.
   Agenda agenda;
   Meter meter;
+  Scores since_evaluation;  // Of the steps.
+  double rate = 0;          // Of the latest step.
+  bool teachers_validated = false;
 
   double best_top1 = -1;
   /// Where the last few best evaluations were, in case the newest was never checkpointed.

@@ -1,16 +1,12 @@
 #include "trainer/run/rounds.h"
 
-#include <cmath>
-
 #include "common/base/json.h"
 
 namespace tarmill {
 
 std::optional<Batch> Round::fetch(BatchSource& source, Group& group) {
-  const Stopwatch waiting;
   try {
     Batch batch = group.excused([&] { return source.next(group.interrupted()); });
-    tally.waited_us += std::llround(waiting.seconds() * 1e6);
     tally.bad_samples += std::ssize(batch.bad);
     bad.insert(bad.end(), batch.bad.begin(), batch.bad.end());
     return batch;
@@ -34,8 +30,8 @@ std::vector<BadSample> Round::all_bad(Group& group) const {
   return all;
 }
 
-std::optional<Scores> evaluate(Engine& engine, Group& group, BatchSource& source, const Job& job,
-                               std::int64_t count, int micro,
+std::optional<Scores> evaluate(Classifier& classifier, Group& group, BatchSource& source,
+                               const Job& job, std::int64_t count, int micro,
                                const std::function<bool(Round&)>& reduce) {
   const Seat& seat = group.seat();
   const Plan plan{.first = std::int64_t{seat.rank} * micro,
@@ -48,7 +44,7 @@ std::optional<Scores> evaluate(Engine& engine, Group& group, BatchSource& source
   for (std::int64_t index = 0; index * plan.stride < count; ++index) {
     Round round;
     if (const auto batch = plan.at(index).count > 0 ? round.fetch(source, group) : std::nullopt) {
-      engine.score(*batch, seat.size(), round.tally);
+      classifier.score(*batch, seat.size(), round.tally);
     }
     if (!reduce(round) || round.tally.unfinished > 0) return std::nullopt;
     scores.add(round.tally);

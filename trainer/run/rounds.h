@@ -16,8 +16,8 @@ struct Round {
   Tally tally;
   std::vector<BadSample> bad;
 
-  /// The next batch of `source`, with the wait and its bad samples counted. Empty, and the round
-  /// unfinished, if the group breaks or the process is told to stop before it arrives.
+  /// The next batch of `source`, with its bad samples counted. Empty, and the round unfinished, if
+  /// the group breaks or the process is told to stop before it arrives.
   [[nodiscard]] std::optional<Batch> fetch(BatchSource& source, Group& group);
 
   /// After the reduction: the bad samples of all ranks. A collective, if there are any.
@@ -27,8 +27,9 @@ struct Round {
 /// Scores the first `count` samples of `job`, each exactly once, dealt to the ranks in
 /// micro-batches. After each, `reduce` sums the round over the ranks, and returns whether to go on.
 /// Empty if not.
-[[nodiscard]] std::optional<Scores> evaluate(Engine& engine, Group& group, BatchSource& source,
-                                             const Job& job, std::int64_t count, int micro,
+[[nodiscard]] std::optional<Scores> evaluate(Classifier& classifier, Group& group,
+                                             BatchSource& source, const Job& job,
+                                             std::int64_t count, int micro,
                                              const std::function<bool(Round&)>& reduce);
 
 }  // namespace tarmill

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/base/clock.h"
+#include "trainer/run/stored_model.h"
+#include "trainer/weights/weight_file.h"
+
 namespace tarmill {
 
 RunWriter::RunWriter(const Path& run, Claim claim, double timeout_seconds,
@@ -12,6 +16,7 @@ RunWriter::RunWriter(const Path& run, Claim claim, double timeout_seconds,
       shelf_(run),
       events_(run),
       views_(run),
+      layers_(run),
       thread_([this](const std::stop_token& ending) { work(ending); }) {
   make_folders(shelf_.folder());
   remove_partial_files(shelf_.folder());
@@ -43,14 +48,36 @@ void RunWriter::record(Json event) {
          .work = [this, event = std::move(event)] { append(event); }});
 }
 
-void RunWriter::save(Checkpoint checkpoint, int keep) {
-  {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock,
-                  [&] { return std::ranges::count(jobs_, JobKind::checkpoint, &Job::kind) == 0; });
-  }
+void RunWriter::log_layers(StepMoment moment, std::vector<LayerRatio> ratios) {
+  queue({.kind = JobKind::report, .work = [this, moment, ratios = std::move(ratios)] {
+           lease_.check();
+           layers_.append(moment, ratios);
+         }});
+}
+
+void RunWriter::save(Progress progress, Engine& engine, int keep) {
+  await_checkpoints();
+  const Stopwatch copying;
+  auto state = engine.capture();
   queue({.kind = JobKind::checkpoint,
-         .work = [this, checkpoint = std::move(checkpoint), keep] { save_now(checkpoint, keep); }});
+         .work = [this, progress = std::move(progress), state = std::move(state), keep,
+                  held = copying.seconds()] {
+           save_now({.progress = progress, .snapshot = state()}, keep, held);
+         }});
+}
+
+void RunWriter::export_weights(Engine& engine, Path path) {
+  await_checkpoints();
+  queue({.kind = JobKind::checkpoint, .work = [state = engine.capture(), path = std::move(path)] {
+           make_folders(std::filesystem::absolute(path).parent_path());
+           write_weights(part_of(state(), kModelPrefix), path);
+         }});
+}
+
+void RunWriter::await_checkpoints() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock,
+                [&] { return std::ranges::count(jobs_, JobKind::checkpoint, &Job::kind) == 0; });
 }
 
 bool RunWriter::is_settled() {
@@ -97,7 +124,7 @@ void RunWriter::append(const Json& event) {
   views_.take(event);
 }
 
-void RunWriter::save_now(const Checkpoint& checkpoint, int keep) {
+void RunWriter::save_now(const Checkpoint& checkpoint, int keep, double held_seconds) {
   const std::int64_t samples = checkpoint.progress.agenda.samples;
   // An update can overflow one step before any loss shows it.
   if (!checkpoint.snapshot.is_finite()) throw_diverged(samples);
@@ -106,7 +133,9 @@ void RunWriter::save_now(const Checkpoint& checkpoint, int keep) {
   file.sync();  // Before the check, which must be the last thing before the rename.
   lease_.check();
   file.publish();
-  append(make_event("checkpoint", samples, {{"path", CheckpointShelf::relative_path(samples)}}));
+  append(make_event(
+      "checkpoint", samples,
+      {{"path", CheckpointShelf::relative_path(samples)}, {"held_seconds", held_seconds}}));
 
   for (const std::int64_t old : surplus_checkpoints(shelf_.list(), keep, checkpoint.progress)) {
     lease_.check();

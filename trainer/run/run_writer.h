@@ -10,6 +10,7 @@
 #include "trainer/report/views.h"
 #include "trainer/run/checkpoint_shelf.h"
 #include "trainer/run/events.h"
+#include "trainer/run/layer_log.h"
 #include "trainer/run/lease.h"
 
 namespace tarmill {
@@ -40,8 +41,12 @@ class RunWriter {
 
   void write_recipe(std::string yaml);
   void record(Json event);
-  /// Then prunes. First waits for an earlier one, so that at most two are ever in memory.
-  void save(Checkpoint checkpoint, int keep);
+  void log_layers(StepMoment moment, std::vector<LayerRatio> ratios);
+
+  /// Both first wait for an earlier one, so that there is at most one copy of the state in the
+  /// queue. `save` then prunes.
+  void save(Progress progress, Engine& engine, int keep);
+  void export_weights(Engine& engine, Path path);
 
   /// Whether all but reports is on disk. On a slow one, reports alone might never let up.
   [[nodiscard]] bool is_settled();
@@ -57,15 +62,17 @@ class RunWriter {
   };
 
   void queue(Job job);
+  void await_checkpoints();
   void work(const std::stop_token& stop);
   void append(const Json& event);
-  void save_now(const Checkpoint& checkpoint, int keep);
+  void save_now(const Checkpoint& checkpoint, int keep, double held_seconds);
 
   const Path run_;
   Lease lease_;
   const CheckpointShelf shelf_;
   EventLog events_;
   RunViews views_;
+  LayerLog layers_;
 
   std::mutex mutex_;
   std::condition_variable_any changed_;

@@ -10,6 +10,9 @@ namespace tarmill {
 /// Tallies added up: over the steps since the last report, or over an evaluation.
 struct Scores {
   double loss_sum = 0;
+  double label_loss_sum = 0;
+  double teacher_loss_sum = 0;
+  double confidence_sum = 0;
   std::int64_t top1_hits = 0;
   std::int64_t top5_hits = 0;
   std::int64_t count = 0;  // Samples whose pictures were good.
@@ -17,6 +20,9 @@ struct Scores {
 
   void add(const Tally& tally) {
     loss_sum += static_cast<double>(tally.loss) / kFixedPointOne;
+    label_loss_sum += static_cast<double>(tally.label_loss) / kFixedPointOne;
+    teacher_loss_sum += static_cast<double>(tally.teacher_loss) / kFixedPointOne;
+    confidence_sum += static_cast<double>(tally.confidence) / kFixedPointOne;
     top1_hits += tally.top1;
     top5_hits += tally.top5;
     count += tally.weight;
@@ -28,8 +34,6 @@ struct Scores {
   }
   [[nodiscard]] double top1() const { return mean(static_cast<double>(top1_hits)); }
   [[nodiscard]] double top5() const { return mean(static_cast<double>(top5_hits)); }
-
- private:
   [[nodiscard]] double mean(double sum) const {
     return count == 0 ? 0 : sum / static_cast<double>(count);
   }

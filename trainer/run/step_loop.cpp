@@ -6,6 +6,8 @@
 #include "common/base/log.h"
 #include "common/base/stop_signals.h"
 #include "common/base/text.h"
+#include "trainer/run/event_fields.h"
+#include "trainer/run/memory_advice.h"
 
 namespace tarmill {
 namespace {
@@ -54,39 +56,61 @@ StepLoop::Exit StepLoop::run() {
        .micro = micro,
        .per_step = agenda_.open.finish >= 0 ? 0 : shape_.own,
        .stride = shape_.samples});
-  while (true) {
-    perform_duties();
-    if (leaving_ || halting_ || leadership_.is_finished()) return close();
-    if (reform_) return Exit::reform;
-    step();
+  try {
+    while (true) {
+      perform_duties();
+      if (leaving_ || halting_ || leadership_.is_finished()) return close();
+      if (reform_) return Exit::reform;
+      step();
+    }
+  } catch (const std::exception& error) {
+    if (!is_out_of_memory(error)) throw;
+    throw Error(ExitStatus::failed,
+                advice_on_memory(micro, shape_.samples, settings_.engine.global_batch_norm));
   }
 }
 
 void StepLoop::step() {
   Engine& engine = replica_.engine();
-  Round round;
+  auto [round, upload] = std::exchange(ahead_, {});
   const Stopwatch stepping;
   engine.begin(shape_, group_);
   for (int i = 0; i < shape_.own; ++i) {
-    const auto batch = round.fetch(*sources_.train, group_);
-    if (!batch) break;
-    engine.accumulate(*batch);
+    if (!upload) upload = fetch(round);
+    if (!upload) break;
+    engine.accumulate(*std::exchange(upload, nullptr));
   }
   raise_flags(round.tally);
-  engine.reduce(round.tally);
+  engine.start_reduction(round.tally);
+  // While a GPU is still at work on this step, the next one's first batch can travel to it.
+  if (sources_.train->has_next()) ahead_.upload = fetch(ahead_.round);
+  pace_.for_sums += engine.await_reduction(round.tally);
   heed(round, Split::train);
 
-  const Tally& tally = round.tally;
-  if (tally.unfinished > 0) return;
+  if (round.tally.unfinished == 0) commit(round.tally);
+  pace_.stepping += stepping.seconds();
+  progress_.meter.seconds += stepping.seconds();
+}
+
+std::shared_ptr<const Upload> StepLoop::fetch(Round& round) {
+  const Stopwatch waiting;
+  const auto batch = round.fetch(*sources_.train, group_);
+  pace_.for_data += waiting.seconds();
+  return batch ? replica_.engine().upload(*batch) : nullptr;
+}
+
+void StepLoop::commit(const Tally& tally) {
   if (tally.non_finite > 0) throw_diverged(agenda_.samples);
-  Meter& meter = progress_.meter;
-  meter.rate = settings_.schedule.rate(agenda_.samples, epoch_, shape_.samples);
-  engine.commit(meter.rate);
+  const StepMoment moment{.samples = agenda_.samples, .epoch = epoch_, .batch = shape_.samples};
+  progress_.rate = settings_.schedule.rate(moment);
+  replica_.engine().commit({.rate = progress_.rate, .moment = moment});
   agenda_.advance(shape_.samples, settings_.timetable, epoch_);
-  meter.scores.add(tally);
-  meter.samples += shape_.samples;
-  meter.seconds += stepping.seconds();
-  meter.waited += seconds_in(tally.waited_us) / group_.seat().size();
+  progress_.meter.scores.add(tally);
+  progress_.meter.samples += shape_.samples;
+  progress_.since_evaluation.add(tally);
+  if (has_passed(settings_.timetable.layers, agenda_.samples, shape_.samples, epoch_)) {
+    leadership_.log_layers(moment);
+  }
   group_.set_samples(agenda_.samples);
   on_commit_(agenda_.samples);
 }
@@ -140,6 +164,10 @@ void StepLoop::perform_duties() {
   DutyMarks& open = agenda_.open;
   DutyMarks& done = leadership_.done();
   if (open.report >= 0) report();
+  if (settings_.engine.objective.validates_teachers && !progress_.teachers_validated && !leaving_ &&
+      !halting_) {
+    validate_teachers();
+  }
   // A pre-empted machine has seconds. The evaluation stays open, for whoever goes on.
   if (open.eval > done.eval && !leaving_ && !halting_) evaluate();
   if (leaving_ || halting_) open.checkpoint = agenda_.samples;
@@ -154,44 +182,50 @@ void StepLoop::perform_duties() {
 }
 
 void StepLoop::report() {
-  const std::int64_t due_at = std::exchange(agenda_.open.report, -1);
-  const Meter meter = std::exchange(progress_.meter, {});
-  if (meter.samples == 0 || due_at <= leadership_.done().report) return;
-  leadership_.done().report = agenda_.samples;
-
-  const double seconds = std::max(meter.seconds, 1e-6);
-  const double speed = static_cast<double>(meter.samples) / seconds;
-  const Quantity& length = settings_.timetable.length;
-  Json left;
-  if (length.is_amount()) {
-    left = std::max(0.0, static_cast<double>(length.samples(epoch_) - agenda_.samples) / speed);
-  } else if (length.unit == Quantity::Unit::seconds) {
-    left = std::max(0.0, length.value - agenda_.seconds);
+  if (progress_.meter.samples > 0 && agenda_.open.report > leadership_.done().report) {
+    pace_.has_work = shape_.own > 0;
+    const Json paces = compare_paces(group_, pace_);
+    Json fields = report_fields(progress_.meter, replica_);
+    fields.update(paces);
+    leadership_.record("report", fields);
+    leadership_.done().report = agenda_.samples;
   }
-  leadership_.record("report", {{"loss", meter.scores.loss()},
-                                {"top1", meter.scores.top1()},
-                                {"lr", meter.rate},
-                                {"samples_per_second", speed},
-                                {"data_wait", std::min(1.0, meter.waited / seconds)},
-                                {"seconds_left", left}});
+  agenda_.open.report = -1;
+  progress_.meter = {};
+  pace_ = {};
+}
+
+std::optional<Scores> StepLoop::score(Subject subject, const DatasetInfo& val) {
+  const auto reduce = [&](Round& round) {
+    raise_flags(round.tally);
+    group_.sum(round.tally.values());
+    heed(round, Split::val);
+    return !leaving_ && !halting_;
+  };
+  return tarmill::evaluate(replica_.engine().classifier(subject), group_, *sources_.val,
+                           settings_.stream.job(Split::val, val), settings_.eval_count(val),
+                           settings_.stream.micro, reduce);
+}
+
+void StepLoop::validate_teachers() {
+  if (const auto& val = replica_.proposal().datasets.val) {
+    const auto scores = score(Subject::teachers, *val);
+    if (!scores) return;
+    leadership_.record("teacher", fields_of(*scores));
+  }
+  progress_.teachers_validated = true;
 }
 
 void StepLoop::evaluate() {
   if (const auto& val = replica_.proposal().datasets.val) {
-    const auto reduce = [&](Round& round) {
-      raise_flags(round.tally);
-      group_.sum(round.tally.values());
-      heed(round, Split::val);
-      return !leaving_ && !halting_;
-    };
-    const auto scores = tarmill::evaluate(
-        replica_.engine(), group_, *sources_.val, settings_.stream.job(Split::val, *val),
-        settings_.eval_count(*val), settings_.stream.micro, reduce);
+    const auto scores = score(Subject::model, *val);
     if (!scores) return;
-    leadership_.record("eval", {{"count", scores->count},
-                                {"top1", scores->top1()},
-                                {"top5", scores->top5()},
-                                {"loss", scores->loss()}});
+    const bool averages = settings_.engine.average_decay.has_value();
+    const auto of_average = averages ? score(Subject::average, *val) : std::nullopt;
+    if (averages && !of_average) return;
+    leadership_.record("eval", eval_fields(*scores, of_average, replica_));
+    group_.excused([&] { leadership_.export_weights(scores->top1()); });
+    progress_.since_evaluation = {};
     const bool saves = settings_.timetable.checkpoint.unit != Quantity::Unit::endless;
     if (scores->finite && progress_.note_evaluation(scores->top1()) && saves) {
       agenda_.open.checkpoint = agenda_.samples;

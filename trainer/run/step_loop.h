@@ -5,6 +5,7 @@
 
 #include "common/base/clock.h"
 #include "trainer/run/leadership.h"
+#include "trainer/run/pace.h"
 #include "trainer/run/rounds.h"
 
 namespace tarmill {
@@ -38,12 +39,22 @@ class StepLoop {
   [[nodiscard]] Exit run();
 
  private:
+  /// The next step's first micro-batch, if it came early.
+  struct Ahead {
+    Round round;
+    std::shared_ptr<const Upload> upload;
+  };
+
   void step();
+  [[nodiscard]] std::shared_ptr<const Upload> fetch(Round& round);
+  void commit(const Tally& tally);
   void raise_flags(Tally& tally);
   void heed(const Round& round, Split split);
 
   void perform_duties();
   void report();
+  [[nodiscard]] std::optional<Scores> score(Subject subject, const DatasetInfo& val);
+  void validate_teachers();
   void evaluate();
   [[nodiscard]] Exit close();
 
@@ -58,6 +69,8 @@ class StepLoop {
   const std::int64_t epoch_;
   const StepShape shape_;
 
+  Ahead ahead_;
+  Pace pace_;
   Stopwatch since_reduction_;
   bool leaving_ = false;  // Some rank is, not always this one.
   bool halting_ = false;

@@ -10,11 +10,12 @@
 namespace tarmill {
 namespace {
 
-// These change when things happen or where they lie, and never what is learnt.
+// These change when things happen or where they lie, and never what is learnt. What lies at a path
+// is held to its fingerprint.
 constexpr auto kFreeKeys = std::to_array<std::string_view>(
     {"length", "every", "eval", "checkpoints", "elastic", "run", "data.train", "data.val",
      "data.index", "data.cache", "data.cache_size", "data.cache_mounts", "data.timeout",
-     "data.patience"});
+     "data.patience", "objective.teachers", "objective.sets", "reinforce"});
 
 bool covers(std::string_view section, std::string_view key) {
   return key.starts_with(section) && (key.size() == section.size() || key[section.size()] == '.');
@@ -25,9 +26,11 @@ std::string shown(const Value& recipe, const std::string& key) {
   return value == nullptr ? "unset" : to_inline_yaml(*value);
 }
 
-std::string dataset_name(std::uint64_t fingerprint) {
-  return fingerprint == 0 ? "unset" : "the dataset " + format_hash(fingerprint);
+std::string known_as(std::string_view noun, std::uint64_t fingerprint) {
+  return fingerprint == 0 ? "unset" : fmt::format("the {} {}", noun, format_hash(fingerprint));
 }
+
+std::string dataset_name(std::uint64_t fingerprint) { return known_as("dataset", fingerprint); }
 
 std::uint64_t fingerprint_of(const std::optional<DatasetInfo>& dataset) {
   return dataset ? dataset->fingerprint : 0;
@@ -39,15 +42,19 @@ bool is_reproducible(const Value& recipe) { return shown(recipe, "reproducible")
 
 Contract draw_up(const Proposal& proposal) {
   Value recipe = proposal.recipe;
-  resolve_recipe(recipe, proposal.datasets, proposal.declared_ranks);
+  resolve_recipe(recipe, proposal.datasets, proposal.declared_ranks, proposal.device);
   hide_secrets(recipe);
+  const DatasetInfo train = proposal.datasets.train.value_or(DatasetInfo{});
   const bool by_shards = shown(recipe, "data.shuffle.shards") != "all";
   return {
       .recipe = to_yaml(recipe),
-      .class_names = proposal.datasets.train.value_or(DatasetInfo{}).class_names,
+      .class_names = train.class_names,
       .train_fingerprint = fingerprint_of(proposal.datasets.train),
       .val_fingerprint = fingerprint_of(proposal.datasets.val),
-      .train_layout = by_shards ? proposal.datasets.train.value_or(DatasetInfo{}).layout : 0,
+      .train_layout = by_shards ? train.layout : 0,
+      .teachers_fingerprint = proposal.teachers_fingerprint,
+      .sets_fingerprint =
+          shown(recipe, "objective.name") == "dr" ? train.reinforcement_fingerprint : 0,
       // A default that followed the machine would make the result follow it too.
       .threads = proposal.threads.value_or(is_reproducible(recipe) ? 1 : proposal.default_threads),
       .device = std::string(proposal.device.kind_name())};
@@ -80,6 +87,10 @@ Amendment amend(const Contract& earlier, const Proposal& proposal) {
     note("data.train", "cut into shards as " + format_hash(earlier.train_layout),
          "cut into shards as " + format_hash(now.train_layout));
   }
+  note("objective.teachers", known_as("teachers", earlier.teachers_fingerprint),
+       known_as("teachers", now.teachers_fingerprint));
+  note("objective.sets", known_as("sets", earlier.sets_fingerprint),
+       known_as("sets", now.sets_fingerprint));
   if (exact) {
     note("threads", std::to_string(earlier.threads), std::to_string(now.threads));
     note("device", earlier.device, now.device);

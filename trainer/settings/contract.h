@@ -16,6 +16,8 @@ struct Contract {
   std::uint64_t train_fingerprint = 0;
   std::uint64_t val_fingerprint = 0;  // 0 if there is no validation set.
   std::uint64_t train_layout = 0;     // 0 unless the order depends on it.
+  std::uint64_t teachers_fingerprint = 0;
+  std::uint64_t sets_fingerprint = 0;  // Of the reinforcement sets.
   // These decide the last bits of a gradient, so a reproducible run keeps them.
   int threads = 1;
   std::string device;
@@ -25,6 +27,7 @@ struct Contract {
 struct Proposal {
   Value recipe;  // With its defaults, and with every `auto` still open.
   Datasets datasets;
+  std::uint64_t teachers_fingerprint = 0;
   int declared_ranks = 1;
   std::optional<int> threads;  // If the user gave them.
   int default_threads = 1;

@@ -3,44 +3,10 @@
 #include <algorithm>
 
 #include "common/recipe/recipe.h"
-#include "common/shards/index.h"
 #include "common/stream/data_settings.h"
 
 namespace tarmill {
 namespace {
-
-Normalization read_normalization(const Setting& setting) {
-  if (setting.is("imagenet"))
-    return {.mean = {0.485, 0.456, 0.406}, .deviation = {0.229, 0.224, 0.225}};
-  if (setting.value().kind != Value::Kind::map)
-    setting.expected("imagenet or {mean: […], std: […]}");
-  setting.declare("{mean: null, std: null}");
-  Normalization result;
-  for (std::size_t channel = 0; channel < 3; ++channel) {
-    result.mean[channel] = setting.key("mean").items(3)[channel].number(0, 1);
-    result.deviation[channel] = setting.key("std").items(3)[channel].number(1e-6, 1e6);
-  }
-  return result;
-}
-
-EngineSettings read_engine(const Setting& recipe, const StreamSettings& stream) {
-  const Setting model = recipe.key("model");
-  model.declare("{name: resnet18, classes: auto}",
-                "{weights: null, init: default, freeze: none, ema: null, batch_norm: micro}");
-  (void)recipe.key("precision")
-      .choice(std::array<std::string_view, 2>{"auto", "fp32"}, {"bf16", "tf32"});
-  const Setting reproducible = recipe.key("reproducible");
-  if (reproducible.boolean() && stream.follows_ranks) {
-    reproducible.refuse("does not go with batch.global: follow, where steps depend on the ranks.");
-  }
-  return {.model = read_model(model.key("name")),
-          .classes = model.key("classes").integer_or_auto(1, kMaxLabel + 1).value_or(0),
-          .objective = read_objective(recipe.key("objective")),
-          .optimizer = read_optimizer(recipe.key("optimizer")),
-          .normalization = read_normalization(recipe.key("augment").key("normalize")),
-          .seed = stream.seed,
-          .reproducible = reproducible.boolean()};
-}
 
 Quantity read_period(const Setting& setting) {
   const Quantity period = read_quantity(setting, "never");
@@ -51,13 +17,16 @@ Quantity read_period(const Setting& setting) {
 
 Timetable read_timetable(const Setting& recipe) {
   const Setting every = recipe.key("every");
-  every.declare("{report: 10s, eval: 10min, checkpoint: 10min}");
+  every.declare("{report: 10s, eval: 10min, checkpoint: 10min, layers: never}");
+  const Quantity layers = read_period(every.key("layers"));
+  if (layers.unit == Quantity::Unit::seconds) every.key("layers").expected("an amount, or never");
   recipe.key("checkpoints").declare("{keep: 3, keep_every: never}");
   return {.length = read_quantity(recipe.key("length"), "forever"),
           .report = read_period(every.key("report")),
           .eval = read_period(every.key("eval")),
           .checkpoint = read_period(every.key("checkpoint")),
-          .keep = read_period(recipe.key("checkpoints").key("keep_every"))};
+          .keep = read_period(recipe.key("checkpoints").key("keep_every")),
+          .layers = layers};
 }
 
 std::optional<Quantity> read_eval_samples(const Setting& section) {
@@ -81,7 +50,8 @@ Patience read_patience(const Setting& section) {
 
 Path read_run_folder(const Setting& recipe) {
   const Setting run = recipe.key("run");
-  if (run.is_null()) run.set(Value::scalar("runs/" + recipe.key("model").key("name").text()));
+  const Path model = recipe.key("model").key("name").text();
+  if (run.is_null()) run.set(Value::scalar("runs" / model.stem()));
   return expand_home(run.text());
 }
 
@@ -91,10 +61,15 @@ TrainSettings read_settings(Value& recipe) {
   const Setting root = open_recipe(recipe);
   const StreamSettings stream = read_stream(root);
   EngineSettings engine = read_engine(root, stream);
+  auto teachers = engine.objective.has_teachers
+                      ? read_teachers(root.key("objective").key("teachers"))
+                      : std::vector<TeacherSettings>();
   return {.run = read_run_folder(root),
           .stream = stream,
           .max_bad = data_section(root).key("max_bad").number(0, 1),
           .engine = std::move(engine),
+          .first_weights = read_weights_source(root.key("model")),
+          .teachers = std::move(teachers),
           .schedule = Schedule(root.key("schedule")),
           .timetable = read_timetable(root),
           .eval_samples = read_eval_samples(root.key("eval")),
@@ -102,18 +77,28 @@ TrainSettings read_settings(Value& recipe) {
           .patience = read_patience(root.key("elastic"))};
 }
 
-void resolve_recipe(Value& recipe, const Datasets& datasets, int declared_ranks) {
+void resolve_recipe(Value& recipe, const Datasets& datasets, int declared_ranks, Device device) {
   if (!datasets.train) throw UsageError("the loader has no data.train. Start it with one.");
   const DatasetInfo& train = *datasets.train;
   const Setting root(recipe);
   const StreamSettings stream = resolve_stream(root, train, declared_ranks);
-  root.key("precision").resolve_auto("fp32");
+  root.key("precision")
+      .resolve_auto(std::string(name_of(precision_on(device, Precision::automatic))));
+  resolve_horizon(root.key("schedule"), root.key("length"));
   root.key("schedule")
       .key("reference_batch")
       .resolve_auto(std::to_string(stream.step_size(declared_ranks)));
   root.key("model").key("classes").resolve_auto(std::to_string(train.classes()));
 
-  const int classes = read_settings(recipe).engine.classes;
+  const EngineSettings engine = read_settings(recipe).engine;
+  const int classes = engine.model.classes;
+  if (engine.objective.has_stored_targets && train.reinforcement_fingerprint != 0 &&
+      train.reinforcement_classes != classes) {
+    throw UsageError(
+        "objective.sets: their teacher had {} classes, and the model has {}. Set model.classes to "
+        "that, or make a set for these classes.",
+        train.reinforcement_classes, classes);
+  }
   check_labels(train, classes, {});
   if (datasets.val) check_labels(*datasets.val, classes, train.class_names);
 }

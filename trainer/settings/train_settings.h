@@ -9,6 +9,7 @@
 #include "trainer/group/peers.h"
 #include "trainer/optim/schedule.h"
 #include "trainer/run/agenda.h"
+#include "trainer/settings/model_settings.h"
 
 namespace tarmill {
 
@@ -17,7 +18,9 @@ struct TrainSettings {
   Path run;
   StreamSettings stream;
   double max_bad = 0;
-  EngineSettings engine;  // `classes` is 0 while it is `auto`.
+  EngineSettings engine;
+  std::optional<WeightsSource> first_weights;
+  std::vector<TeacherSettings> teachers;
   Schedule schedule;
   Timetable timetable;
   std::optional<Quantity> eval_samples;  // Empty for all.
@@ -38,7 +41,7 @@ using Datasets = PerSplit<std::optional<DatasetInfo>>;
 
 /// Replaces every `auto` that training depends on. Requires a training set.
 /// Throws `UsageError` if the model could not output the datasets' labels.
-void resolve_recipe(Value& recipe, const Datasets& datasets, int declared_ranks);
+void resolve_recipe(Value& recipe, const Datasets& datasets, int declared_ranks, Device device);
 
 /// Throws `UsageError` unless a model of `classes` outputs with `names` can be scored on `dataset`.
 void check_labels(const DatasetInfo& dataset, int classes, const std::vector<std::string>& names);

@@ -10,6 +10,7 @@ namespace {
 /// A group of one, whose sums are what it already holds.
 struct LoneReducer final : Reducer {
   void start_sum(const at::Tensor& /*tensor*/) override { ++started; }
+  void join() override {}
   void wait() override {
     if (breaks) throw GroupBroken("a peer died");
   }
@@ -33,13 +34,18 @@ Batch noise_batch(std::int64_t first, std::vector<float> weights = {1, 1, 1, 1})
   return batch;
 }
 
+void reduce(Engine& engine, Tally& tally) {
+  engine.start_reduction(tally);
+  engine.await_reduction(tally);
+}
+
 std::uint64_t hash_after_step(Engine& engine, const Batch& batch) {
   LoneReducer reducer;
   Tally tally;
   engine.begin({.samples = 4, .micro_batches = 1, .own = 1}, reducer);
-  engine.accumulate(batch);
-  engine.reduce(tally);
-  engine.commit(0.1);
+  engine.accumulate(*engine.upload(batch));
+  reduce(engine, tally);
+  engine.commit({.rate = 0.1});
   return engine.snapshot().weights_hash();
 }
 
@@ -49,17 +55,17 @@ TEST(Engine, BucketsStartDuringTheLastBackwardPassOnly) {
   const auto engine = engine_for("resnet20");
   LoneReducer reducer;
   engine->begin({.samples = 8, .micro_batches = 2, .own = 2}, reducer);
-  engine->accumulate(noise_batch(0));
+  engine->accumulate(*engine->upload(noise_batch(0)));
   EXPECT_EQ(reducer.started, 0);
-  engine->accumulate(noise_batch(4));
+  engine->accumulate(*engine->upload(noise_batch(4)));
   EXPECT_GE(reducer.started, 2);
   Tally tally;
-  engine->reduce(tally);
+  reduce(*engine, tally);
   EXPECT_EQ(tally.weight, 8);
 
   LoneReducer spare;
   engine->begin({.samples = 8, .micro_batches = 2, .own = 0}, spare);
-  engine->reduce(tally);
+  reduce(*engine, tally);
   EXPECT_EQ(spare.started, reducer.started);
 }
 
@@ -70,9 +76,9 @@ TEST(Engine, AStepThatBreaksAndAnEvaluationLeaveNoTrace) {
   reducer.breaks = true;
   Tally tally;
   engine->begin({.samples = 4, .micro_batches = 1, .own = 1}, reducer);
-  engine->accumulate(noise_batch(8));
-  EXPECT_THROW(engine->reduce(tally), GroupBroken);
-  engine->score(noise_batch(12), 1, tally);
+  engine->accumulate(*engine->upload(noise_batch(8)));
+  EXPECT_THROW(reduce(*engine, tally), GroupBroken);
+  engine->classifier(Subject::model).score(noise_batch(12), 1, tally);
 
   EXPECT_EQ(engine->snapshot().weights_hash(), before);
   EXPECT_EQ(hash_after_step(*engine, noise_batch(0)),
@@ -87,10 +93,32 @@ TEST(Engine, TheLabelOfABadPictureHasNoEffect) {
   EXPECT_NE(hash_after_step(*engine_for("tiny"), noise_batch(0)), hash);
 }
 
+TEST(Engine, ABatchUploadedEarlySurvivesTheUploadsAfterIt) {
+  const auto engine = engine_for("tiny");
+  const auto early = engine->upload(noise_batch(0));
+  for (int i = 1; i < 9; ++i) (void)engine->upload(noise_batch(i));
+  LoneReducer reducer;
+  Tally tally;
+  engine->begin({.samples = 4, .micro_batches = 1, .own = 1}, reducer);
+  engine->accumulate(*early);
+  reduce(*engine, tally);
+  engine->commit({.rate = 0.1});
+  EXPECT_EQ(engine->snapshot().weights_hash(),
+            hash_after_step(*engine_for("tiny"), noise_batch(0)));
+}
+
+TEST(Engine, ACapturedStateIsUntouchedByLaterStepsAndCaptures) {
+  const auto engine = engine_for("tiny");
+  const std::uint64_t before = engine->snapshot().weights_hash();
+  const auto captured = engine->capture();
+  EXPECT_NE(hash_after_step(*engine, noise_batch(0)), before);
+  EXPECT_EQ(captured().weights_hash(), before);
+}
+
 TEST(Engine, AnotherModelsSnapshotIsRefusedByName) {
   EXPECT_THAT(message_of<DataError>(
                   [] { engine_for("resnet20")->restore(engine_for("tiny")->snapshot()); }),
-              HasSubstr("model.layer1.0.conv1.weight"));
+              HasSubstr("model.layer1.0.conv1.weight is missing"));
 }
 
 }  // namespace tarmill

@@ -33,13 +33,18 @@ class GlooCommunicator final : public Communicator {
     changed_.notify_all();
   }
 
-  void wait() override {
+  void join() override {
     const auto copies = std::exchange(copies_, {});
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return sums_.empty(); });
-    if (!failure_.empty()) throw GroupBroken("{}", failure_);
     lock.unlock();
     for (const auto& [on_device, on_host] : copies) on_device.copy_(on_host);
+  }
+
+  void wait() override {
+    join();
+    const std::scoped_lock lock(mutex_);
+    if (!failure_.empty()) throw GroupBroken("{}", failure_);
   }
 
   void sum(std::span<std::int64_t> values) override {
@@ -128,6 +133,7 @@ class GlooCommunicator final : public Communicator {
 class Solitude final : public Communicator {
  public:
   void start_sum(const at::Tensor& /*tensor*/) override {}
+  void join() override {}
   void wait() override {
     if (aborted_) throw GroupBroken("the group was aborted");
   }

@@ -33,6 +33,11 @@ class NcclCommunicator final : public Communicator {
     attempt([&] { started_.push_back(backend_->allreduce(tensors)); });
   }
 
+  // Collectives run in order, so the last stands for all. Its `wait` only orders two streams.
+  void join() override {
+    if (!started_.empty()) attempt([&] { started_.back()->wait(); });
+  }
+
   void wait() override {
     finish_all();
     if (!failure_.empty()) throw GroupBroken("{}", failure_);

@@ -1,0 +1,60 @@
+"""What the trainer is told about the model in a file. docs/formats.md has the fields."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+FORMAT_VERSION = 1
+RECORD = "tarmill.json"
+
+
+@dataclass(frozen=True)
+class Target:
+    """The step that a file is made for. TorchScript needs only `size`, to try the model on."""
+
+    micro: int
+    size: tuple[int, int]
+    eval_size: tuple[int, int]
+    device: str
+    precision: str
+
+
+def logits_of(output: Any) -> Tensor:
+    """A model with auxiliary classifiers returns its own logits first."""
+    return output[0] if isinstance(output, tuple | list) else output
+
+
+def count_classes(model: nn.Module, size: tuple[int, int]) -> int:
+    with torch.no_grad():
+        logits = logits_of(model.eval()(torch.zeros(2, 3, *size)))
+    if not isinstance(logits, Tensor) or logits.dim() != 2:
+        raise ValueError("the model must turn pictures [N, 3, H, W] into logits [N, classes]")
+    return int(logits.shape[1])
+
+
+def name_head(model: nn.Module, classes: int) -> str:
+    """The last module with a row of weights for each class."""
+    fitting = [name for name, weight in model.named_parameters() if weight.shape[:1] == (classes,)]
+    return fitting[-1].rpartition(".")[0] if fitting else ""
+
+
+def stateful_buffers(model: nn.Module) -> dict[str, Tensor]:
+    """The other buffers are constants, which no checkpoint needs."""
+    saved = model.state_dict()
+    return {
+        name: buffer
+        for name, buffer in model.named_buffers()
+        if name in saved and buffer.dtype in (torch.float32, torch.int64)
+    }
+
+
+def describe(model: nn.Module, target: Target) -> dict[str, Any]:
+    classes = count_classes(model, target.eval_size)
+    return {
+        "version": FORMAT_VERSION,
+        "classes": classes,
+        "head": name_head(model, classes),
+        "buffers": list(stateful_buffers(model)),
+    }

@@ -1,0 +1,61 @@
+#include "trainer/optim/optimizer.h"
+
+#include "common/recipe/yaml.h"
+#include "tests/trainer/tensors.h"
+
+namespace tarmill {
+namespace {
+
+std::string optimizer_for(const std::string& name, const Json& given) {
+  std::string keys =
+      fmt::format("name: {}, weight_decay: {}", name, given.at("weight_decay").dump());
+  if (given.contains("lambda")) {
+    keys += fmt::format(", lambda: {}, delay: {}", given.at("lambda").dump(),
+                        given.at("delay_samples").dump());
+  }
+  return "{" + keys + "}";
+}
+
+void expect_log(const std::vector<LayerRatio>& rows, const Json& expected) {
+  ASSERT_EQ(rows.size(), expected.size());
+  for (const LayerRatio& row : rows) {
+    const Json& one = expected.at(row.parameter);
+    EXPECT_TRUE(is_close(tensor_of({row.ratio, row.weight_norm, row.update_norm}),
+                         tensor_of({one.at("ratio"), one.at("weight_norm"), one.at("update_norm")}),
+                         1e-5, 0));
+  }
+}
+
+}  // namespace
+
+TEST(Optimizers, MatchTheVectors) {
+  const Json& cases = vectors("optimizers").at("cases");
+  ASSERT_EQ(cases.size(), 26);
+  for (const Json& one : cases) {
+    const Json& given = one.at("settings");
+    SCOPED_TRACE(one.at("optimizer").dump() + given.dump());
+    const Json& problem =
+        vectors("optimizers").at("problems").at(one.at("problem").get<std::string>());
+    NamedTensors weights;
+    weights.add("matrix", tensor_of(problem.at("matrix"), {3, 4}));
+    weights.add("vector", tensor_of(problem.at("vector")));
+    Value optimizer = parse_yaml(optimizer_for(one.at("optimizer"), given));
+    Value curve = parse_yaml(schedule_for(given.at("schedule"), given));
+    const Optimizers optimizers(read_optimizer(Setting(optimizer)), weights);
+    const Schedule schedule{Setting(curve)};
+
+    for (std::size_t number = 0; const Json& step : one.at("steps")) {
+      const Json& gradients = problem.at("gradients").at(number++);
+      weights.tensors[0].mutable_grad() = tensor_of(gradients.at("matrix"), {3, 4});
+      weights.tensors[1].mutable_grad() = tensor_of(gradients.at("vector"));
+      const StepMoment moment{step.at("samples"), given.at("samples_per_epoch"),
+                              given.at("global_batch")};
+      optimizers.step({.rate = schedule.rate(moment), .moment = moment});
+      EXPECT_TRUE(is_close(weights.tensors[0], tensor_of(step.at("matrix")), 2e-6, 1e-6));
+      EXPECT_TRUE(is_close(weights.tensors[1], tensor_of(step.at("vector")), 2e-6, 1e-6));
+      expect_log(optimizers.layer_ratios(), step.value("log", Json::object()));
+    }
+  }
+}
+
+}  // namespace tarmill

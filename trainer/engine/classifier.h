@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "common/stream/batch.h"
+#include "trainer/engine/engine_settings.h"
+#include "trainer/engine/tally.h"
+
+namespace tarmill {
+
+/// The likeliest classes of each picture of a batch, row by row, with the largest first.
+struct Guesses {
+  std::vector<std::int64_t> classes;
+  std::vector<float> probabilities;
+};
+
+/// The forward-only pass, which evaluation, prediction, quantization and reinforcement share.
+class Classifier {
+ public:
+  virtual ~Classifier() = default;
+
+  /// Adds the batch's loss and hits to `tally`, one of `terms` to be summed.
+  virtual void score(const Batch& batch, int terms, Tally& tally) = 0;
+
+  /// Requires 1 <= `top` <= the classes.
+  [[nodiscard]] virtual Guesses guess(const Batch& batch, int top) = 0;
+
+  /// The mean squared difference that quantizing makes to the weights that it touches.
+  [[nodiscard]] virtual double quantization_error() = 0;
+};
+
+/// Averages the probabilities of `models`. Throws `UsageError` if weights do not fit their model.
+[[nodiscard]] std::unique_ptr<Classifier> make_classifier(std::span<const TrainedModel> models,
+                                                          Device device, Precision precision);
+
+/// The parameters and buffers that `model` computes with: quantized, if it has a quantizer.
+[[nodiscard]] Snapshot effective_weights(const TrainedModel& model);
+
+}  // namespace tarmill

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "trainer/engine/tally.h"
+#include "trainer/networks/place.h"
+
+namespace tarmill {
+
+/// A `Tally` on the device, so that counting costs no wait.
+class DeviceTally {
+ public:
+  explicit DeviceTally(const Place& place);
+
+  [[nodiscard]] const at::Tensor& tensor() const { return values_; }
+  [[nodiscard]] at::Tensor operator[](std::int64_t Tally::* field) const;
+
+  /// Adds the weighted sum of `values` to a fixed-point field, as one of `terms`.
+  void add_weighted(std::int64_t Tally::* field, const at::Tensor& values,
+                    const at::Tensor& weights, int terms) const;
+  void count_hits(const at::Tensor& logits, const at::Tensor& truth,
+                  const at::Tensor& weights) const;
+
+  /// At most once between two reads.
+  void add(Tally tally) const;
+
+  void start_reading();
+  /// Waits for the device.
+  [[nodiscard]] Tally read() const;
+
+ private:
+  c10::Stream stream_;
+  at::Tensor values_;
+  at::Tensor outgoing_;
+  at::Tensor incoming_;
+  Mark arrived_;
+};
+
+}  // namespace tarmill

@@ -1,0 +1,135 @@
+#include "trainer/engine/uploader.h"
+
+#include <c10/core/StreamGuard.h>
+
+#include <cstring>
+
+#include "trainer/networks/named_tensors.h"
+
+namespace tarmill {
+namespace {
+
+constexpr std::string_view kPartners = "partners";
+
+struct Field {
+  std::string_view name;
+  DType dtype;
+  bool required;
+};
+
+constexpr auto kUploadedFields = std::to_array<Field>({
+    {Batch::kImages, DType::u8, true},
+    {Batch::kLabels, DType::i64, true},
+    {Batch::kWeights, DType::f32, true},
+    {Batch::kTargetClasses, DType::i64, false},
+    {Batch::kTargetShares, DType::f32, false},
+});
+
+std::map<std::string_view, Array> arrays_of(const Batch& batch, const std::optional<Mix>& mix) {
+  std::map<std::string_view, Array> arrays;
+  for (const auto& [name, dtype, required] : kUploadedFields) {
+    if (!required && !batch.fields.contains(name)) continue;
+    if (batch[name].dtype != dtype) throw DataError("the loader sent {} of the wrong type.", name);
+    arrays[name] = batch[name];
+  }
+  if (mix) arrays[kPartners] = Array::holding(DType::i64, mix->partners);
+  return arrays;
+}
+
+std::int64_t room_for(const Array& array) { return (std::ssize(array.bytes) + 63) / 64 * 64; }
+
+at::Tensor per_channel(const std::array<double, 3>& values) {
+  return at::tensor(values, at::kDouble).view({1, 3, 1, 1});
+}
+
+// The CPU's kernels vectorise along the last axis, and three channels are too few for that.
+at::Tensor along_row(const at::Tensor& channels, std::int64_t width) {
+  return channels.flatten().repeat({width});
+}
+
+void apply_mix(const Mix& mix, const at::Tensor& partners, DeviceBatch& batch) {
+  if (mix.pasted) {
+    const Box& box = *mix.pasted;
+    const at::Tensor part =
+        batch.images.narrow(2, box.top, box.height).narrow(3, box.left, box.width);
+    part.copy_(part.index_select(0, partners));
+  } else {
+    const at::Tensor rows = batch.images.permute({0, 2, 3, 1});
+    rows.lerp_(rows.index_select(0, partners), 1 - mix.own_share);
+  }
+  batch.partner_labels = batch.labels.index_select(0, partners);
+  batch.own_share = mix.own_share;
+  // A bad picture's stand-in does not match its label, so it spoils whatever it is mixed into.
+  batch.weights = batch.weights * batch.weights.index_select(0, partners);
+}
+
+}  // namespace
+
+Uploader::Uploader(const Place& place, const Normalization& normalization)
+    : place_(place), stream_(place.side_stream()) {
+  const at::Tensor deviation = per_channel(normalization.deviation);
+  scale_ = (deviation * 255).reciprocal().to(place.device(), at::kFloat);
+  shift_ = (-per_channel(normalization.mean) / deviation).to(place.device(), at::kFloat);
+}
+
+std::shared_ptr<const Upload> Uploader::start(const Batch& batch, std::optional<Mix> mix) {
+  const auto arrays = arrays_of(batch, mix);
+  std::int64_t total = 0;
+  for (const auto& [name, array] : arrays) total += room_for(array);
+
+  auto upload = std::make_shared<Upload>();
+  upload->first = batch.first;
+  upload->mix = std::move(mix);
+  upload->staged = free_buffer(total);
+  std::uint8_t* into = upload->staged.data_ptr<std::uint8_t>();
+  for (const auto& [name, array] : arrays) {
+    std::memcpy(into, array.bytes.data(), array.bytes.size());
+    into += room_for(array);
+  }
+  {
+    const c10::StreamGuard on_side(stream_);
+    upload->on_device =
+        upload->staged.narrow(0, 0, total).to(place_.device(), /*non_blocking=*/true);
+  }
+  upload->arrived.set(stream_);
+
+  std::int64_t offset = 0;
+  for (const auto& [name, array] : arrays) {
+    upload->fields[name] = upload->on_device.narrow(0, offset, std::ssize(array.bytes))
+                               .view(scalar_type_of(array.dtype))
+                               .view(array.shape);
+    offset += room_for(array);
+  }
+  return ring_.emplace_back(std::move(upload));
+}
+
+// The oldest one, if nothing reads it any more. Otherwise the ring grows.
+at::Tensor Uploader::free_buffer(std::int64_t bytes) {
+  if (!ring_.empty() && ring_.front().use_count() == 1 && ring_.front()->arrived.is_reached()) {
+    at::Tensor buffer = ring_.front()->staged;
+    ring_.pop_front();
+    if (buffer.numel() >= bytes) return buffer;
+  }
+  return at::empty({bytes}, place_.staging(at::kByte));
+}
+
+DeviceBatch Uploader::finish(const Upload& upload) const {
+  upload.arrived.hold(place_.main_stream());
+  if (upload.on_device.is_cuda()) upload.on_device.record_stream(place_.main_stream());
+  const auto field = [&](std::string_view name) {
+    const auto found = upload.fields.find(name);
+    return found == upload.fields.end() ? at::Tensor() : found->second.clone();
+  };
+  const at::Tensor pixels = upload.fields.at(Batch::kImages).to(at::kFloat);
+  at::Tensor rows = pixels.flatten(2);
+  at::addcmul_out(rows, along_row(shift_, pixels.size(2)), rows, along_row(scale_, pixels.size(2)));
+  DeviceBatch batch{.images = pixels.permute({0, 3, 1, 2}),
+                    .labels = field(Batch::kLabels),
+                    .weights = field(Batch::kWeights),
+                    .target_classes = field(Batch::kTargetClasses),
+                    .target_shares = field(Batch::kTargetShares)};
+  if (upload.mix) apply_mix(*upload.mix, upload.fields.at(kPartners), batch);
+  return batch;
+}
+
+}  // namespace tarmill

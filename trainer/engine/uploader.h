@@ -1,0 +1,48 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+
+#include "common/augment/mixing.h"
+#include "common/stream/batch.h"
+#include "trainer/engine/device_batch.h"
+#include "trainer/engine/engine_settings.h"
+#include "trainer/networks/place.h"
+
+namespace tarmill {
+
+/// A micro-batch on its way to the device, with its pixels still in 8 bits.
+struct Upload {
+  std::int64_t first = 0;
+  std::optional<Mix> mix;
+  std::map<std::string_view, at::Tensor> fields;  // Views of `on_device`.
+  at::Tensor staged;
+  at::Tensor on_device;
+  Mark arrived;
+};
+
+/// Brings batches to the device through a ring of pinned buffers and a stream of its own, and
+/// normalises and mixes them there. It never waits for the device.
+class Uploader {
+ public:
+  Uploader(const Place& place, const Normalization& normalization);
+
+  /// The result shares no memory with `batch`.
+  [[nodiscard]] std::shared_ptr<const Upload> start(const Batch& batch,
+                                                    std::optional<Mix> mix = {});
+
+  /// For work on the main stream.
+  [[nodiscard]] DeviceBatch finish(const Upload& upload) const;
+
+ private:
+  [[nodiscard]] at::Tensor free_buffer(std::int64_t bytes);
+
+  Place place_;
+  c10::Stream stream_;
+  at::Tensor scale_;
+  at::Tensor shift_;
+  std::deque<std::shared_ptr<Upload>> ring_;  // Oldest first.
+};
+
+}  // namespace tarmill

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <ATen/ATen.h>
+
+#include "trainer/group/communicator.h"
+
+namespace tarmill {
+
+/// The ranks that share batch norm's statistics in the step under way.
+struct NormPeers {
+  Reducer* reducer = nullptr;
+  bool has_samples = true;  // If not, this rank's pass only keeps its place in the sums.
+};
+
+/// Batch norm in training, with its sums in double precision, and over all ranks if it has `peers`.
+/// LibTorch's own loses two digits of its gradients on the CPU in channels-last.
+struct OwnBatchNorm {
+  const NormPeers* peers = nullptr;
+
+  at::Tensor operator()(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias,
+                        const at::Tensor& running_mean, const at::Tensor& running_var,
+                        double momentum, double eps) const;
+};
+
+}  // namespace tarmill

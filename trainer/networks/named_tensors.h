@@ -1,0 +1,63 @@
+#pragma once
+
+#include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "trainer/weights/snapshot.h"
+
+namespace tarmill {
+
+/// Two lists side by side, because LibTorch's multi-tensor operations take the second as it is.
+struct NamedTensors {
+  std::vector<std::string> names;
+  std::vector<at::Tensor> tensors;
+
+  [[nodiscard]] std::size_t size() const { return names.size(); }
+
+  void add(std::string name, at::Tensor tensor) {
+    names.push_back(std::move(name));
+    tensors.push_back(std::move(tensor));
+  }
+
+  void add_all(std::string_view prefix, const NamedTensors& other) {
+    for (std::size_t i = 0; i < other.size(); ++i) {
+      add(std::string(prefix) + other.names[i], other.tensors[i]);
+    }
+  }
+
+  /// Those for which `test(name, tensor)` holds.
+  template <class Test>
+  [[nodiscard]] NamedTensors where(const Test& test) const {
+    NamedTensors chosen;
+    for (std::size_t i = 0; i < size(); ++i) {
+      if (test(names[i], tensors[i])) chosen.add(names[i], tensors[i]);
+    }
+    return chosen;
+  }
+};
+
+[[nodiscard]] inline at::ScalarType scalar_type_of(DType dtype) {
+  if (dtype == DType::u8) return at::kByte;
+  return dtype == DType::i64 ? at::kLong : at::kFloat;
+}
+
+[[nodiscard]] std::vector<at::Tensor> gradients_of(const std::vector<at::Tensor>& parameters);
+[[nodiscard]] std::vector<at::Tensor> detached(const std::vector<at::Tensor>& tensors);
+
+[[nodiscard]] Snapshot copy_out(const NamedTensors& state);
+
+/// Says which tensors of `wanted` the snapshot lacks, or has in another shape. Empty if none.
+[[nodiscard]] std::vector<std::string> misfits(const Snapshot& snapshot,
+                                               const NamedTensors& wanted);
+
+/// Requires that there are no misfits.
+void copy_in(const Snapshot& snapshot, const NamedTensors& state);
+
+/// The first few of `faults`, and how many more there are.
+[[nodiscard]] std::string list_some(const std::vector<std::string>& faults);
+
+}  // namespace tarmill

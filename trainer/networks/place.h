@@ -1,0 +1,75 @@
+#pragma once
+
+#include <ATen/ATen.h>
+#include <c10/core/Event.h>
+
+#include <chrono>
+#include <optional>
+
+#include "common/base/random.h"
+#include "trainer/engine/device.h"
+
+namespace tarmill {
+
+/// Where and how tensors are computed. With `Mark`, it holds all that differs between the CPU and
+/// CUDA, so that the rest of the engine is one path.
+class Place {
+ public:
+  /// Makes `device` the current one, and chooses kernels for the whole process.
+  Place(Device device, Precision precision, bool reproducible = false);
+
+  [[nodiscard]] at::Device device() const { return device_; }
+  [[nodiscard]] Precision precision() const { return precision_; }
+
+  /// For host memory that the device copies to and from while the host goes on.
+  [[nodiscard]] at::TensorOptions staging(at::ScalarType type) const {
+    return at::dtype(type).pinned_memory(device_.is_cuda());
+  }
+
+  /// The stream that computes, and one that runs beside it. On the CPU they are the same.
+  [[nodiscard]] c10::Stream main_stream() const;
+  [[nodiscard]] c10::Stream side_stream() const;
+
+ private:
+  at::Device device_;
+  Precision precision_;
+};
+
+/// A point in a stream's work. The CPU reaches it as it is set.
+class Mark {
+ public:
+  void set(c10::Stream stream);
+
+  [[nodiscard]] bool is_reached() const { return !event_ || event_->query(); }
+  /// Makes `stream` wait for it, and not the host.
+  void hold(c10::Stream stream) const {
+    if (event_) event_->block(stream);
+  }
+  /// Makes the host wait for it.
+  void await() const {
+    if (event_) event_->synchronize();
+  }
+  /// Requires that both are reached.
+  [[nodiscard]] double seconds_until(const Mark& later) const;
+
+ private:
+  std::optional<c10::Event> event_;
+  std::chrono::steady_clock::time_point time_;
+};
+
+/// While it lives, this thread's operations run in the place's precision.
+class Autocast {
+ public:
+  explicit Autocast(const Place& place);
+  Autocast(const Autocast&) = delete;
+  Autocast& operator=(const Autocast&) = delete;
+  ~Autocast();
+
+ private:
+  at::DeviceType type_;
+};
+
+/// LibTorch's next random choices on `device` follow from `key`.
+void seed_generator(at::Device device, Key key);
+
+}  // namespace tarmill

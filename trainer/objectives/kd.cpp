@@ -1,0 +1,59 @@
+#include "trainer/networks/ensemble.h"
+#include "trainer/objectives/objective.h"
+
+namespace tarmill {
+namespace {
+
+struct KdOptions {
+  double smoothing;
+  double label_weight;
+  double teacher_weight;
+  double temperature;
+  std::optional<Size> student_size;
+};
+
+/// Knowledge distillation: the teachers score the very batch that the student sees.
+class Kd final : public Objective {
+ public:
+  Kd(int classes, Ensemble& teachers, const KdOptions& options)
+      : classes_(classes), teachers_(teachers), options_(options) {}
+
+  Lesson lesson(const DeviceBatch& batch) override {
+    Lesson result = labelled(batch, classes_, options_.smoothing);
+    result.teacher = teachers_.log_probabilities(batch.images, options_.temperature).exp();
+    result.label_weight = options_.label_weight;
+    result.teacher_weight = options_.teacher_weight;
+    result.temperature = options_.temperature;
+    if (const auto& size = options_.student_size) {
+      result.images = resized(batch.images, size->height, size->width);
+    }
+    return result;
+  }
+
+ private:
+  int classes_;
+  Ensemble& teachers_;
+  KdOptions options_;
+};
+
+}  // namespace
+
+ObjectiveSettings read_kd(const Setting& section) {
+  section.declare(
+      "{name: kd, teachers: null, temperature: 1, lambda_cls: 0, lambda_kd: 1, label_smoothing: 0,"
+      " student_size: null, validate: true}");
+  const KdOptions options{.smoothing = section.key("label_smoothing").number(0, 1),
+                          .label_weight = section.key("lambda_cls").number(0),
+                          .teacher_weight = section.key("lambda_kd").number(0),
+                          .temperature = section.key("temperature").number(1e-3, 1e3),
+                          .student_size = read_input_size(section.key("student_size"))};
+  return {
+      .make = [=](int classes,
+                  Ensemble& teachers) { return std::make_shared<Kd>(classes, teachers, options); },
+      .has_teachers = true,
+      .validates_teachers = section.key("validate").boolean(),
+      .temperature = options.temperature,
+      .student_size = options.student_size};
+}
+
+}  // namespace tarmill

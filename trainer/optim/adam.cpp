@@ -1,0 +1,89 @@
+#include "trainer/optim/optimizer.h"
+
+namespace tarmill {
+namespace {
+
+struct MomentOptions {
+  double beta1;
+  double beta2;
+  double eps;
+};
+
+MomentOptions read_moment_options(const Setting& section) {
+  return {.beta1 = section.key("beta1").number(0, 0.999999),
+          .beta2 = section.key("beta2").number(0, 0.999999),
+          .eps = section.key("eps").number(1e-30, 1)};
+}
+
+/// PyTorch's Adam, or with `decoupled` its AdamW.
+class Adam final : public Optimizer {
+ public:
+  Adam(const ParameterGroup& parameters, MomentOptions options, bool decoupled)
+      : Optimizer(parameters),
+        options_(options),
+        decoupled_(decoupled),
+        means_(for_each_weight("mean")),
+        squares_(for_each_weight("square")),
+        steps_(weights().size(), for_group("steps")) {}
+
+  void step(const Update& update) override {
+    steps_.front().add_(1);
+    const auto kernel = decoupled_ ? at::_ops::_fused_adamw_::call : at::_ops::_fused_adam_::call;
+    kernel(weights(), gradients(), means_, squares_, {}, steps_, update.rate, options_.beta1,
+           options_.beta2, group().decay, options_.eps, /*amsgrad=*/false, /*maximize=*/false, {},
+           {});
+  }
+
+ private:
+  MomentOptions options_;
+  bool decoupled_;
+  Tensors means_;
+  Tensors squares_;
+  Tensors steps_;  // One counter, once for each parameter.
+};
+
+/// LAMB as Do et al. run it: Adam's moments with no bias correction, scaled by layer.
+class Lamb final : public Optimizer {
+ public:
+  Lamb(const ParameterGroup& parameters, MomentOptions options)
+      : Optimizer(parameters),
+        options_(options),
+        means_(for_each_weight("mean")),
+        squares_(for_each_weight("square")) {}
+
+  void step(const Update& update) override {
+    const Tensors slopes = gradients();
+    at::_foreach_lerp_(means_, slopes, 1 - options_.beta1);
+    at::_foreach_mul_(squares_, options_.beta2);
+    at::_foreach_addcmul_(squares_, slopes, slopes, 1 - options_.beta2);
+    const Tensors roots = at::_foreach_sqrt(squares_);
+    at::_foreach_add_(roots, options_.eps);
+    const Tensors updates = with_decay(at::_foreach_div(means_, roots));
+    scale_by_layer(updates, {.weight_cap = 10});
+    at::_foreach_add_(weights(), updates, -update.rate);
+  }
+
+ private:
+  MomentOptions options_;
+  Tensors means_;
+  Tensors squares_;
+};
+
+}  // namespace
+
+OptimizerFactory read_adam(const Setting& section) {
+  declare_optimizer(section, "beta1: 0.9, beta2: 0.999, eps: 1e-8");
+  return [options = read_moment_options(section),
+          decoupled = section.key("name").is("adamw")](const ParameterGroup& group) {
+    return std::make_shared<Adam>(group, options, decoupled);
+  };
+}
+
+OptimizerFactory read_lamb(const Setting& section) {
+  declare_optimizer(section, "beta1: 0.9, beta2: 0.999, eps: 1e-6");
+  return [options = read_moment_options(section)](const ParameterGroup& group) {
+    return std::make_shared<Lamb>(group, options);
+  };
+}
+
+}  // namespace tarmill

@@ -1,0 +1,78 @@
+#include "trainer/optim/optimizer.h"
+
+#include <fmt/format.h>
+
+namespace tarmill {
+
+Optimizer::Tensors Optimizer::for_each_weight(std::string_view name) {
+  Tensors added;
+  for (std::size_t i = 0; i < weights().size(); ++i) {
+    state_.add(fmt::format("{}.{}", group_.weights.names[i], name),
+               added.emplace_back(at::zeros_like(weights()[i])));
+  }
+  return added;
+}
+
+at::Tensor Optimizer::for_group(std::string_view name) {
+  state_.add(fmt::format("{}.{}", group_.is_vectors ? "vectors" : "matrices", name),
+             at::zeros({}, weights().front().options()));
+  return state_.tensors.back();
+}
+
+Optimizer::Tensors Optimizer::with_decay(Tensors updates) const {
+  if (group_.decay != 0) at::_foreach_add_(updates, weights(), group_.decay);
+  return updates;
+}
+
+void Optimizer::scale_by_layer(const Tensors& updates, Trust trust) {
+  const at::Tensor of_weights = at::stack(at::_foreach_norm(weights())).clamp_max(trust.weight_cap);
+  const at::Tensor of_updates = at::stack(at::_foreach_norm(updates)).clamp_max(trust.update_cap);
+  const at::Tensor ratios = (trust.coefficient * of_weights / of_updates)
+                                .masked_fill_(of_weights.eq(0) | of_updates.eq(0), 1);
+  at::_foreach_mul_(updates, ratios.unbind());
+  last_ratios_ = at::stack({ratios, of_weights, of_updates}, 1);
+}
+
+std::vector<LayerRatio> Optimizer::layer_ratios() const {
+  std::vector<LayerRatio> rows;
+  if (!last_ratios_.defined()) return rows;
+  const at::Tensor on_host = last_ratios_.cpu();
+  const float* row = on_host.const_data_ptr<float>();
+  for (const std::string& name : group_.weights.names) {
+    rows.push_back(
+        {.parameter = name, .ratio = row[0], .weight_norm = row[1], .update_norm = row[2]});
+    row += on_host.size(1);
+  }
+  return rows;
+}
+
+Optimizers::Optimizers(const OptimizerSettings& settings, const NamedTensors& parameters) {
+  for (const bool vectors : {false, true}) {
+    const ParameterGroup group{
+        .weights = parameters.where(
+            [&](const auto&, const at::Tensor& tensor) { return (tensor.dim() < 2) == vectors; }),
+        .is_vectors = vectors,
+        .decay = vectors && !settings.decays_vectors ? 0 : settings.weight_decay};
+    if (group.weights.size() > 0) each_.push_back(settings.make(group));
+  }
+}
+
+void Optimizers::step(const Update& update) const {
+  const at::NoGradGuard no_grad;
+  for (const auto& optimizer : each_) optimizer->step(update);
+}
+
+NamedTensors Optimizers::state() const {
+  NamedTensors all;
+  for (const auto& optimizer : each_) all.add_all("", optimizer->state());
+  return all;
+}
+
+std::vector<LayerRatio> Optimizers::layer_ratios() const {
+  std::vector<LayerRatio> all;
+  for (const auto& optimizer : each_)
+    std::ranges::move(optimizer->layer_ratios(), back_inserter(all));
+  return all;
+}
+
+}  // namespace tarmill

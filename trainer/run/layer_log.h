@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "common/base/file.h"
+#include "trainer/optim/registry.h"
+
+namespace tarmill {
+
+/// Appends to a run's `layers.csv`.
+class LayerLog {
+ public:
+  explicit LayerLog(const Path& run) : path_(run / "layers.csv") {}
+
+  /// The first call removes the rows from `moment` on, which a lost stretch of the run left.
+  void append(const StepMoment& moment, std::span<const LayerRatio> ratios);
+
+ private:
+  Path path_;
+  std::optional<File> file_;
+};
+
+}  // namespace tarmill

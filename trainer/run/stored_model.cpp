@@ -1,0 +1,84 @@
+#include "trainer/run/stored_model.h"
+
+#include <algorithm>
+
+#include "common/recipe/yaml.h"
+#include "trainer/run/checkpoint_shelf.h"
+#include "trainer/weights/weight_file.h"
+
+namespace tarmill {
+namespace {
+
+Path checkpoint_in(const Path& run, Which which) {
+  const CheckpointShelf shelf(run);
+  const Progress newest = load_checkpoint(run).progress;
+  if (which != Which::best) return shelf.path(newest.agenda.samples);
+  const auto best = best_checkpoint(shelf.list(), newest);
+  if (!best) {
+    throw UsageError("{}: has no checkpoint that was evaluated. Take its last weights instead.",
+                     run.string());
+  }
+  return shelf.path(*best);
+}
+
+}  // namespace
+
+TrainedModel StoredModel::as(ModelSettings model, int usual_classes) const {
+  if (model.classes == 0) {
+    const ModelFacts facts = describe_model(model.choice);
+    const Snapshot::Entry* head = weights.find(facts.head + ".weight");
+    const bool tells = head != nullptr && !head->shape.empty();
+    model.classes =
+        tells ? static_cast<int>(head->shape[0]) : facts.classes.value_or(usual_classes);
+  }
+  return {
+      .source = file, .model = std::move(model), .weights = weights, .class_names = class_names};
+}
+
+StoredModel load_stored_model(const WeightsSource& source) {
+  if (!path_exists(source.path)) {
+    throw UsageError(
+        "{}: there are no such weights. Name a run folder, a checkpoint or a file of weights, and "
+        "train that run first if it is still to come.",
+        source.path.string());
+  }
+  const bool is_run = is_folder(source.path);
+  const Path file = is_run ? checkpoint_in(source.path, source.which) : source.path;
+  const bool is_bare = !is_run && !is_checkpoint(file);
+  if (source.which == Which::best ? !is_run : source.which == Which::ema && is_bare) {
+    throw UsageError("{}: has no {} weights to choose. Name a run folder, or leave the choice out.",
+                     file.string(), kWhichNames[static_cast<std::size_t>(source.which)]);
+  }
+  if (is_bare) return {.file = file, .weights = read_weights(file)};
+
+  const Checkpoint checkpoint = load_checkpoint(file);
+  const Contract& contract = checkpoint.progress.contract;
+  StoredModel stored{.file = file,
+                     .weights = part_of(checkpoint.snapshot,
+                                        source.which == Which::ema ? kAveragePrefix : kModelPrefix),
+                     .recipe = parse_yaml(contract.recipe, "the run's recipe"),
+                     .class_names = contract.class_names};
+  if (stored.weights.entries().empty()) {
+    throw UsageError("{}: holds no moving average, as it was trained without model.ema.",
+                     file.string());
+  }
+  return stored;
+}
+
+Snapshot part_of(const Snapshot& state, std::string_view prefix) {
+  std::vector<Snapshot::Entry> entries;
+  for (Snapshot::Entry entry : state.entries()) {
+    if (!entry.name.starts_with(prefix)) continue;
+    entry.name.erase(0, prefix.size());
+    entries.push_back(std::move(entry));
+  }
+  Snapshot part = Snapshot::allocate(std::move(entries));
+  for (const Snapshot::Entry& entry : part.entries()) {
+    const std::size_t from = state.find(std::string(prefix) + entry.name)->offset;
+    std::ranges::copy(state.data().subspan(from, entry.size()),
+                      part.data().subspan(entry.offset).begin());
+  }
+  return part;
+}
+
+}  // namespace tarmill
