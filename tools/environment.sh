@@ -50,12 +50,12 @@ find_installer() {
   printf '%s\n' "$1/bin/micromamba"
 }
 
-# install_environment DEPS PREFIX FILE
+# install_environment DEPS PREFIX FILE [PATTERN]: all that FILE lists, less what matches PATTERN
 install_environment() {
   local installer packages
   installer=$(find_installer "$1") || exit
   # Given as arguments, because only then do all three ignore the user's own channels.
-  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$3")
+  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$3" | grep -Ev "${4:-^$}")
   rm -rf "$2"
   "$installer" create --yes --quiet --prefix "$2" --override-channels --channel conda-forge \
     "${packages[@]}" >&2
@@ -75,23 +75,46 @@ set_up_peers() {
   touch "$prefix/.complete"
 }
 
+# Prints cuda or cpu: the build of LibTorch that this machine can use. TARMILL_TORCH overrides it.
+torch_build() {
+  local driver
+  driver=$(nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null | grep -Eom 1 '^[0-9]+') || driver=0
+  if [[ -z ${TARMILL_TORCH:-} ]] && ((driver > 0 && driver < 580)); then
+    say "The NVIDIA driver is version $driver, and CUDA 13 needs 580, so this builds for the CPU."
+  fi
+  printf '%s\n' "${TARMILL_TORCH:-$( ((driver >= 580)) && echo cuda || echo cpu)}"
+}
+
+# install_for_cuda DEPS PREFIX FILE
+# The wheel brings CUDA's libraries and headers, and is one LibTorch for both C++ and Python.
+install_for_cuda() {
+  install_environment "$@" '^(libtorch|pytorch|torchvision|timm|webdataset|lightning)\b' &&
+    "$2/bin/python" -m pip install --quiet --requirement "$(dirname "$3")/tools/cuda-wheels.txt" >&2
+}
+
 # set_up_environment CHECKOUT
 set_up_environment() {
   local deps=$1/.deps
-  local prefix=$deps/env wanted
+  local prefix=$deps/env wanted torch install=install_environment
   [[ $(uname -sm) == 'Linux x86_64' ]] ||
     fail "the ready-made environment is for Linux on x86-64. Elsewhere, see docs/building.md."
+  torch=$(torch_build)
+  [[ $torch == cpu || $torch == cuda ]] || fail "TARMILL_TORCH=$torch: expected cpu or cuda."
   # An environment cannot be moved, so its place is part of what it must match.
   wanted="$prefix $(sha256sum <"$1/environment.yml")"
+  if [[ $torch == cuda ]]; then
+    wanted+=" $(sha256sum <"$1/tools/cuda-wheels.txt")" install=install_for_cuda
+  fi
   if [[ ! -f $prefix/.complete || $(<"$prefix/.complete") != "$wanted" ]]; then
-    say "Installing the dependencies (about 4 GB, once) into $prefix"
+    say "Installing the dependencies for $torch (4 to 8 GB, once) into $prefix"
     rm -f "$1/build/CMakeCache.txt"
-    install_environment "$deps" "$prefix" "$1/environment.yml" ||
+    "$install" "$deps" "$prefix" "$1/environment.yml" ||
       fail "the dependencies could not be installed. Run this again."
     printf '%s\n' "$wanted" >"$prefix/.complete"
   fi
   unset PYTHONHOME PYTHONPATH
   export PATH=$prefix/bin:$PATH PYTHONNOUSERSITE=1
   export CMAKE_PREFIX_PATH=$prefix CXX=$prefix/bin/g++ CMAKE_CXX_COMPILER_LAUNCHER=ccache
+  [[ $torch == cpu ]] || export LibTorch_ROOT=$prefix/lib/python3.12/site-packages/torch
   export CCACHE_DIR=${CCACHE_DIR:-$deps/ccache} CCACHE_BASEDIR=$1
 }
