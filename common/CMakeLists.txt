@@ -121,8 +121,15 @@ tarmill_library(tarmill_common
   SOURCES
     order/permutation.cpp
     order/sample_order.cpp
+    reinforce/member_format.cpp
+    reinforce/reinforcement_set.cpp
+    reinforce/set_manifest.cpp
+    reinforce/set_mixture.cpp
+    reinforce/stored_view.cpp
+    reinforce/view_chain.cpp
     stream/data_settings.cpp
     stream/job.cpp
+    stream/json_value.cpp
     stream/stream_settings.cpp
     wire/client.cpp
     wire/keys.cpp

@@ -9,10 +9,14 @@ tarmill_library(tarmill_loader
     commands/preview.cpp
     commands/serve.cpp
     doorkeeper.cpp
+    encoded_batch.cpp
+    feed.cpp
+    painter.cpp
     pipeline.cpp
     read_ahead.cpp
     reader.cpp
     server.cpp
+    view_fields.cpp
   PUBLIC tarmill_common
   PRIVATE TBB::tbb)
 

@@ -4,10 +4,8 @@
 #include <numeric>
 #include <utility>
 
-#include "common/base/hash.h"
 #include "common/base/text.h"
-#include "common/shards/seek_tables.h"
-#include "common/shards/stored_picture.h"
+#include "loader/view_fields.h"
 
 namespace tarmill {
 
@@ -16,7 +14,10 @@ Assembly::Assembly(std::shared_ptr<const EncodedBatch> encoded, const Allocator&
     : encoded_(std::move(encoded)),
       size_(find_size(workspace)),
       pixels_(allocate(encoded_->samples.size(), size_)),
-      outcomes_(encoded_->samples.size()) {}
+      outcomes_(encoded_->samples.size()) {
+  const Feed& feed = *encoded_->feed;
+  if (feed.sets() != nullptr || feed.view_chain() != nullptr) views_.resize(count());
+}
 
 void require_fit(std::size_t count, std::size_t sample_bytes, std::size_t budget) {
   if (sample_bytes > budget / count) {
@@ -27,34 +28,22 @@ void require_fit(std::size_t count, std::size_t sample_bytes, std::size_t budget
   }
 }
 
-void Assembly::paint_opened(std::size_t index, Workspace& workspace, EffortMeter& meter) const {
-  const ByteView seek_table =
-      checked_seek_table(encoded_->samples[index].seek_table, sample(index).record().checksum);
-  const ConstView picture = workspace.decoder.decode(workspace.draft.needs(), seek_table);
-  meter.charge(Effort::decode);
-  if (const Size size = workspace.draft.output(); size != size_) {
-    throw UsageError(
-        "it comes out {}x{} in a batch of {}x{} pictures. Add a crop of fixed size to augment.{}",
-        size.width, size.height, size_.width, size_.height, name_of(encoded_->feed->job().split));
-  }
-  encoded_->feed->chain().apply(
-      workspace.draft, picture, View::dense(pixels_of(index).data(), Box::whole(size_)),
-      [&](bool scaled) { meter.charge(scaled ? Effort::resize : Effort::augment); });
+std::size_t Assembly::slice_from(std::size_t first) const {
+  // Enough to dwarf a task's own cost, few enough that every thread can help with the oldest batch.
+  constexpr std::int64_t kPixelsPerTask = 50'000;
+  const Feed& feed = *encoded_->feed;
+  const std::int64_t wanted = feed.view_chain() != nullptr
+                                  ? feed.views_left_of_sample(encoded_->position(first))
+                                  : kPixelsPerTask / size_.pixels() + 1;
+  return std::min(static_cast<std::size_t>(wanted), count() - first);
 }
 
-void Assembly::paint(std::size_t index, Workspace& workspace, DecodingRoom& room) noexcept {
+// Makes what `work` throws the outcome of that sample.
+template <class Work>
+void Assembly::attempt(std::size_t index, const Work& work) noexcept {
   try {
     try {
-      EffortMeter meter(workspace.turn);
-      const Size picture = open_and_draw(index, workspace);
-      if (!room.is_large(picture)) {
-        paint_opened(index, workspace, meter);
-        return;
-      }
-      const DecodingRoom::Turn turn(room, picture);
-      Workspace for_once;  // Its memory goes back before the turn does.
-      open_and_draw(index, for_once);
-      paint_opened(index, for_once, meter);
+      work();
     } catch (const BadPicture& bad) {
       outcomes_[index].why_bad = bad.what();
     } catch (const UsageError& error) {
@@ -63,6 +52,54 @@ void Assembly::paint(std::size_t index, Workspace& workspace, DecodingRoom& room
     }
   } catch (...) {
     outcomes_[index].failure = std::current_exception();
+  }
+}
+
+void Assembly::paint(std::size_t first, Workspace& workspace, DecodingRoom& room) noexcept {
+  const std::size_t end = first + slice_from(first);
+  if (encoded_->feed->view_chain() != nullptr) {
+    Painter painter(*encoded_, workspace, room);
+    paint_new_views(first, end, painter);
+    return;
+  }
+  for (std::size_t i = first; i < end; ++i) {
+    Painter painter(*encoded_, workspace, room);
+    attempt(i, [&] { paint_sample(i, painter); });
+  }
+}
+
+void Assembly::paint_sample(std::size_t index, Painter& painter) {
+  try {
+    if (const auto stored = encoded_->replay(index)) {
+      views_[index] = stored;
+      painter.replay(index, *stored, picture(index));
+      return;
+    }
+  } catch (const DataError& error) {
+    throw_damaged_member(encoded_->records[index].pick.set->member(encoded_->samples[index].number),
+                         error.what());
+  }
+  painter.augment(index, picture(index));
+}
+
+// They are all of one picture.
+void Assembly::paint_new_views(std::size_t first, std::size_t end, Painter& painter) {
+  bool is_decoded = false;
+  attempt(first, [&] {
+    painter.with_whole_picture(first, [&](ConstView whole, Chain::Draft& draft) {
+      is_decoded = true;
+      for (std::size_t i = first; i < end; ++i) {
+        attempt(i, [&] {
+          Replay& made =
+              views_[i].emplace(Replay{.view = {.is_void = true}, .source = whole.box.size()});
+          made.view = painter.start_view(i, whole, draft, picture(i));
+        });
+      }
+    });
+  });
+  for (std::size_t i = first; i < end; ++i) {
+    if (!is_decoded) outcomes_[i] = outcomes_[first];
+    if (auto& made = views_[i]) attempt(i, [&] { painter.finish_view(i, made->view, picture(i)); });
   }
 }
 
@@ -86,6 +123,8 @@ Batch Assembly::finish() && {
                          .reason = outcomes_[i].why_bad});
   }
   if (!batch.bad.empty()) fill_bad_pictures();
+  if (encoded_->feed->sets() != nullptr) add_targets(*encoded_, views_, batch);
+  if (encoded_->feed->view_chain() != nullptr) add_records(*encoded_, views_, batch);
   encoded_.reset();
 
   batch.fields.emplace(Batch::kImages,
@@ -104,7 +143,7 @@ Size Assembly::find_size(Workspace& workspace) const {
   if (const auto fixed = encoded_->feed->fixed_size(encoded_->first)) return *fixed;
   for (std::size_t index = 0; index < encoded_->samples.size(); ++index) {
     try {
-      open_and_draw(index, workspace);
+      workspace.open_and_draw(*encoded_, index);
       return workspace.draft.output();
     } catch (const Error&) {
       continue;  // `paint` will meet it again, and report it.
@@ -113,20 +152,8 @@ Size Assembly::find_size(Workspace& workspace) const {
   return {.height = 1, .width = 1};
 }
 
-Size Assembly::open_and_draw(std::size_t index, Workspace& workspace) const {
-  const ByteView bytes = encoded_->samples[index].bytes;
-  const SampleRef source = sample(index);
-  if (source.shard->index.has_checksums && hash_bytes(bytes) != source.record().checksum) {
-    throw BadPicture(
-        "its bytes do not match the checksum in the index: copy the shard again, or "
-        "run shardtool index if it was changed on purpose");
-  }
-  const Feed& feed = *encoded_->feed;
-  const Size size = workspace.decoder.open(picture_in(bytes, source.record(), workspace.unpacked));
-  const std::int64_t position = encoded_->first + static_cast<std::int64_t>(index);
-  feed.chain().draw(size, Key(feed.job().seed, Purpose::augment).fork(position),
-                    feed.moment_of(encoded_->first), workspace.draft);
-  return size;
+View Assembly::picture(std::size_t index) const {
+  return View::dense(pixels_of(index).data(), Box::whole(size_));
 }
 
 std::span<std::uint8_t> Assembly::pixels_of(std::size_t index) const {

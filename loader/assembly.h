@@ -5,22 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "common/image/decoder.h"
 #include "common/stream/batch.h"
 #include "loader/buffer_pool.h"
-#include "loader/decoding_room.h"
-#include "loader/effort_meter.h"
-#include "loader/read_ahead.h"
+#include "loader/painter.h"
 
 namespace tarmill {
-
-/// What one thread reuses from sample to sample.
-struct Workspace {
-  Bytes unpacked;
-  Decoder decoder;
-  Chain::Draft draft;
-  unsigned turn = 0;
-};
 
 /// Throws `UsageError` unless `count` samples of this size fit in `budget` bytes.
 void require_fit(std::size_t count, std::size_t sample_bytes, std::size_t budget);
@@ -36,10 +25,12 @@ class Assembly {
            Workspace& workspace);
 
   [[nodiscard]] std::size_t count() const { return outcomes_.size(); }
-  [[nodiscard]] Size picture_size() const { return size_; }
 
-  /// Decodes and augments one sample. Different samples may be painted at the same time.
-  void paint(std::size_t index, Workspace& workspace, DecodingRoom& room) noexcept;
+  /// How many samples from `first` on make one piece of work.
+  [[nodiscard]] std::size_t slice_from(std::size_t first) const;
+
+  /// Decodes and augments one such slice. Different ones may be painted at the same time.
+  void paint(std::size_t first, Workspace& workspace, DecodingRoom& room) noexcept;
 
   /// Once all are painted. Throws the failure of the first sample that had one.
   [[nodiscard]] Batch finish() &&;
@@ -51,9 +42,12 @@ class Assembly {
   };
 
   [[nodiscard]] Size find_size(Workspace& workspace) const;
-  Size open_and_draw(std::size_t index, Workspace& workspace) const;
-  void paint_opened(std::size_t index, Workspace& workspace, EffortMeter& meter) const;
+  template <class Work>
+  void attempt(std::size_t index, const Work& work) noexcept;
+  void paint_sample(std::size_t index, Painter& painter);
+  void paint_new_views(std::size_t first, std::size_t end, Painter& painter);
   [[nodiscard]] std::span<std::uint8_t> pixels_of(std::size_t index) const;
+  [[nodiscard]] View picture(std::size_t index) const;
   [[nodiscard]] SampleRef sample(std::size_t index) const;
   void fill_bad_pictures() const;
 
@@ -61,6 +55,7 @@ class Assembly {
   Size size_;
   Buffer pixels_;
   std::vector<Outcome> outcomes_;
+  std::vector<std::optional<Replay>> views_;  // For each sample, if the job replays or makes them.
 };
 
 }  // namespace tarmill

@@ -2,6 +2,7 @@
 
 #include <list>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -14,7 +15,7 @@ namespace tarmill {
 /// One thread uses it.
 class Catalog {
  public:
-  /// Opens and indexes each split that `data` gives.
+  /// Opens and indexes each split and reinforcement set that `data` gives.
   explicit Catalog(const DataSettings& data);
 
   /// Null if it has no such split.
@@ -22,12 +23,16 @@ class Catalog {
     return datasets_[split];
   }
 
+  /// The same, with what a trainer must know of the sets.
+  [[nodiscard]] std::optional<DatasetInfo> describe(Split split) const;
+
   /// The feed for an encoded job; the same one while the job is in use.
   /// Throws `UsageError` if the job is wrong or is for another dataset.
   [[nodiscard]] std::shared_ptr<const Feed> feed(const std::string& job);
 
  private:
   PerSplit<std::shared_ptr<const Dataset>> datasets_;
+  std::shared_ptr<const SetMixture> sets_;                                // Null for none.
   std::list<std::pair<std::string, std::shared_ptr<const Feed>>> feeds_;  // Latest used first.
 };
 

@@ -17,10 +17,6 @@
 namespace tarmill {
 namespace {
 
-// A task paints about this many pixels: enough to dwarf its own cost, few enough that every thread
-// can help with the oldest batch.
-constexpr std::int64_t kPixelsPerTask = 50'000;
-
 struct Order {
   std::shared_ptr<const EncodedBatch> encoded;
   Pipeline::Done done;
@@ -88,11 +84,10 @@ class Painters {
           [&](std::size_t count, Size size) { return memory_for(*order, count, size); },
           workspaces_.local());
       const std::size_t count = assembly.count();
-      const auto step =
-          static_cast<std::size_t>(kPixelsPerTask / assembly.picture_size().pixels() + 1);
       order->unpainted = count;
-      for (std::size_t first = 0; first < count; first += step) {
-        paint_.try_put({.order = order, .first = first, .count = std::min(step, count - first)});
+      for (Slice slice{.order = order}; slice.first < count; slice.first += slice.count) {
+        slice.count = assembly.slice_from(slice.first);
+        paint_.try_put(slice);
       }
     } catch (...) {
       order->done(std::current_exception());
@@ -102,9 +97,7 @@ class Painters {
   void paint(const Slice& slice) {
     Order& order = *slice.order;
     if (closing_ || !order.assembly) return;
-    Workspace& workspace = workspaces_.local();
-    for (std::size_t i = 0; i < slice.count; ++i)
-      order.assembly->paint(slice.first + i, workspace, room_);
+    order.assembly->paint(slice.first, workspaces_.local(), room_);
     if (order.unpainted.fetch_sub(slice.count) > slice.count) return;
 
     Pipeline::Result result;

@@ -19,7 +19,6 @@ struct Piece {
   const Object* object;
   std::uint64_t offset;
   std::uint32_t size;
-  bool is_seek_table = false;
   std::uint64_t at = 0;  // In the buffer.
 };
 
@@ -37,9 +36,20 @@ void add_pieces(const Feed& feed, EncodedBatch::Sample& place, std::vector<Piece
                     sample.record().size});
   const auto [offset, size] = shard.index.seek_table(sample.place);
   if (size > 0 && is_worth_seek_tables(shard, feed.job())) {
-    pieces.push_back(
-        {&place.seek_table, place.number, shard.seek_tables.get(), offset, size, true});
+    pieces.push_back({&place.seek_table, place.number, shard.seek_tables.get(), offset, size});
   }
+}
+
+void add_record(std::int64_t number, EncodedBatch::Record& place, std::vector<Piece>& pieces) {
+  const ReinforcementSet* const set = place.pick.set;
+  if (set == nullptr) return;
+  const SampleRef member = set->member(number);
+  const auto add = [&](ByteView& bytes, std::size_t offset, std::size_t size) {
+    pieces.push_back({&bytes, number, member.shard->object.get(), member.record().offset + offset,
+                      static_cast<std::uint32_t>(size)});
+  };
+  add(place.member_head, 0, member_head_bytes(set->format()));
+  add(place.bytes, set->format().offset_of(place.pick.view), set->format().record_bytes());
 }
 
 struct Extent {
@@ -51,8 +61,9 @@ struct Extent {
 
 // Lays the pieces out in one buffer, giving neighbours one extent.
 std::vector<Extent> join_neighbours(std::vector<Piece>& pieces) {
-  std::ranges::sort(
-      pieces, {}, [](const Piece& piece) { return std::pair(piece.is_seek_table, piece.number); });
+  std::ranges::sort(pieces, {}, [](const Piece& piece) {
+    return std::pair(reinterpret_cast<std::uintptr_t>(piece.object), piece.offset);
+  });
   std::vector<Extent> extents;
   std::int64_t previous = 0;
   for (Piece& piece : pieces) {
@@ -73,6 +84,24 @@ std::vector<Extent> join_neighbours(std::vector<Piece>& pieces) {
     previous = piece.number;
   }
   return extents;
+}
+
+// Requires a piece.
+std::shared_ptr<Reader::Transfer> start_reading(std::vector<Piece>& pieces,
+                                                const std::shared_ptr<const Feed>& feed,
+                                                const BufferPool& pool, Reader& reader) {
+  const std::vector<Extent> extents = join_neighbours(pieces);
+  const Buffer buffer = pool.take(extents.back().at + extents.back().size);
+  for (const Piece& piece : pieces) {
+    *piece.place = buffer.bytes.subspan(piece.at, piece.size);
+  }
+  std::vector<Read> reads;
+  reads.reserve(extents.size());
+  for (const auto& [object, offset, size, at] : extents) {
+    reads.push_back({.object = object, .offset = offset, .into = buffer.bytes.subspan(at, size)});
+  }
+  using Memory = std::pair<Buffer, std::shared_ptr<const Feed>>;
+  return reader.start(reads, std::make_shared<Memory>(buffer, feed));
 }
 
 }  // namespace
@@ -103,7 +132,7 @@ void ReadAhead::fetch(const std::shared_ptr<const Feed>& feed, const Wanted& wan
                 .stride = stride});
   }
 
-  std::shared_ptr<const EncodedBatch> batch =
+  const std::shared_ptr<EncodedBatch> batch =
       std::move(lane.batches.extract(wanted.first).mapped());
   // Steps that were passed over, or that lie beyond reach since the client went back.
   const std::int64_t reach = wanted.first + std::int64_t{2} * kMaxRunLength * stride;
@@ -111,16 +140,41 @@ void ReadAhead::fetch(const std::shared_ptr<const Feed>& feed, const Wanted& wan
     return entry.first < wanted.first || entry.first > reach;
   });
   if (lane.batches.empty()) lanes_.erase(id);
-  reader_.when_done(batch->transfers, [batch, done = std::move(done)](std::exception_ptr failure) {
-    done(batch, std::move(failure));
-  });
+  reader_.when_done(batch->transfers,
+                    [this, batch, done = std::move(done)](std::exception_ptr failure) {
+                      if (failure || !batch->feed->has_partners()) {
+                        done(batch, std::move(failure));
+                      } else {
+                        fetch_partners(batch, done);
+                      }
+                    });
+}
+
+// On any thread, once the records that name them have been read.
+void ReadAhead::fetch_partners(const std::shared_ptr<EncodedBatch>& batch, const Done& done) {
+  std::vector<std::shared_ptr<Reader::Transfer>> started;
+  try {
+    std::vector<Piece> pieces;
+    batch->partners.resize(batch->samples.size());
+    for (std::size_t i = 0; i < batch->samples.size(); ++i) {
+      batch->partners[i].number = batch->partner_of(i).value_or(-1);
+      if (batch->partners[i].number >= 0) add_pieces(*batch->feed, batch->partners[i], pieces);
+    }
+    if (!pieces.empty()) {
+      started.push_back(start_reading(pieces, batch->feed, pool_, reader_));
+      batch->transfers.push_back(started.back());
+    }
+  } catch (...) {
+    done(batch, std::current_exception());
+    return;
+  }
+  reader_.when_done(started,
+                    [batch, done](std::exception_ptr failure) { done(batch, std::move(failure)); });
 }
 
 // How many of a lane's micro-batches fit in its share of the memory; at least the one asked for.
 int ReadAhead::affordable_steps(const Feed& feed, int count) const {
-  const DatasetInfo& info = feed.dataset().info();
-  const std::uint64_t sample_bytes =
-      info.picture_bytes / static_cast<std::uint64_t>(info.samples) + kLargestGap / 4;
+  const std::uint64_t sample_bytes = feed.stored_bytes() + kLargestGap / 4;
   const std::size_t free = pool_.budget() - std::min(pool_.in_use(), pool_.budget());
   const std::size_t room = std::min(pool_.budget() / lanes_.size(), 2 * free);
   return static_cast<int>(
@@ -140,6 +194,7 @@ void ReadAhead::plan_reads(Lane& lane, const std::shared_ptr<const Feed>& feed,
       if (!batch) {
         batch = std::make_shared<EncodedBatch>(EncodedBatch{.feed = feed, .first = first});
         batch->samples.resize(static_cast<std::size_t>(wanted.count));
+        if (feed->sets() != nullptr) batch->records.resize(batch->samples.size());
       }
       steps.push_back(batch.get());
     }
@@ -157,24 +212,18 @@ void ReadAhead::plan_reads(Lane& lane, const std::shared_ptr<const Feed>& feed,
       if (step > 0 && number != pieces.back().number + 1) break;
       place.number = number;
       add_pieces(*feed, place, pieces);
+      if (feed->sets() != nullptr) {
+        EncodedBatch::Record& record = steps[step]->records[column];
+        record.pick = feed->pick_view(position, number);
+        add_record(number, record, pieces);
+      }
       steps_served = std::max(steps_served, step + 1);
       position += wanted.stride;
     }
   }
   if (pieces.empty()) return;
 
-  const std::vector<Extent> extents = join_neighbours(pieces);
-  const Buffer buffer = pool_.take(extents.back().at + extents.back().size);
-  for (const Piece& piece : pieces) {
-    *piece.place = buffer.bytes.subspan(piece.at, piece.size);
-  }
-  std::vector<Read> reads;
-  reads.reserve(extents.size());
-  for (const auto& [object, offset, size, at] : extents) {
-    reads.push_back({.object = object, .offset = offset, .into = buffer.bytes.subspan(at, size)});
-  }
-  using Memory = std::pair<Buffer, std::shared_ptr<const Feed>>;
-  const auto transfer = reader_.start(reads, std::make_shared<Memory>(buffer, feed));
+  const auto transfer = start_reading(pieces, feed, pool_, reader_);
   for (std::size_t step = 0; step < steps_served; ++step)
     steps[step]->transfers.push_back(transfer);
 }

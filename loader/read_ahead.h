@@ -10,24 +10,9 @@
 #include "common/base/clock.h"
 #include "common/stream/plan.h"
 #include "loader/buffer_pool.h"
-#include "loader/feed.h"
-#include "loader/reader.h"
+#include "loader/encoded_batch.h"
 
 namespace tarmill {
-
-/// The pictures of one micro-batch, as stored.
-struct EncodedBatch {
-  struct Sample {
-    std::int64_t number = -1;  // In the dataset; -1 until a read has been planned for it.
-    ByteView bytes;
-    ByteView seek_table;  // Unchecked, and empty if it has none.
-  };
-
-  std::shared_ptr<const Feed> feed;
-  std::int64_t first = 0;
-  std::vector<Sample> samples;
-  std::vector<std::shared_ptr<Reader::Transfer>> transfers;  // They own the bytes.
-};
 
 /// Reads micro-batches before they are asked for, going by the requests' hints. Successive steps
 /// walk the same runs of neighbouring samples, so one read serves many steps.
@@ -59,6 +44,7 @@ class ReadAhead {
 
   [[nodiscard]] int affordable_steps(const Feed& feed, int count) const;
   void plan_reads(Lane& lane, const std::shared_ptr<const Feed>& feed, const Wanted& wanted);
+  void fetch_partners(const std::shared_ptr<EncodedBatch>& batch, const Done& done);
 
   BufferPool pool_;
   std::map<LaneId, Lane> lanes_;

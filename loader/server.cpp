@@ -59,8 +59,7 @@ wire::Refusal refusal_for(const std::exception_ptr& failure) {
 std::size_t bytes_per_sample(const Feed& feed, std::int64_t position) {
   constexpr std::size_t kUsualCompression = 10;
   constexpr std::size_t kBookkeeping = 128;
-  const DatasetInfo& info = feed.dataset().info();
-  const std::size_t stored = info.picture_bytes / static_cast<std::size_t>(info.samples);
+  const std::size_t stored = feed.stored_bytes();
   const auto size = feed.fixed_size(position);
   return kBookkeeping + stored + (size ? size->bytes() : stored * kUsualCompression);
 }
@@ -138,9 +137,7 @@ class Server::Loop {
     try {
       const wire::Request request = decode(frames);
       if (const auto* describe = std::get_if<wire::Describe>(&request.body)) {
-        wire::Description description;
-        if (const auto& dataset = catalog_.dataset(describe->split))
-          description.dataset = dataset->info();
+        wire::Description description{.dataset = catalog_.describe(describe->split)};
         send({.client = client, .reply = {.id = id, .body = std::move(description)}});
       } else if (std::holds_alternative<wire::Ping>(request.body)) {
         pong_.effort = EffortMeter::so_far();

@@ -37,8 +37,13 @@ tarmill_tests(data_tests
     loader/server_test.cpp
   PRIVATE tarmill_loader hwy::hwy JPEG::JPEG ZLIB::ZLIB)
 
+tarmill_tests(reinforce_tests
+  SOURCES loader/reinforce_test.cpp
+  PRIVATE tarmill_loader tarmill_reinforce)
+target_compile_definitions(reinforce_tests PRIVATE TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+
 # Always compiled, so that they cannot rot. Only the sanitize preset can link them.
-foreach(input braces index jpeg label request)
+foreach(input braces index jpeg label member request)
   tarmill_library(${input}_target SOURCES fuzz/${input}_fuzzer.cpp PUBLIC tarmill_common)
   if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
     tarmill_program(${input}_fuzzer SOURCES fuzz/${input}_fuzzer.cpp PRIVATE tarmill_common)

@@ -46,7 +46,8 @@ std::optional<SkipReason> SampleCollector::add_if_usable(const Sample& sample) {
   if (sample.has_duplicate) return SkipReason::duplicate_member;
   if (!sample.picture) return SkipReason::no_image;
   if (sample.picture->member.size > kMaxPictureBytes) return SkipReason::too_large;
-  const auto text = sample.label ? label_text(*sample.label) : std::nullopt;
+  auto text = sample.label ? label_text(*sample.label) : std::nullopt;
+  if (index_.fields.label == Fields::kNoLabel) text = "0";
   const auto label = parse_label(text.value_or(""));
   if (!label) return text ? SkipReason::bad_label : SkipReason::no_label;
   add_usable(sample.key, *sample.picture, *label);

@@ -164,6 +164,9 @@ void Dataset::summarise() {
       }
     }
     ends_.push_back(info_.samples);
+    info_.shards.push_back({.name = filename_of(shard.object->name()),
+                            .samples = std::ssize(shard.index.samples),
+                            .fingerprint = info_.fingerprint});
   }
   info_.layout = hash_bytes(bytes_of<std::int64_t>(ends_));
   info_.sorted_by_class = size() > 0 && labels.sorted();

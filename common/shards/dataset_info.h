@@ -5,7 +5,15 @@
 #include <string>
 #include <vector>
 
+#include "common/image/image.h"
+
 namespace tarmill {
+
+struct ShardSummary {
+  std::string name;  // Without its folder.
+  std::int64_t samples = 0;
+  std::uint64_t fingerprint = 0;  // Of the dataset up to this shard's end.
+};
 
 /// All that a trainer knows of a dataset.
 struct DatasetInfo {
@@ -24,9 +32,12 @@ struct DatasetInfo {
   std::string top_label_shard;
   std::string top_label_key;
 
+  std::vector<ShardSummary> shards;
+
   /// Of all the reinforcement sets that its loader has for it, in order. 0 if there is none.
   std::uint64_t reinforcement_fingerprint = 0;
   int reinforcement_classes = 0;
+  Size reinforcement_size;  // Of their views.
 
   [[nodiscard]] int classes() const {
     return std::max(top_label + 1, static_cast<int>(class_names.size()));

@@ -11,6 +11,9 @@ struct Fields {
   std::string image;  // A field, or several with `;` between them, the first being preferred.
   std::string label;  // A field that holds a number, or `FIELD:KEY` for a key of a JSON object.
 
+  /// As `label`, which no field can be: samples need none, and all have label 0.
+  static constexpr std::string_view kNoLabel = "/";
+
   bool operator==(const Fields&) const = default;
 
   /// Takes `auto` for empty. Throws `UsageError`, which names nothing, if one cannot be a field.

@@ -66,6 +66,11 @@ struct Batch {
   // with a share of 0 are padding, whose class may repeat another.
   static constexpr std::string_view kTargetClasses = "target_classes";  // i64 [count, K]
   static constexpr std::string_view kTargetShares = "target_shares";    // f32 [count, K]
+  // For a job that makes views.
+  static constexpr std::string_view kViews =
+      "views";  // u8 [count, bytes]: records up to the target
+  static constexpr std::string_view kSourceSizes = "source_sizes";  // i64 [count, 2]
+  static constexpr std::string_view kKeys = "keys";  // u8: each sample's, as `put_text` writes it
 
   std::int64_t first = 0;
   std::map<std::string, Array, std::less<>> fields;

@@ -10,10 +10,14 @@
 namespace tarmill {
 namespace {
 
+std::vector<Setting> one_or_more(const Setting& setting) {
+  return setting.is_list() ? setting.items() : std::vector{setting};
+}
+
 std::vector<std::string> read_patterns(const Setting& setting) {
   if (setting.is_null()) return {};
   std::vector<std::string> patterns;
-  for (const Setting& item : setting.is_list() ? setting.items() : std::vector{setting}) {
+  for (const Setting& item : one_or_more(setting)) {
     patterns.push_back(absolute_pattern(item.text()));
     item.set(Value::scalar(patterns.back()));
   }
@@ -24,6 +28,22 @@ std::string read_place(const Setting& setting) {
   const std::string& name = setting.text();
   if (is_local(name)) setting.set(Value::scalar(std::filesystem::absolute(local_path(name))));
   return setting.text();
+}
+
+std::string read_folder(const Setting& setting) {
+  if (is_command(setting.text())) setting.refuse("must be a folder or a URL.");
+  return with_variables(setting.text().starts_with("${") ? setting.text() : read_place(setting));
+}
+
+std::vector<std::string> read_sets(const Setting& setting) {
+  constexpr std::size_t kMostSets = 64;
+  std::vector<std::string> folders;
+  if (!setting.is_null())
+    std::ranges::transform(one_or_more(setting), std::back_inserter(folders), read_folder);
+  if (folders.empty() || folders.size() > kMostSets) {
+    setting.expected(fmt::format("1 to {} folders that tarmill reinforce wrote", kMostSets));
+  }
+  return folders;
 }
 
 std::optional<std::uint64_t> read_cache_size(const Setting& setting) {
@@ -58,11 +78,8 @@ ShardAccess read_access(const Setting& data) {
                      .cache_mounts = data.key("cache_mounts").boolean(),
                      .storage = {.timeout_seconds = read_seconds(data.key("timeout")),
                                  .patience_seconds = read_seconds(data.key("patience"))}};
-  if (const Setting index = data.key("index"); !index.is_null()) {
-    if (is_command(index.text())) index.refuse("must be a folder or a URL.");
-    access.indexes =
-        with_variables(index.text().starts_with("${") ? index.text() : read_place(index));
-  }
+  if (const Setting index = data.key("index"); !index.is_null())
+    access.indexes = read_folder(index);
   return access;
 }
 
@@ -78,11 +95,18 @@ Setting data_section(const Setting& recipe) {
   return data;
 }
 
+bool replays_views(const Value& recipe) {
+  const Value* const name = recipe.find("objective.name");
+  return name != nullptr && name->text == "dr";
+}
+
 void hide_secrets(Value& recipe) {
-  const Setting data = data_section(Setting(recipe));
-  for (const char* key : {"train", "val", "index"}) {
-    const Setting names = data.key(key);
-    for (const Setting& name : names.is_list() ? names.items() : std::vector{names}) {
+  const Setting root(recipe);
+  const Setting data = data_section(root);
+  std::vector places{data.key("train"), data.key("val"), data.key("index")};
+  if (replays_views(recipe)) places.push_back(root.key("objective").key("sets"));
+  for (const Setting& names : places) {
+    for (const Setting& name : one_or_more(names)) {
       if (name.is_scalar()) name.set(Value::scalar(pattern_without_secrets(name.text())));
     }
   }
@@ -109,6 +133,9 @@ DataSettings read_data(const Setting& recipe, std::optional<Split> required) {
         .refuse(fmt::format("no shards are given. Add data.{}=FOLDER, naming a folder that "
                             "shardtool pack wrote, or a path, URL, range or glob of tars.",
                             name_of(needed)));
+  }
+  if (required != Split::val && !train.empty() && replays_views(recipe.value())) {
+    settings.sets = read_sets(recipe.key("objective").key("sets"));
   }
   return settings;
 }

@@ -15,14 +15,18 @@ struct DataSettings {
   PerSplit<std::vector<std::string>> shards;  // Patterns. Empty for a split that is not given.
   ShardAccess access;
   double max_bad = 0;
+  std::vector<std::string> sets;  // The folders of `objective.sets`, if there is a training split.
 };
+
+/// Whether the recipe's objective trains on reinforcement sets.
+[[nodiscard]] bool replays_views(const Value& recipe);
 
 /// Writes paths back in absolute form, so that a saved recipe works from any folder. A folder of
 /// both splits given as `data.train` also becomes `data.val`.
 /// Refuses a recipe that lacks the `required` split, or has none at all.
 [[nodiscard]] DataSettings read_data(const Setting& recipe, std::optional<Split> required);
 
-/// Takes the secrets out of the names of shards and indexes, so that the recipe can be saved.
+/// Takes the secrets out of the names of shards, indexes and sets, so that the recipe can be saved.
 void hide_secrets(Value& recipe);
 
 /// The section, with its keys declared and nothing read.

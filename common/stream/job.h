@@ -19,11 +19,27 @@ inline constexpr int kMaxRunLength = 1024;
 struct Job {
   Split split = Split::train;
   std::uint64_t fingerprint = 0;
-  std::uint64_t layout = 0;  // Only with `shuffle.shards`.
+  std::uint64_t layout = 0;  // Only with `shuffle.shards` or `views`.
   std::uint64_t seed = 0;
   Shuffle shuffle;  // Validation is in stored order, and ignores this.
   Value stages{.kind = Value::Kind::list};
   int step = 1;  // Sizes change only at its multiples.
+
+  /// The reinforcement sets whose views take the place of `stages`, with that chance.
+  struct Sets {
+    std::uint64_t fingerprint = 0;  // 0 for none.
+    double chance = 0;
+  } sets;
+
+  /// With a count, the job makes new views of the training split in stored order: position p is
+  /// view p % count of sample p / count.
+  struct Views {
+    int count = 0;
+    Value mix{.kind = Value::Kind::list};
+    bool partners_from_any_shard = false;
+  } views;
+
+  [[nodiscard]] bool depends_on_layout() const { return shuffle.shards > 0 || views.count > 0; }
 };
 
 /// As JSON. Equal jobs give equal text.

@@ -15,6 +15,22 @@ constexpr std::int64_t kSmallDataset = 100'000;
 
 Chain chain_from(Value stages) { return Chain(Setting(stages)); }
 
+void require_sets(const Setting& recipe, const StreamSettings& stream, const DatasetInfo& train) {
+  if (train.reinforcement_fingerprint == 0) {
+    recipe.key("objective")
+        .key("name")
+        .refuse(
+            "the loader has no reinforcement sets. Start it with 'objective={name: dr, sets: "
+            "[FOLDER]}'.");
+  }
+  if (const Size size = train.reinforcement_size; stream.sizes(Split::train) != std::vector{size}) {
+    recipe.key("augment").key("train").refuse(fmt::format(
+        "its pictures share batches with the stored views, so it must always give their size, "
+        "[{}, {}]. End its crops with one of that size.",
+        size.height, size.width));
+  }
+}
+
 }  // namespace
 
 std::vector<Size> StreamSettings::sizes(Split split) const {
@@ -28,6 +44,8 @@ Job StreamSettings::job(Split split, const DatasetInfo& dataset) const {
     job.shuffle = {.run = run.value_or(1), .width = width.value_or(1), .shards = shards};
     job.layout = shards > 0 ? dataset.layout : 0;
     if (chain_from(stages.train).is_progressive()) job.step = step_size(1);
+    if (replay_chance)
+      job.sets = {.fingerprint = dataset.reinforcement_fingerprint, .chance = *replay_chance};
   }
   return job;
 }
@@ -52,6 +70,10 @@ StreamSettings read_stream(const Setting& recipe) {
     global.expected(fmt::format("a multiple of batch.micro, which is {}", settings.micro));
   }
 
+  if (replays_views(recipe.value())) {
+    settings.replay_chance = recipe.key("objective").key("p", "0.99").number(0, 1);
+  }
+
   const Setting augment = recipe.key("augment");
   augment.declare(
       "{train: [{random_resized_crop: {size: 224}}, flip],"
@@ -68,7 +90,9 @@ StreamSettings read_stream(const Setting& recipe) {
 }
 
 StreamSettings resolve_stream(const Setting& recipe, const DatasetInfo& train, int ranks) {
-  const std::string global = std::to_string(read_stream(recipe).step_size(ranks));
+  const StreamSettings stream = read_stream(recipe);
+  if (stream.replay_chance) require_sets(recipe, stream, train);
+  const std::string global = std::to_string(stream.step_size(ranks));
   const bool uniform = train.samples < kSmallDataset || train.sorted_by_class;
   const Setting shuffle = recipe.key("data").key("shuffle");
   recipe.key("batch").key("global").resolve_auto(global);

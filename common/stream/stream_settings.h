@@ -21,6 +21,7 @@ struct StreamSettings {
   std::optional<int> width;
   int shards = 0;  // 0 for all.
   PerSplit<Value> stages;
+  std::optional<double> replay_chance;  // `objective.p`, if the objective replays stored views.
 
   [[nodiscard]] int step_size(int ranks) const { return global.value_or(micro * ranks); }
 
@@ -34,7 +35,8 @@ struct StreamSettings {
 
 [[nodiscard]] StreamSettings read_stream(const Setting& recipe);
 
-/// Replaces each `auto` of the stream in `recipe`, and reads it again.
+/// Replaces each `auto` of the stream in `recipe`, and reads it again. Throws `UsageError` if the
+/// recipe needs reinforcement sets, and those of `train` cannot serve it.
 StreamSettings resolve_stream(const Setting& recipe, const DatasetInfo& train, int ranks);
 
 }  // namespace tarmill

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/recipe/yaml.h"
+#include "common/stream/data_settings.h"
 #include "common/wire/sockets.h"
 
 namespace tarmill {
@@ -13,6 +14,11 @@ Command serve_command(const Value& recipe, const std::string& endpoint,
                       std::vector<std::string> arguments, const Path& programs) {
   Value data_only;
   data_only.put("data", *recipe.find("data"));
+  if (replays_views(recipe)) {
+    for (const char* key : {"objective.name", "objective.sets"}) {
+      if (const Value* value = recipe.find(key)) data_only.put(key, *value);
+    }
+  }
   arguments.insert(arguments.begin(), {"serve", "/dev/stdin", "--bind", endpoint, "--quiet"});
   return {.program = programs / "tarmill-loader",
           .arguments = std::move(arguments),

@@ -16,8 +16,8 @@ namespace tarmill {
 /// that it outlasts ranks that are finishing a step, and it ends with its owner.
 class LocalLoader {
  public:
-  /// Serves the `data` section of `recipe`, with `arguments` added to its command line.
-  /// `programs` is the folder that holds `tarmill-loader`.
+  /// Serves the `data` and reinforcement sets of `recipe`, with `arguments` added to its command
+  /// line. `programs` is the folder that holds `tarmill-loader`.
   LocalLoader(const Value& recipe, std::vector<std::string> arguments,
               const Path& programs = this_program().parent_path());
 

@@ -73,6 +73,16 @@ void write_dataset(ByteWriter& out, const DatasetInfo& dataset) {
   out.put<std::uint32_t>(static_cast<std::uint32_t>(dataset.class_names.size()));
   for (const std::string& name : dataset.class_names) out.put_text(name);
   out.put<std::uint64_t>(dataset.layout);
+  out.put<std::uint32_t>(static_cast<std::uint32_t>(dataset.shards.size()));
+  for (const auto& [name, samples, fingerprint] : dataset.shards) {
+    out.put_text(name);
+    out.put<std::int64_t>(samples);
+    out.put<std::uint64_t>(fingerprint);
+  }
+  out.put<std::uint64_t>(dataset.reinforcement_fingerprint);
+  out.put<std::int32_t>(dataset.reinforcement_classes);
+  out.put<std::int32_t>(dataset.reinforcement_size.height);
+  out.put<std::int32_t>(dataset.reinforcement_size.width);
 }
 
 DatasetInfo read_dataset(ByteReader& in) {
@@ -87,6 +97,16 @@ DatasetInfo read_dataset(ByteReader& in) {
     dataset.class_names.emplace_back(in.get_text());
   }
   if (!in.at_end()) dataset.layout = in.get<std::uint64_t>();
+  if (in.at_end()) return dataset;
+  for (auto left = in.get<std::uint32_t>(); left > 0; --left) {
+    dataset.shards.push_back(
+        {.name = std::string(in.get_text()),
+         .samples = read_within<std::int64_t>(in, "shard's sample count", 0, dataset.samples),
+         .fingerprint = in.get<std::uint64_t>()});
+  }
+  dataset.reinforcement_fingerprint = in.get<std::uint64_t>();
+  dataset.reinforcement_classes = in.get<std::int32_t>();
+  dataset.reinforcement_size = {.height = in.get<std::int32_t>(), .width = in.get<std::int32_t>()};
   return dataset;
 }
 

@@ -13,20 +13,31 @@ namespace {
 
 std::string picture_name(std::int64_t position) { return fmt::format("{:012}.png", position); }
 
-std::string line_for(const Feed& feed, std::int64_t position, float weight, const Json& file) {
+Json row_for(const Feed& feed, std::int64_t position, float weight, const Json& file) {
   const SampleRef sample = feed.dataset()[feed.sample_at(position)];
-  return to_text({{"position", position},
-                  {"key", sample.key()},
-                  {"label", sample.record().label},
-                  {"weight", weight},
-                  {"file", file}}) +
-         "\n";
+  return {{"position", position},
+          {"key", sample.key()},
+          {"label", sample.record().label},
+          {"weight", weight},
+          {"file", file}};
+}
+
+// Pairs of a class and its probability.
+Json target_of(const Batch& batch, std::size_t index) {
+  const auto top = static_cast<std::size_t>(batch[Batch::kTargetShares].shape.at(1));
+  const auto classes = batch[Batch::kTargetClasses].values<std::int64_t>();
+  const auto shares = batch[Batch::kTargetShares].values<float>();
+  Json target = Json::array();
+  for (std::size_t k = index * top; k < (index + 1) * top && shares[k] > 0; ++k) {
+    target.push_back({classes[k], shares[k]});
+  }
+  return target;
 }
 
 void dump_keys(const Feed& feed, const Plan& plan, const AtomicFile& list) {
   std::string lines;
   for (std::int64_t position = plan.first; position < plan.end; ++position) {
-    lines += line_for(feed, position, 1, nullptr);
+    lines += to_text(row_for(feed, position, 1, nullptr)) + "\n";
     if (lines.size() > 1'000'000) list.write(bytes_of(std::exchange(lines, {})));
   }
   list.write(bytes_of(lines));
@@ -39,10 +50,12 @@ void dump_pictures(const Excerpt& excerpt, const DumpOptions& options, const Ato
       const Path path = options.output / picture_name(batch.first + static_cast<std::int64_t>(i));
       File(path, O_WRONLY | O_CREAT | O_TRUNC).write(encode_png(picture_of(batch, i)));
     });
-    std::int64_t position = batch.first;
-    for (const float weight : batch[Batch::kWeights].values<float>()) {
-      list.write(bytes_of(line_for(excerpt.feed(), position, weight, picture_name(position))));
-      ++position;
+    const auto weights = batch[Batch::kWeights].values<float>();
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::int64_t position = batch.first + static_cast<std::int64_t>(i);
+      Json row = row_for(excerpt.feed(), position, weights[i], picture_name(position));
+      if (excerpt.feed().sets() != nullptr) row["target"] = target_of(batch, i);
+      list.write(bytes_of(to_text(row) + "\n"));
     }
   });
 }

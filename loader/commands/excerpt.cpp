@@ -14,12 +14,12 @@ namespace tarmill {
 
 Excerpt::Excerpt(Value recipe, Split split, std::int64_t from, std::optional<std::int64_t> count) {
   const Setting root = open_recipe(recipe);
-  (void)read_stream(root);
+  StreamSettings stream = read_stream(root);
   DataSettings data = read_data(root, split);
   data.shards[split == Split::train ? Split::val : Split::train].clear();
   Catalog catalog(data);
-  const DatasetInfo& dataset = catalog.dataset(split)->info();
-  const StreamSettings stream = resolve_stream(root, dataset, 1);
+  const DatasetInfo dataset = catalog.describe(split).value_or(DatasetInfo());
+  if (split == Split::train) stream = resolve_stream(root, dataset, 1);
   feed_ = catalog.feed(encode_job(stream.job(split, dataset)));
   if (from >= feed_->end()) {
     throw UsageError("--from {}: the last position is {}.", from, feed_->end() - 1);

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "common/augment/chain.h"
+#include "common/reinforce/view_chain.h"
 #include "common/stream/job.h"
 #include "common/wire/protocol.h"
 
@@ -20,6 +20,7 @@ inline bool take_request(ByteView bytes) {
     if (fetch == nullptr) return false;
     Job job = decode_job(fetch->job);
     const Chain chain{Setting(job.stages)};
+    if (job.views.count > 0) (void)ViewChain(Setting(job.stages), Setting(job.views.mix));
     const Moment moment{.samples = fetch->wanted.first, .epoch_length = kSamples};
     (void)chain.fixed_size(moment);
     Chain::Draft draft;

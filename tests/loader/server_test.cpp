@@ -7,32 +7,14 @@
 #include "common/recipe/yaml.h"
 #include "common/wire/client.h"
 #include "common/wire/sockets.h"
+#include "tests/loader/running_server.h"
 #include "tests/support/pictures.h"
 
 namespace tarmill {
 namespace {
 
-class RunningServer {
- public:
-  RunningServer(const std::string& endpoint, const std::string& shard,
-                const PipelineOptions& options = {},
-                const std::optional<wire::ServerKeys>& keys = {})
-      : server_(endpoint, Catalog({.shards = {.train = {shard}}}), options, keys),
-        endpoint_(server_.endpoint()),
-        thread_([this](const std::stop_token& stop) { server_.run(stop); }) {}
-
-  [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
-
- private:
-  Server server_;
-  std::string endpoint_;
-  std::jthread thread_;
-};
-
 class ServerTest : public testing::Test {
  protected:
-  static constexpr const char* kAnyPort = "tcp://127.0.0.1:*";
-
   static Job job_for(BatchSource& source) {
     return {.fingerprint = source.describe(Split::train, {}).value_or(DatasetInfo{}).fingerprint,
             .shuffle = {.run = 4, .width = 14},

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/base/file.h"
+#include "common/reinforce/set_manifest.h"
 #include "common/stream/batch_source.h"
 #include "common/stream/stream_settings.h"
 #include "trainer/reinforce/reinforce_settings.h"
@@ -23,10 +24,7 @@ using Scorer = std::function<TopClasses(const Batch&, int top)>;
 
 /// One rank's part in making a reinforcement set.
 struct SetPlan {
-  struct Teacher {
-    std::string name;
-    std::uint64_t weights_hash = 0;
-  };
+  using Teacher = SetManifest::Teacher;
 
   Path folder;
   ReinforceSettings settings;

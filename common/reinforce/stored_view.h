@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "common/augment/choices.h"
+#include "common/base/bytes.h"
+
+namespace tarmill {
+
+/// Every random choice that went into one augmented picture.
+struct StoredView {
+  bool is_void = false;  // A picture was bad, so there is nothing to replay.
+  Choices own;
+
+  std::optional<float> own_share;  // MixUp's.
+  std::optional<Box> pasted;       // CutMix's.
+  std::uint32_t partner = 0;       // Its number in the dataset.
+  Choices partners;
+
+  [[nodiscard]] bool is_mixed() const { return !is_void && (own_share || pasted); }
+};
+
+/// Which parts the views of a chain have. docs/reinforcement-format.md gives the bytes.
+struct ViewLayout {
+  bool has_window = false;
+  bool has_crop = false;
+  int operations = 0;
+  bool has_erasing = false;
+  bool has_mixing = false;
+
+  [[nodiscard]] std::size_t bytes() const;
+
+  /// Requires that every box lies within 65,535 pixels of the origin.
+  void write(const StoredView& view, ByteWriter& out) const;
+  /// Throws `DataError` for flags that it cannot have. Checks no box or operation.
+  [[nodiscard]] StoredView read(ByteReader& in) const;
+};
+
+}  // namespace tarmill
