@@ -17,7 +17,11 @@ def one_pass(shards: Sequence[object], side: int, batch_size: int) -> Any:
     normalize = transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
     stages = [crop, transforms.RandomHorizontalFlip(), transforms.ToTensor(), normalize]
     return (
-        webdataset.WebDataset([str(shard) for shard in shards], shardshuffle=len(shards))
+        webdataset.WebDataset(
+            [str(shard) for shard in shards],
+            shardshuffle=len(shards),
+            nodesplitter=webdataset.split_by_node,
+        )
         .shuffle(100)
         .decode("pil")
         .to_tuple("jpg;png", "cls")
