@@ -105,6 +105,7 @@ tarmill_library(tarmill_run
 tarmill_library(tarmill_launch
   SOURCES
     inference/prediction.cpp
+    inference/reinforcing.cpp
     inference/scoring.cpp
     launch/assignment.cpp
     launch/commands.cpp
@@ -113,7 +114,7 @@ tarmill_library(tarmill_launch
     launch/rank_process.cpp
     launch/supervisor.cpp
     launch/weights_commands.cpp
-  PUBLIC tarmill_run)
+  PUBLIC tarmill_reinforce tarmill_run)
 
 tarmill_program(tarmill SOURCES main.cpp PRIVATE tarmill_launch tarmill_program tarmill_report tarmill_sweep)
 add_dependencies(tarmill tarmill-loader)

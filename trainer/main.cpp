@@ -163,13 +163,24 @@ void define_quantize(Program& program) {
   command.add_flag("--json", quantize.json, "Print a JSON list");
 }
 
+void define_reinforce(Program& program) {
+  auto [command, reinforce] = add_command<ReinforceCommand>(
+      program, "reinforce", "Store augmented views, with what a teacher says of them",
+      "recipes/imagenet-dr.yaml data.train=shards objective.teachers=runs/teacher --out sets/ra");
+  Program::add_recipe_words(command, reinforce.recipe);
+  command
+      .add_option("--out", reinforce.output, "The set's folder; one that was begun is continued")
+      ->required();
+  add_machine_options(command, reinforce.launch);
+}
+
 void define_commands(Program& program) {
   define_train(program);
   define_eval(program);
   define_predict(program);
   define_export(program);
   define_quantize(program);
-  program.reserve_commands({"reinforce"});
+  define_reinforce(program);
   auto [listing, models] = add_command<ModelsCommand>(
       program, "models", "List the native models, with their parameters at 1000 classes", "--json");
   listing.add_flag("--json", models.json, "Print a JSON object for each");

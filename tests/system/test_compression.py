@@ -159,9 +159,9 @@ def test_a_teacher_may_move_but_not_change_or_have_other_classes(train, teacher,
     shutil.copytree(teacher, tmp_path / "teachers/a")
     moved = f"objective={{name: kd, teachers: {tmp_path}/teachers}}"
     train(moved, "length=96")
-    train.other("teachers/b")("length=0")
+    train("length=0", f"run={tmp_path}/teachers/b")
     assert "objective.teachers is the teachers " in refusal(*train.words(moved), status=2)
-    train.other("teachers/c")("length=0", "model.classes=7")
+    train("length=0", f"run={tmp_path}/teachers/c", "model.classes=7")
     assert "this teacher has 7 classes, and the student has 5" in refusal(
         *train.words(moved), status=2
     )

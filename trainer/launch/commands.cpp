@@ -42,6 +42,26 @@ ExitStatus TrainCommand::run() const {
   return tarmill::launch(tree, task, options, placement).status;
 }
 
+ExitStatus ReinforceCommand::run() const {
+  Value tree = RecipeArguments(recipe).load();
+  // So that the recipe that will train on the set can also make it.
+  const Value* teachers = tree.find("objective.teachers");
+  Value objective = parse_yaml("{name: kd}");
+  objective.put("teachers", teachers == nullptr ? Value{} : *teachers);
+  tree.put("objective", objective);
+  (void)read_settings(tree);
+  (void)read_reinforce(Setting(tree).key("reinforce"));
+  tree.put("data.val", {.kind = Value::Kind::list});
+  if (launch.loaders.empty()) (void)read_data(Setting(tree), Split::train);
+
+  const Outcome outcome = tarmill::launch(
+      tree, {.task = Assignment::Task::reinforce, .output = output}, launch, launch.alone());
+  if (outcome.status != ExitStatus::done) return outcome.status;
+  finish_set(output);
+  fmt::print("wrote {}; train on it with objective.name=dr objective.sets={}\n", output, output);
+  return ExitStatus::done;
+}
+
 ExitStatus ModelsCommand::run() const {
   for (const ModelKind& kind : native_models()) {
     const std::int64_t count = count_parameters(kind, 1000);

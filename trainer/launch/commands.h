@@ -21,6 +21,14 @@ struct TrainCommand {
   [[nodiscard]] ExitStatus run() const;
 };
 
+struct ReinforceCommand {
+  std::vector<std::string> recipe;
+  LaunchOptions launch;
+  std::string output;
+
+  [[nodiscard]] ExitStatus run() const;
+};
+
 struct ModelsCommand {
   bool json = false;
 

@@ -9,6 +9,7 @@
 #include "common/base/text.h"
 #include "common/recipe/yaml.h"
 #include "common/wire/client.h"
+#include "trainer/inference/reinforcing.h"
 #include "trainer/inference/scoring.h"
 #include "trainer/launch/assignment.h"
 #include "trainer/run/teachers.h"
@@ -44,7 +45,10 @@ class Rank {
     }
     if (assignment_.task == Assignment::Task::train) return {.status = train_to_end()};
     use_threads(assignment_.threads > 0 ? assignment_.threads : assignment_.default_threads);
-    return {.result = score()};
+    if (assignment_.task == Assignment::Task::score) return {.result = score()};
+    reinforce_share(recipe_, dataset(Split::train), *sources_.train, assignment_.output,
+                    assignment_.group, [this](std::int64_t done) { report_.set_samples(done); });
+    return {};
   }
 
  private:

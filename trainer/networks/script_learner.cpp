@@ -1,6 +1,7 @@
 #include <torch/csrc/jit/python/update_graph_executor_opt.h>
 #include <torch/csrc/jit/serialization/import.h>
 
+#include "common/base/text.h"
 #include "trainer/networks/eager_learner.h"
 #include "trainer/networks/model_file.h"
 
@@ -14,11 +15,21 @@ at::MemoryFormat layout_for(const ModelFile& file, const Place& place) {
              : at::MemoryFormat::Contiguous;
 }
 
+torch::jit::Module load_module(const ModelFile& file, at::Device device) {
+  try {
+    return torch::jit::load(file.path(), device);
+  } catch (const std::exception& error) {
+    throw UsageError(
+        "{}: cannot be loaded: {} Make it again with this version of PyTorch, from a model that "
+        "uses only PyTorch's own operations.",
+        file.path(), split(trimmed(error.what()), "\n").front());
+  }
+}
+
 class ScriptLearner final : public EagerLearner {
  public:
   ScriptLearner(const ModelFile& file, const Place& place)
-      : EagerLearner(place, layout_for(file, place)),
-        module_(torch::jit::load(file.path(), place.device())) {
+      : EagerLearner(place, layout_for(file, place)), module_(load_module(file, place.device())) {
     for (const auto& [name, parameter] : module_.named_parameters()) {
       if (parameter.scalar_type() != at::kFloat) {
         throw UsageError("{}: {} is not float32. Save the model after .float().", file.path(),

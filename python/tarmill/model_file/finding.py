@@ -1,7 +1,8 @@
 """Builds the model that a name stands for."""
 
 import importlib
-import runpy
+import sys
+from pathlib import Path
 from typing import Any
 
 import torchvision
@@ -36,7 +37,11 @@ def from_timm(name: str, classes: int | None, pretrained: bool) -> nn.Module:
 
 def from_code(name: str, classes: int | None) -> nn.Module:
     place, _, function = name.rpartition(":")
-    names = runpy.run_path(place) if place.endswith(".py") else vars(importlib.import_module(place))
+    if place.endswith(".py"):
+        # Imported, so that it finds its neighbours and TorchScript finds its source.
+        sys.path.insert(0, str(Path(place).resolve().parent))
+        place = Path(place).stem
+    names = vars(importlib.import_module(place))
     if function not in names:
         raise ValueError(f"{place} has no {function}")
     return names[function]() if classes is None else names[function](classes)
