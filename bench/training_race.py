@@ -74,6 +74,7 @@ class Race(contextlib.ExitStack):
         logs = (folder.with_suffix(f".{number}.log") for number in range(len(each)))
         jobs = [self.enter_context(Job(words, *pair)) for pair in zip(logs, each, strict=True)]
         self.entrants[name] = Entrant(Run(folder), jobs)
+        self.entrants[name].signal(signal.SIGSTOP)
 
     def enter_tarmill(self, name: str, *settings: str) -> None:
         task, folder = self.task, Path(tempfile.mkdtemp(dir=self.work))
@@ -107,6 +108,8 @@ class Race(contextlib.ExitStack):
 
     def hold(self, rounds: int) -> None:
         warming = list(self.entrants.values())
+        for entrant in warming:
+            entrant.signal(signal.SIGCONT)
 
         def all_are_warm() -> bool:
             for entrant in [one for one in warming if len(one.reports()) >= 2]:

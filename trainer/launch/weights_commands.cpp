@@ -42,7 +42,11 @@ Opened open_weights(const WeightsArguments& given) {
   const Value trained = stored.recipe.value_or(Value{});
   Value recipe = trained;
   recipe.put("eval.samples", Value::scalar("all"));
-  recipe.put("precision", Value::scalar("auto"));
+  // As it was trained, except that a device without bf16 would only emulate that.
+  const Value* precision = trained.find("precision");
+  if (precision == nullptr || precision->text == "bf16") {
+    recipe.put("precision", Value::scalar(precision == nullptr ? "fp32" : "auto"));
+  }
   // Its folder may have a validation set.
   if (arguments.load().find("data.train") != nullptr) recipe.put("data.val", {});
   lay_over(recipe, arguments.file());

@@ -40,7 +40,7 @@ int count_gpus() { return at::hasCUDA() ? static_cast<int>(at::getNumGPUs()) : 0
 
 void use_threads(int threads) { at::set_num_threads(threads); }
 
-// By its words, since the type is lost on the way out of TorchScript or a compiled step.
+// By its words, since the type is lost on the way out of TorchScript.
 bool is_out_of_memory(const std::exception& error) {
   const std::string_view what = error.what();
   return what.find("CUDA out of memory") != std::string_view::npos ||
