@@ -31,6 +31,10 @@ dependencies:
   - yaml-cpp
   - zeromq
   - zlib
+  # The Python module and its wheel
+  - nanobind
+  - patchelf>=0.19
+  - wheel
   # Tests, and the peers that tests and benchmarks compare against
   - gtest
   - gmock
@@ -39,6 +43,7 @@ dependencies:
   - pytest-xdist
   - pytorch=2.13.0=cpu_mkl*
   - torchvision=0.28.0=cpu*
+  - lightning
   - safetensors
   - scipy
   - timm

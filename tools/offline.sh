@@ -23,7 +23,7 @@ fi
 
 torch=$(python3 -c 'import importlib.util as u; print(u.find_spec("torch").submodule_search_locations[0])')
 # The bundled libraries need a newer libstdc++ than the system's compiler brings.
-cmake --preset default -B "$build" -DCMAKE_PREFIX_PATH="$deps;$torch" \
+cmake --preset default -B "$build" -DTARMILL_PYTHON=OFF -DCMAKE_PREFIX_PATH="$deps;$torch" \
   -DCMAKE_CXX_STANDARD_LIBRARIES="$deps/lib/libstdc++.so.6" \
   -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath-link,$deps/lib"
 cmake --build "$build" --parallel "$(nproc)"

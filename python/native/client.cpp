@@ -1,0 +1,150 @@
+#include "python/native/client.h"
+
+#include "common/base/log.h"
+#include "common/recipe/quantity.h"
+#include "common/recipe/recipe.h"
+#include "common/recipe/yaml.h"
+#include "common/shards/dataset.h"
+#include "common/storage/location.h"
+#include "common/stream/data_settings.h"
+#include "common/stream/stream_settings.h"
+#include "common/wire/client.h"
+
+namespace tarmill {
+namespace {
+
+constexpr std::int64_t kIgnoredLabel = -100;
+
+void check_shape(const Batch& batch, std::int64_t count) {
+  const Array& images = batch[Batch::kImages];
+  const bool has_pictures = images.dtype == DType::u8 && images.shape.size() == 4 &&
+                            images.shape[0] == count && images.shape[3] == 3;
+  const auto has_column = [&](std::string_view name, DType dtype) {
+    return batch[name].dtype == dtype && batch[name].shape == std::vector{count};
+  };
+  if (!has_pictures || !has_column(Batch::kLabels, DType::i64) ||
+      !has_column(Batch::kWeights, DType::f32)) {
+    throw DataError("the loader sent a batch of the wrong shape.");
+  }
+}
+
+// The first `kept` of `images`, and black ones up to `count`.
+Array padded(const Array& images, std::int64_t kept, std::int64_t count) {
+  if (kept == count) return images;
+  const std::int64_t each = std::ssize(images.bytes) / images.shape[0];
+  Bytes pixels(images.bytes.begin(), images.bytes.begin() + kept * each);
+  pixels.resize(static_cast<std::size_t>(count * each));
+  Array result = Array::holding(DType::u8, std::move(pixels));
+  result.shape = images.shape;
+  result.shape[0] = count;
+  return result;
+}
+
+Array labels_of(const Batch& batch, std::size_t kept, std::size_t count) {
+  const auto given = batch[Batch::kLabels].values<std::int64_t>();
+  const auto weights = batch[Batch::kWeights].values<float>();
+  std::vector<std::int64_t> labels(count, kIgnoredLabel);
+  for (std::size_t i = 0; i < kept; ++i) {
+    if (weights[i] != 0) labels[i] = given[i];
+  }
+  return Array::holding(DType::i64, std::move(labels));
+}
+
+}  // namespace
+
+auto Client::unless_lost(const std::stop_token& stop, const auto& wait) const {
+  std::stop_source either;
+  const auto give_up = [&either] { either.request_stop(); };
+  const std::stop_callback when_stopped(stop, give_up);
+  const std::stop_callback when_lost(own_loader_ ? own_loader_->lost() : std::stop_token(),
+                                     give_up);
+  try {
+    return wait(either.get_token());
+  } catch (const Cancelled&) {
+    if (stop.stop_requested()) throw;
+    throw IoError("the loader keeps dying. If the machine is short of memory, lower `memory`.");
+  }
+}
+
+Client::Client(ClientSettings settings, const std::stop_token& stop)
+    : settings_(std::move(settings)) {
+  for (const auto& [key, yaml] : settings_.recipe) recipe_.put(key, parse_yaml(yaml, "Loader"));
+  batch_size_ = read_stream(open_recipe(recipe_)).micro;
+  if (settings_.levels) normalizer_.emplace(*settings_.levels);
+
+  const auto loaders =
+      settings_.loaders.empty() ? std::vector{start_own_loader(stop)} : settings_.loaders;
+  // Small batches need more of them in flight to keep many threads busy.
+  ClientOptions options{.credits = 4 * static_cast<int>(loaders.size())};
+  if (own_loader_) options.credits += settings_.threads / 4;
+  if (settings_.keys) options.keys = wire::read_client_keys(*settings_.keys);
+  source_ = connect_to_loaders(loaders, options);
+
+  const auto described = unless_lost(stop, [&](const std::stop_token& either) {
+    return source_->describe(settings_.split, either);
+  });
+  if (!described) {
+    throw UsageError("the loaders have no {0} split. Start them with data.{0}=SHARDS.",
+                     name_of(settings_.split));
+  }
+  dataset_ = *described;
+}
+
+std::string Client::start_own_loader(const std::stop_token& stop) {
+  const DataSettings data = read_data(Setting(recipe_), settings_.split);
+  (void)read_size_option("memory", settings_.memory);
+  own_loader_ = std::make_unique<OwnLoader>(
+      recipe_,
+      std::vector<std::string>{"--threads", std::to_string(settings_.threads), "--memory",
+                               settings_.memory},
+      settings_.programs);
+  try {
+    return own_loader_->endpoint(stop);
+  } catch (const Error&) {
+    // Local shards soon fail again, and then the exception itself names the cause.
+    const auto& patterns = data.shards[settings_.split];
+    if (std::ranges::all_of(patterns, is_local)) {
+      const Dataset again(name_shards(patterns, settings_.split), data.access);
+    }
+    throw;
+  }
+}
+
+std::string Client::job(int ranks) const {
+  Value recipe = recipe_;
+  return encode_job(
+      resolve_stream(Setting(recipe), dataset_, ranks).job(settings_.split, dataset_));
+}
+
+LabelledImages Client::fetch(const std::string& job, std::int64_t first, std::int64_t stride,
+                             const std::stop_token& stop) {
+  const std::scoped_lock lock(mutex_);
+  const std::int64_t end = settings_.split == Split::val ? dataset_.samples : kMaxPosition;
+  const std::int64_t kept = std::clamp<std::int64_t>(end - first, 0, batch_size_);
+  // A batch that is all padding takes the pictures' size from the last sample.
+  const Batch batch = receive({job, std::min(first, end - 1), stride}, end, stop);
+  check_shape(batch, std::max<std::int64_t>(kept, 1));
+  for (const BadSample& bad : batch.bad) {
+    if (kept > 0 && named_bad_.insert(bad.sample).second) log::warning("{}", bad.description());
+  }
+  const Array images = padded(batch[Batch::kImages], kept, batch_size_);
+  return {.images = normalizer_ ? (*normalizer_)(images) : images,
+          .labels = labels_of(batch, static_cast<std::size_t>(kept),
+                              static_cast<std::size_t>(batch_size_))};
+}
+
+Batch Client::receive(Guess wanted, std::int64_t end, const std::stop_token& stop) {
+  // There is no guess until this has succeeded, so that a call after a failure starts afresh.
+  if (std::exchange(guess_, {}) != wanted) {
+    source_->want(
+        decode_job(wanted.job),
+        {.first = wanted.first, .micro = batch_size_, .stride = wanted.stride, .end = end});
+  }
+  Batch batch =
+      unless_lost(stop, [&](const std::stop_token& either) { return source_->next(either); });
+  guess_ = std::move(wanted);
+  guess_.first += guess_.stride;
+  return batch;
+}
+
+}  // namespace tarmill

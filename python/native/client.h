@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/stream/batch_source.h"
+#include "python/native/normalizer.h"
+#include "python/native/own_loader.h"
+
+namespace tarmill {
+
+struct ClientSettings {
+  Split split = Split::train;
+  std::map<std::string, std::string> recipe;  // YAML, by dotted key.
+  std::vector<std::string> loaders;           // If there is none, the client starts its own.
+  std::optional<Path> keys;
+  Path programs;
+  int threads = 1;
+  std::string memory;
+  std::optional<Levels> levels;  // Without them, pictures stay as they arrive.
+};
+
+/// A full batch, in which bad and padding samples have the label that PyTorch's losses ignore.
+struct LabelledImages {
+  Array images;
+  Array labels;
+};
+
+/// One split of a dataset, for a script. Where it is in the stream is the caller's to know: it only
+/// fetches ahead on the guess that the next call will be one stride further. Any thread may call
+/// it.
+class Client {
+ public:
+  Client(ClientSettings settings, const std::stop_token& stop);
+
+  [[nodiscard]] const DatasetInfo& dataset() const { return dataset_; }
+
+  /// Encoded, with each `auto` resolved for that many ranks.
+  [[nodiscard]] std::string job(int ranks) const;
+
+  /// The batch at position `first`. Past the end of the validation set, it is padded.
+  [[nodiscard]] LabelledImages fetch(const std::string& job, std::int64_t first,
+                                     std::int64_t stride, const std::stop_token& stop);
+
+ private:
+  struct Guess {
+    std::string job;
+    std::int64_t first = 0;
+    std::int64_t stride = 0;
+
+    bool operator==(const Guess&) const = default;
+  };
+
+  [[nodiscard]] std::string start_own_loader(const std::stop_token& stop);
+  [[nodiscard]] Batch receive(Guess wanted, std::int64_t end, const std::stop_token& stop);
+  /// Calls `wait` with a token that is also stopped if our own loader is lost.
+  auto unless_lost(const std::stop_token& stop, const auto& wait) const;
+
+  const ClientSettings settings_;
+  Value recipe_;
+  int batch_size_ = 0;
+  DatasetInfo dataset_;
+  std::unique_ptr<OwnLoader> own_loader_;
+
+  std::mutex mutex_;
+  std::unique_ptr<BatchSource> source_;
+  std::optional<Normalizer> normalizer_;
+  Guess guess_;
+  std::set<std::int64_t> named_bad_;
+};
+
+}  // namespace tarmill

@@ -1,0 +1,127 @@
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+#include <unistd.h>
+
+#include "common/base/clock.h"
+#include "common/base/system.h"
+#include "python/native/client.h"
+
+namespace tarmill {
+namespace {
+
+namespace nb = nanobind;
+
+// Python handles a signal only when asked to, on its main thread. So `work` runs on another, and is
+// told to stop if a handler raises, as Ctrl-C's does.
+template <class Work>
+auto interruptibly(const Work& work) {
+  std::stop_source stop;
+  auto result = std::async(std::launch::async, work, stop.get_token());
+  const auto is_done = [&] {
+    const nb::gil_scoped_release others_may_run;
+    return result.wait_for(Seconds(0.05)) == std::future_status::ready;
+  };
+  while (!is_done()) {
+    if (PyErr_CheckSignals() == 0) continue;
+    stop.request_stop();
+    throw nb::python_error();
+  }
+  return result.get();
+}
+
+// Paths need not be UTF-8, so they come as bytes.
+std::string bytes_in(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+nb::object text_from(std::string_view text) {
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+}
+
+// Shares the array's memory, through DLPack.
+nb::ndarray<nb::array_api> exported(const Array& array) {
+  using Owner = std::shared_ptr<void>;
+  const nb::capsule owner(new Owner(array.owner),
+                          [](void* held) noexcept { delete static_cast<Owner*>(held); });
+  const std::vector<std::size_t> shape(array.shape.begin(), array.shape.end());
+  auto dtype = nb::dtype<std::uint8_t>();
+  if (array.dtype == DType::i64) dtype = nb::dtype<std::int64_t>();
+  if (array.dtype == DType::f32) dtype = nb::dtype<float>();
+  return {array.bytes.data(), shape.size(), shape.data(), owner, nullptr, dtype};
+}
+
+// A forked process has copies of the sockets, and none of the threads. It must leave all alone.
+struct UnlessForked {
+  pid_t owner = getpid();
+
+  void operator()(Client* client) const {
+    if (getpid() == owner) delete client;
+  }
+};
+
+struct Handle {
+  std::unique_ptr<Client, UnlessForked> client;
+};
+
+Handle open_client(const std::string& split, const std::map<std::string, nb::bytes>& recipe,
+                   const std::vector<std::string>& loaders, const std::optional<nb::bytes>& keys,
+                   const nb::bytes& programs, int threads, const std::string& memory,
+                   const std::optional<std::array<std::array<float, 3>, 2>>& levels) {
+  ClientSettings settings{.split = split == name_of(Split::val) ? Split::val : Split::train,
+                          .loaders = loaders,
+                          .programs = bytes_in(programs),
+                          .threads = threads,
+                          .memory = memory};
+  for (const auto& [key, yaml] : recipe) settings.recipe[key] = bytes_in(yaml);
+  if (keys) settings.keys = bytes_in(*keys);
+  if (levels) settings.levels = Levels{.mean = (*levels)[0], .deviation = (*levels)[1]};
+  return interruptibly([&](const std::stop_token& stop) {
+    return Handle{{new Client(settings, stop), UnlessForked{}}};
+  });
+}
+
+auto fetch(const Handle& self, const std::string& job, std::int64_t first, std::int64_t stride) {
+  const LabelledImages batch = interruptibly(
+      [&](const std::stop_token& stop) { return self.client->fetch(job, first, stride, stop); });
+  return std::pair(exported(batch.images), exported(batch.labels));
+}
+
+nb::list class_names(const Handle& self) {
+  nb::list names;
+  for (const std::string& name : self.client->dataset().class_names) names.append(text_from(name));
+  return names;
+}
+
+void raise_in_python(const std::exception_ptr& thrown, void* /*unused*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    PyErr_SetObject(error.status() == ExitStatus::usage ? PyExc_ValueError : PyExc_OSError,
+                    text_from(error.what()).ptr());
+  }
+}
+
+void define_module(nb::module_& native) {
+  // A script that ends while it holds a batch has not leaked it.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(raise_in_python);
+  nb::class_<Handle>(native, "Client")
+      .def_prop_ro("samples", [](const Handle& self) { return self.client->dataset().samples; })
+      .def_prop_ro("classes", [](const Handle& self) { return self.client->dataset().classes(); })
+      .def_prop_ro("class_names", class_names)
+      .def("job", [](const Handle& self, int ranks) { return self.client->job(ranks); })
+      .def("fetch", fetch);
+  native.def("usable_cpus", usable_cpus);
+  native.def("connect", open_client, nb::arg("split"), nb::arg("recipe"), nb::arg("loaders"),
+             nb::arg("keys").none(), nb::arg("programs"), nb::arg("threads"), nb::arg("memory"),
+             nb::arg("levels").none());
+}
+
+}  // namespace
+}  // namespace tarmill
+
+NB_MODULE(_native, native) { tarmill::define_module(native); }  // NOLINT: the macro is nanobind's.

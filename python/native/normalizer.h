@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+
+#include "common/stream/batch.h"
+#include "python/native/planes.h"
+
+namespace tarmill {
+
+/// Makes the tensor that a model on the CPU takes, in one pass over memory that is used again:
+/// PyTorch would take three, over fresh pages. One thread calls it, and any may let go of a result.
+class Normalizer {
+ public:
+  explicit Normalizer(const Levels& levels);
+
+  /// From u8 [count, height, width, 3] to f32 [count, 3, height, width].
+  [[nodiscard]] Array operator()(const Array& images) const;
+
+ private:
+  class Spares;
+
+  Levels levels_;
+  std::shared_ptr<Spares> spares_;
+};
+
+}  // namespace tarmill

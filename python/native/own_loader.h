@@ -1,0 +1,38 @@
+#pragma once
+
+#include <future>
+#include <stop_token>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "common/base/file.h"
+#include "common/recipe/value.h"
+
+namespace tarmill {
+
+/// A `LocalLoader` that is started again when it dies. It belongs to a thread of its own, as a
+/// child ends with the thread that started it, and a script's threads come and go.
+class OwnLoader {
+ public:
+  OwnLoader(Value recipe, std::vector<std::string> arguments, Path programs);
+
+  /// Waits until it listens. Throws if it cannot start, and `Cancelled` when told to stop.
+  [[nodiscard]] std::string endpoint(const std::stop_token& stop) const;
+
+  /// Stopped once the loader has died too often to be started again.
+  [[nodiscard]] std::stop_token lost() const { return lost_.get_token(); }
+
+ private:
+  void keep(const std::stop_token& stop);
+
+  const Value recipe_;
+  const std::vector<std::string> arguments_;
+  const Path programs_;
+  std::promise<std::string> ready_;
+  std::shared_future<std::string> endpoint_ = ready_.get_future();
+  std::stop_source lost_;
+  std::jthread keeper_;
+};
+
+}  // namespace tarmill

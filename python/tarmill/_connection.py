@@ -1,0 +1,107 @@
+"""A `Loader`'s arguments as the native client takes them, and that client."""
+
+import json
+import operator
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from tarmill import _programs
+from tarmill._pixels import Levels
+
+try:
+    from tarmill import _native
+except ImportError as error:
+    raise ImportError(
+        "tarmill.Loader needs the package's native module. Install the wheel that "
+        "`./run package` builds, or put a checkout's build/python on PYTHONPATH."
+    ) from error
+
+type Place = str | os.PathLike[str]
+type Shards = Place | Iterable[Place] | None
+type Augment = str | Sequence[str | Mapping[str, Any]] | None
+
+
+def _plain(value: Any) -> object:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "tolist"):  # Of NumPy or PyTorch.
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Iterable):
+        return list(value)
+    raise TypeError(
+        f"a Loader's settings are written as in a recipe, such as "
+        f"augment=[{{'random_resized_crop': {{'size': 224}}}}, 'flip'], but found {value!r}."
+    )
+
+
+def _yaml(value: object) -> bytes:
+    return os.fsencode(json.dumps(value, ensure_ascii=False, default=_plain))
+
+
+def recipe_of(
+    shards: Shards,
+    batch_size: int,
+    split: str,
+    augment: Augment,
+    seed: int,
+    data: Mapping[str, Any],
+) -> dict[str, bytes]:
+    if split not in ("train", "val"):
+        raise ValueError(f"split: expected 'train' or 'val', but found {split!r}.")
+    recipe = {
+        "data": _yaml({**data, "train": [], "val": [], split: shards}),
+        "batch.micro": _yaml(batch_size),
+        "seed": _yaml(seed),
+    }
+    if augment is not None:
+        stages = os.fsencode(augment) if isinstance(augment, str) else _yaml(augment)
+        recipe[f"augment.{split}"] = stages
+    return recipe
+
+
+def _own_share_of_processors() -> int:
+    return max(1, _native.usable_cpus() // int(os.environ.get("LOCAL_WORLD_SIZE") or 1))
+
+
+class Connection:
+    """Connects when it is first used in a process, so it may be pickled, or forked with."""
+
+    def __init__(
+        self,
+        split: str,
+        recipe: Mapping[str, bytes],
+        loaders: str | Sequence[str] | None,
+        keys: Place | None,
+        threads: int | None,
+        memory: str,
+        levels: Levels | None,
+    ):
+        if threads is not None and not 1 <= operator.index(threads) <= 1024:
+            raise ValueError(f"threads: expected 1 to 1024, but found {threads}.")
+        named = loaders.split(",") if isinstance(loaders, str) else loaders or []
+        self._arguments: dict[str, Any] = {
+            "split": split,
+            "recipe": recipe,
+            "loaders": [name.strip() for name in named],
+            "keys": None if keys is None else os.fsencode(keys),
+            "programs": os.fsencode(_programs.FOLDER),
+            "threads": threads or _own_share_of_processors(),
+            "memory": memory,
+            "levels": levels,
+        }
+        self._client: _native.Client | None = None
+        self._process = 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_client": None}
+
+    def client(self) -> _native.Client:
+        if self._client is None or self._process != os.getpid():
+            self._client, self._process = _native.connect(**self._arguments), os.getpid()
+        return self._client
+
+    def close(self) -> None:
+        self._client = None

@@ -1,0 +1,23 @@
+from collections.abc import Mapping, Sequence
+
+class Client:
+    @property
+    def samples(self) -> int: ...
+    @property
+    def classes(self) -> int: ...
+    @property
+    def class_names(self) -> list[str]: ...
+    def job(self, ranks: int, /) -> str: ...
+    def fetch(self, job: str, first: int, stride: int, /) -> tuple[object, object]: ...
+
+def usable_cpus() -> int: ...
+def connect(
+    split: str,
+    recipe: Mapping[str, bytes],
+    loaders: Sequence[str],
+    keys: bytes | None,
+    programs: bytes,
+    threads: int,
+    memory: str,
+    levels: Sequence[Sequence[float]] | None,
+) -> Client: ...
