@@ -1,0 +1,62 @@
+# tools/package.sh builds this with rattler-build.
+package:
+  name: tarmill
+  version: ${{ env.get("TARMILL_VERSION") }}
+
+source:
+  path: ../..
+
+build:
+  number: 0
+  script:
+    env:
+      MORE_CMAKE_ARGS: ${{ env.get("TARMILL_CMAKE_ARGS", default="") }}
+    content:
+      - cmake -B build -G Ninja $CMAKE_ARGS $MORE_CMAKE_ARGS
+      - cmake --build build --parallel "$(tools/compile_jobs.sh)"
+      - cmake --install build --strip
+
+requirements:
+  build:
+    - gxx_linux-64 15.*
+    - sysroot_linux-64 2.34.*
+    - cmake >=3.25
+    - ninja
+    - pkg-config
+  # Those of environment.yml. Each makes the package require it, in a compatible version.
+  host:
+    - libtorch ==2.13.0 cpu_mkl*
+    - cli11
+    - cppzmq
+    - fmt
+    - libarchive
+    - libcurl
+    - libexif
+    - libhwy
+    - libjpeg-turbo
+    - libmatio
+    - libpng
+    - libwebp-base
+    - libzip
+    - nlohmann_json
+    - pugixml
+    - spdlog
+    - tbb-devel
+    - xxhash
+    - yaml-cpp
+    - zeromq
+    - zlib
+    - libiconv
+  run:
+    - libtorch * cpu_mkl*
+
+tests:
+  - script:
+      - shardtool --version
+      - tarmill-loader --version
+      - tarmill --version
+
+about:
+  summary: Trains image models from WebDataset tar shards
+  license: MIT
+  license_file: LICENSE
