@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-sources() { find bench common loader shardtool tests tools trainer -type f -name "$1" -print0; }
+sources() { find bench common docker loader packaging python shardtool tests tools trainer -type f -name "$1" -print0; }
 
 set -x
 { sources '*.h' && sources '*.cpp'; } | xargs -0 clang-format --dry-run --Werror
