@@ -38,7 +38,7 @@ auto interruptibly(const Work& work) {
 // Paths need not be UTF-8, so they come as bytes.
 std::string bytes_in(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
-nb::object text_from(std::string_view text) {
+nb::object text_from(const std::string& text) {
   return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
 }
 
