@@ -104,9 +104,10 @@ HWY_INLINE Real wrapped(Real value, double period) {
 
 // From 0 to 254. `spread` is the highest channel less the lowest, or 1 for gray.
 HWY_INLINE Real hue_level(Real red, Real green, Real blue, Real highest, Real spread) {
-  const auto pick = [&](Real if_red, Real if_green, Real if_blue) HWY_ATTR {
-    return hn::IfThenElse(hn::Eq(red, highest), if_red,
-                          hn::IfThenElse(hn::Eq(green, highest), if_green, if_blue));
+  // By which channel is the highest.
+  const auto pick = [&](Real first, Real second, Real third) HWY_ATTR {
+    return hn::IfThenElse(hn::Eq(red, highest), first,
+                          hn::IfThenElse(hn::Eq(green, highest), second, third));
   };
   const auto lack = [&](Real channel)
                         HWY_ATTR { return as_single(hn::Div(hn::Sub(highest, channel), spread)); };
@@ -143,6 +144,13 @@ void shift_hue_row(const std::uint8_t* in, int width, int shift, std::uint8_t* o
   });
 }
 
+// Of the pixels around `at`. Rounding may have taken a point of a huge picture outside [first,
+// end).
+HWY_INLINE hn::Vec<Floats> first_of_two(hn::Vec<Floats> at, int first, int end) {
+  return hn::Clamp(hn::Floor(at), hn::Set(Floats(), static_cast<float>(first)),
+                   hn::Set(Floats(), static_cast<float>(end - 2)));
+}
+
 void sample_track(ConstView in, const Track& track, std::uint8_t* out) {
   const Floats d;
   const Ints ints;
@@ -154,8 +162,8 @@ void sample_track(ConstView in, const Track& track, std::uint8_t* out) {
         hn::ConvertTo(d, hn::Min(hn::Iota(ints, first), hn::Set(ints, track.count - 1)));
     const auto x = hn::Add(hn::Set(d, track.x), hn::Mul(index, hn::Set(d, track.x_step)));
     const auto y = hn::Add(hn::Set(d, track.y), hn::Mul(index, hn::Set(d, track.y_step)));
-    const auto left = hn::Floor(x);
-    const auto top = hn::Floor(y);
+    const auto left = first_of_two(x, in.box.left, in.box.right());
+    const auto top = first_of_two(y, in.box.top, in.box.bottom());
     const auto at = hn::Add(hn::Mul(hn::ConvertInRangeTo(ints, top), hn::Set(ints, stride)),
                             hn::Mul(hn::ConvertInRangeTo(ints, left), hn::Set(ints, kChannels)));
     const auto pixels = [&](int further) HWY_ATTR {

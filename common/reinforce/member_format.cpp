@@ -9,7 +9,7 @@ constexpr std::size_t kBytesPerClass = 4;
 constexpr double kWholeShare = 65535;
 
 void check_mixing(const StoredView& view, const MemberFormat& format) {
-  if (view.partner >= format.samples) {
+  if (std::cmp_greater_equal(view.partner, format.samples)) {
     throw DataError("its partner {} is out of range for {} samples", view.partner, format.samples);
   }
   if (view.own_share && !Interval{0, 1}.holds(*view.own_share)) {
