@@ -94,9 +94,8 @@ def pattern(name, *shape):
 
 
 def digest(tensor):
-    flat = tensor.detach().flatten()
-    norm = flat.double().norm()
-    return torch.cat([norm[None], flat[:: len(flat) // 64 * 2 + 1].double()])
+    flat = tensor.detach().flatten().to(torch.promote_types(tensor.dtype, torch.float32))
+    return torch.cat([flat.norm()[None], flat[:: len(flat) // 64 * 2 + 1]])
 
 
 def assert_like(ours, theirs, tolerance):

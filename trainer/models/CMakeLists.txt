@@ -20,5 +20,5 @@ tarmill_library(tarmill_models
     registry.cpp
   PUBLIC tarmill_base
   PRIVATE LibTorch::LibTorch)
-# This code only strings LibTorch's kernels together, and compiles much sooner so.
+# This code only strings LibTorch's kernels together, and gains nothing from more optimising.
 target_compile_options(tarmill_models PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -13,7 +13,8 @@ using Layers = std::vector<Layer>;
 /// One after another. Empty layers are left out.
 [[nodiscard]] Layer chain(Layers layers);
 
-/// x + branch(x). While training, the branch is dropped for a share `drop` of the samples.
+/// x + branch(x), for a branch that leaves x as it is. While training, the branch is dropped for a
+/// share `drop` of the samples.
 [[nodiscard]] Layer residual(const Scope& scope, Layer branch, double drop = 0);
 
 struct Conv {

@@ -74,7 +74,8 @@ using Tensors = torch::OrderedDict<std::string, at::Tensor>;
 Json digests(const Tensors& tensors) {
   Json all = Json::object();
   for (const auto& item : tensors) {
-    const at::Tensor flat = item->detach().flatten().to(at::kDouble);
+    const at::Tensor flat =
+        item->detach().flatten().to(at::promote_types(item->scalar_type(), at::kFloat));
     const std::int64_t step = flat.numel() / 64 * 2 + 1;
     all[item.key()] = numbers(flat.slice(0, 0, std::nullopt, step));
     all[item.key()].insert(all[item.key()].begin(), flat.norm().item<double>());

@@ -9,11 +9,11 @@ namespace {
 using namespace std::string_literals;
 
 Snapshot random_weights(Random& random) {
-  std::vector<Snapshot::Entry> entries(1 + random.below(6));
+  std::vector<Snapshot::Entry> entries(1 + random.below(6U));
   for (std::size_t i = 0; i < entries.size(); ++i) {
     entries[i] = {.name = fmt::format("layer{}.wéight", i),
                   .dtype = random.below(3) == 0 ? DType::i64 : DType::f32};
-    entries[i].shape.resize(random.below(5));
+    entries[i].shape.resize(random.below(5U));
     for (std::int64_t& length : entries[i].shape)
       length = static_cast<std::int64_t>(random.below(6));
   }
