@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "trainer/sweep/sweep_file.h"
+
+namespace tarmill {
+
+/// One run of a sweep.
+struct Cell {
+  std::string grid;
+  Coordinates coordinates;
+  Path run;
+  /// The `[RECIPE] KEY=VALUE…` of its `tarmill train`.
+  Words words;
+  /// The earlier cell whose weights it starts from.
+  std::optional<std::size_t> base;
+};
+
+struct SweepPlan {
+  Path folder;
+  std::vector<Cell> cells;  // In the order to run them.
+};
+
+/// Reads a sweep file. `overrides` are KEY=VALUE words for every cell, except that `run` names the
+/// sweep's folder. Throws `UsageError`, with the line.
+[[nodiscard]] SweepPlan plan_sweep(const Path& file, std::span<const std::string> overrides);
+
+}  // namespace tarmill

@@ -1,0 +1,174 @@
+#include "trainer/sweep/sweep.h"
+
+#include <algorithm>
+
+#include "common/base/atomic_file.h"
+#include "common/base/clock.h"
+#include "common/base/hash.h"
+#include "common/base/log.h"
+#include "common/base/stop_signals.h"
+#include "common/base/text.h"
+#include "common/recipe/recipe.h"
+#include "common/recipe/yaml.h"
+#include "trainer/sweep/attempt.h"
+#include "trainer/sweep/results.h"
+
+namespace tarmill {
+namespace {
+
+std::string recipe_hash(const Cell& cell) {
+  return format_hash(hash_bytes(bytes_of(to_yaml(RecipeArguments(cell.words).load()))));
+}
+
+CellStatus status_after(Ending ending) {
+  if (ending.signal != 0) return CellStatus::failed;
+  switch (static_cast<ExitStatus>(ending.status)) {
+    case ExitStatus::done:
+      return CellStatus::finished;
+    case ExitStatus::diverged:
+      return CellStatus::diverged;
+    case ExitStatus::run_again:
+    case ExitStatus::interrupted:
+    case ExitStatus::terminated:
+      return CellStatus::stopped;
+    default:
+      return CellStatus::failed;
+  }
+}
+
+std::string reason_for(const Attempt& ended) {
+  if (ended.ending.signal != 0) return fmt::format("killed by signal {}", ended.ending.signal);
+  if (!ended.last_error.empty()) return ended.last_error;
+  return fmt::format("exit status {}", ended.ending.status);
+}
+
+class Sweep {
+ public:
+  Sweep(const SweepPlan& plan, const SweepOptions& options) : plan_(plan), options_(options) {
+    for (const Cell& cell : plan.cells) {
+      Verdict verdict = Verdict::in(cell.run);
+      // Told something else, it may have further to go; or `train` will say that it cannot change.
+      if (verdict.recipe != recipe_hash(cell)) verdict = {.base_weights = verdict.base_weights};
+      results_.push_back(CellResult::read(cell.run, std::move(verdict)));
+    }
+  }
+
+  ExitStatus run() {
+    make_folders(plan_.folder);
+    for (std::size_t i = 0; i < plan_.cells.size() && !stopped_; ++i) {
+      if (!is_ready(i)) continue;
+      if (stop_signal() != 0) {
+        stopped_ = stop_signals::status_for(stop_signal());
+      } else {
+        train(i);
+        save_table();
+      }
+    }
+    save_table();
+    fmt::print("{}", results_as_text(plan_, results_));
+    log::info("the table is in {}", table_file().string());
+    if (stopped_) {
+      log::info("the sweep has stopped. The same command goes on from here.");
+      return *stopped_;
+    }
+    if (any_is(CellStatus::failed)) return ExitStatus::failed;
+    return any_is(CellStatus::diverged) ? ExitStatus::diverged : ExitStatus::done;
+  }
+
+ private:
+  /// Whether cell `i` has work to do, and can do it.
+  bool is_ready(std::size_t i) {
+    const Cell& cell = plan_.cells[i];
+    Verdict& verdict = results_[i].verdict;
+    if (const std::optional<std::size_t> base = cell.base) {
+      const std::string base_run = plan_.cells[*base].run;
+      const CellResult& start = results_[*base];
+      if (start.verdict.status != CellStatus::finished) {
+        return pass_over(i, CellStatus::skipped,
+                         fmt::format("it starts from {}, which has not finished: {}", base_run,
+                                     start.verdict.status_name()));
+      }
+      if (!verdict.base_weights.empty() && verdict.base_weights != start.weights_hash &&
+          is_folder(cell.run / "checkpoints")) {
+        return pass_over(i, CellStatus::failed,
+                         fmt::format("it started from weights that {} no longer has. To train it "
+                                     "anew, remove its folder.",
+                                     base_run));
+      }
+      verdict.base_weights = start.weights_hash;
+    }
+    if (verdict.is_final()) announce(i, "has already " + verdict.status_name());
+    return !verdict.is_final();
+  }
+
+  bool pass_over(std::size_t i, CellStatus status, const std::string& reason) {
+    results_[i] = {.verdict = {.status = status, .reason = reason}};
+    announce(i, "is left out: " + reason);
+    return false;
+  }
+
+  void train(std::size_t i) {
+    const Cell& cell = plan_.cells[i];
+    announce(i, "is next");
+    Verdict verdict{.status = CellStatus::stopped,  // As it will be if we are killed.
+                    .recipe = recipe_hash(cell),
+                    .base_weights = results_[i].verdict.base_weights};
+    make_folders(cell.run);
+    verdict.save_in(cell.run);
+    const Attempt ended = attempt(train_arguments(cell, options_), cell.run / "sweep.log",
+                                  [this] { return stop_signal(); });
+    verdict.status = status_after(ended.ending);
+    if (verdict.status == CellStatus::stopped) {
+      stopped_ = static_cast<ExitStatus>(ended.ending.status);
+    } else if (verdict.status != CellStatus::finished) {
+      verdict.reason = reason_for(ended);
+      announce(i, "has " + verdict.status_name());
+    }
+    verdict.save_in(cell.run);
+    results_[i] = CellResult::read(cell.run, std::move(verdict));
+  }
+
+  /// The signal that stops the sweep, or 0. A time limit acts as a scheduler's warning does.
+  [[nodiscard]] int stop_signal() const {
+    if (stop_signals::first() != 0) return stop_signals::first();
+    return options_.time_limit && clock_.seconds() >= *options_.time_limit ? SIGUSR1 : 0;
+  }
+
+  [[nodiscard]] bool any_is(CellStatus status) const {
+    return std::ranges::any_of(results_,
+                               [&](const auto& one) { return one.verdict.status == status; });
+  }
+
+  void announce(std::size_t i, std::string_view what) const {
+    log::info("cell {} of {}, {}, {}", i + 1, plan_.cells.size(), plan_.cells[i].run.string(),
+              what);
+  }
+
+  [[nodiscard]] Path table_file() const { return plan_.folder / "results.csv"; }
+  void save_table() const {
+    write_atomically(table_file(), bytes_of(results_as_csv(plan_, results_)));
+  }
+
+  const SweepPlan& plan_;
+  const SweepOptions& options_;
+  const Stopwatch clock_;
+  std::vector<CellResult> results_;
+  std::optional<ExitStatus> stopped_;
+};
+
+}  // namespace
+
+std::vector<std::string> train_arguments(const Cell& cell, const SweepOptions& options) {
+  std::vector<std::string> arguments{"train"};
+  arguments.insert(arguments.end(), cell.words.begin(), cell.words.end());
+  arguments.insert(arguments.end(), options.flags.begin(), options.flags.end());
+  return arguments;
+}
+
+ExitStatus run_sweep(const SweepPlan& plan, const SweepOptions& options) {
+  (void)std::signal(SIGPIPE, SIG_IGN);  // A closed terminal or pipe must not cost a checkpoint.
+  stop_signals::watch();
+  return Sweep(plan, options).run();
+}
+
+}  // namespace tarmill

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/error.h"
+#include "trainer/sweep/plan.h"
+
+namespace tarmill {
+
+struct SweepOptions {
+  std::vector<std::string> flags;    // For every `tarmill train`.
+  std::optional<double> time_limit;  // Of the whole sweep, in seconds.
+};
+
+/// The arguments of the program that trains `cell`.
+[[nodiscard]] std::vector<std::string> train_arguments(const Cell& cell,
+                                                       const SweepOptions& options);
+
+/// Trains what is left to train, one cell at a time. Keeps `results.csv` up to date, and prints it.
+[[nodiscard]] ExitStatus run_sweep(const SweepPlan& plan, const SweepOptions& options);
+
+}  // namespace tarmill

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/file.h"
+#include "common/recipe/setting.h"
+
+/// The parts of a sweep file. Each reader throws `UsageError`, with the line.
+namespace tarmill {
+
+/// One value of a key that a sweep varies.
+struct Coordinate {
+  std::string key;
+  std::string yaml;
+  std::string shown;  // Without secrets or quotes.
+
+  bool operator==(const Coordinate&) const = default;
+};
+
+using Coordinates = std::vector<Coordinate>;
+using Words = std::vector<std::string>;  // KEY=VALUE
+
+[[nodiscard]] inline std::string_view key_of(std::string_view word) {
+  return word.substr(0, word.find('='));
+}
+
+struct Grid {
+  Setting where;
+  std::string name;
+  std::string from;  // An earlier grid's name, or empty.
+  Words fixed;
+  std::vector<Coordinates> points;
+};
+
+[[nodiscard]] Value read_sweep_file(const Path& file);
+
+[[nodiscard]] Words read_fixed(const Setting& set);
+
+/// Every combination, with the last key changing fastest. The keys of `taken` may not be varied.
+[[nodiscard]] std::vector<Coordinates> read_points(const Setting& vary, const Words& taken);
+
+/// With no list, there is one grid, of one point and no name.
+[[nodiscard]] std::vector<Grid> read_grids(const Setting& list, const Words& taken);
+
+void limit_cells(const Setting& where, std::size_t cells);
+
+}  // namespace tarmill

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "common/base/file.h"
+#include "common/base/json.h"
+
+namespace tarmill {
+
+enum class CellStatus : std::uint8_t { waiting, stopped, finished, diverged, failed, skipped };
+
+NLOHMANN_JSON_SERIALIZE_ENUM(CellStatus, {{CellStatus::waiting, "waiting"},
+                                          {CellStatus::stopped, "stopped"},
+                                          {CellStatus::finished, "finished"},
+                                          {CellStatus::diverged, "diverged"},
+                                          {CellStatus::failed, "failed"},
+                                          {CellStatus::skipped, "skipped"}})
+
+/// How a cell last ended, as its run folder keeps it. Whatever is lost or unreadable costs only
+/// time: the cell is started again, and `tarmill train` finds out where it stands.
+struct Verdict {
+  CellStatus status = CellStatus::waiting;
+  std::string reason;
+  std::string recipe;        // A hash of what the cell was told to do.
+  std::string base_weights;  // The hash of the weights that it started from, if any.
+
+  [[nodiscard]] static Verdict in(const Path& run);
+  void save_in(const Path& run) const;
+
+  /// Whether starting it again would change nothing.
+  [[nodiscard]] bool is_final() const {
+    return status == CellStatus::finished || status == CellStatus::diverged;
+  }
+  [[nodiscard]] std::string status_name() const { return Json(status); }
+};
+
+}  // namespace tarmill
