@@ -25,7 +25,7 @@ dependencies:
   - libzip
   - nlohmann_json
   - pugixml
-  - spdlog
+  - spdlog>=1.17
   - tbb-devel
   - xxhash
   - yaml-cpp

@@ -40,7 +40,7 @@ requirements:
     - libzip
     - nlohmann_json
     - pugixml
-    - spdlog
+    - spdlog >=1.17
     - tbb-devel
     - xxhash
     - yaml-cpp

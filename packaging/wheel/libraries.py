@@ -19,6 +19,8 @@ PREFIX = Path(sys.prefix).resolve()
 BINUTILS = "x86_64-conda-linux-gnu-"
 # A process must have one C library, and one unwinder for its exceptions.
 OF_THE_SYSTEM = re.compile(r"(ld-linux-x86-64|lib(c|dl|gcc_s|m|pthread|resolv|rt|util))\.so\.\d+")
+# The glibc 2.x of the oldest systems that have that version of libgcc_s.
+GLIBC_BESIDE_LIBGCC = {12: 35, 13: 39, 14: 39}
 
 
 def output_of(*words: str | Path) -> str:
@@ -65,9 +67,13 @@ def bundle(binaries: Sequence[Path], libraries: dict[str, Path], folder: Path) -
 
 
 def oldest_glibc(binaries: Iterable[Path]) -> int:
-    """The minor version of the oldest one that they all run on."""
+    """Its minor version, in the oldest systems that they all run on."""
     versions = output_of(BINUTILS + "readelf", "--version-info", *binaries)
-    return max(map(int, re.findall(r"Name: GLIBC_2\.(\d+)", versions)))
+    needed = [int(minor) for minor in re.findall(r"Name: GLIBC_2\.(\d+)", versions)]
+    for release in re.findall(r"Name: GCC_(\d+)", versions):
+        if int(release) > 7:
+            needed.append(GLIBC_BESIDE_LIBGCC[int(release)])
+    return max(needed)
 
 
 def copy_licences(libraries: Iterable[Path], folder: Path) -> None:

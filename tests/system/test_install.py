@@ -21,10 +21,10 @@ def test_installed_programs_still_train_after_a_move(shards, tmp_path):
 
 def test_the_conda_recipe_has_every_library_of_the_environment():
     section = (ROOT / "environment.yml").read_text().split("# Libraries")[1].split("#")[0]
-    libraries = {line.replace("=", " ") for line in re.findall(r"- (\S+)", section)}
+    libraries = {spec.replace("=", "") for spec in re.findall(r"- (\S+)", section)}
     recipe = yaml.safe_load((ROOT / "packaging/conda/recipe.yaml").read_text())
     assert "zeromq" in libraries
-    assert libraries <= {spec.replace("==", "") for spec in recipe["requirements"]["host"]}
+    assert libraries <= {re.sub("[ =]", "", spec) for spec in recipe["requirements"]["host"]}
 
 
 def test_the_install_script_leaves_a_folder_with_files_alone(tmp_path):

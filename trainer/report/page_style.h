@@ -17,8 +17,8 @@ h1 { font-size: 20px; margin: 0 0 8px; overflow-wrap: anywhere; }
 h2 { font-size: 15px; margin: 0 auto 0 0; }
 p { color: var(--quiet); }
 header { overflow-x: auto; }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: 4px 0 4px 28px; text-align: right; border-bottom: 1px solid var(--faint); }
+table { border-collapse: collapse; white-space: nowrap; font-variant-numeric: tabular-nums; }
+th, td { padding: 4px 0 4px 20px; text-align: right; border-bottom: 1px solid var(--faint); }
 th { color: var(--quiet); font-weight: normal; }
 tr > :first-child { padding-left: 0; text-align: left; }
 label { font-weight: 600; cursor: pointer; }

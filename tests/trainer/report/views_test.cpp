@@ -24,12 +24,12 @@ TEST(RunViews, WriteARowForEachEvaluation) {
                {"lr", 1e-5},
                {"train_loss", 3},
                {"train_top1", 0.125},
-               {"confidence", 0.75},
-               {"quantization_error", nullptr}});
+               {"confidence", nullptr},
+               {"quantization_error", 0.75}});
   views.take(run.log("eval", 12'000'000'000, full));
   views.take(run.log("eval", 12'000'000'001, scores(0.5)));
   EXPECT_EQ(run.text("metrics.csv"),
-            kHeader + std::string("12000000000,1.5,1e-05,3,0.125,2.5,0.25,1,0.75,\n"
+            kHeader + std::string("12000000000,1.5,1e-05,3,0.125,2.5,0.25,1,,0.75\n"
                                   "12000000001,,,,,2.5,0.5,1,,\n"));
 }
 
