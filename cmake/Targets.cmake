@@ -7,6 +7,8 @@ function(tarmill_configure target)
     -Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers
     # In a unity build, GCC takes every source file for a header.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>
+    # In C++, only Clang counts this among -Wconversion.
+    $<$<CXX_COMPILER_ID:Clang>:-Wno-sign-conversion>
     # A fused multiply-add rounds differently, and a batch must be the same on every processor.
     -ffp-contract=off
     # Lets rounding be one instruction.

@@ -80,21 +80,4 @@ void Program::add_split(CLI::App& command, const char* help, std::function<void(
       ->check(CLI::IsMember({"train", "val"}));
 }
 
-void Program::reserve_commands(std::initializer_list<const char*> names) {
-  for (const char* name : names) {
-    app_.add_subcommand(name)->group("")->preparse_callback([this, name](std::size_t) {
-      throw UsageError("'{} {}' is not yet supported.", app_.get_name(), name);
-    });
-  }
-}
-
-void Program::reserve_options(CLI::App& command, std::initializer_list<const char*> names) {
-  for (const char* name : names) {
-    const auto refuse = [name](const CLI::results_t&) -> bool {
-      throw UsageError("{} is not yet supported: leave it out.", name);
-    };
-    command.add_option(name, refuse)->expected(0, 1)->group("")->trigger_on_parse();
-  }
-}
-
 }  // namespace tarmill

@@ -2,7 +2,6 @@
 
 #include <CLI/CLI.hpp>
 #include <functional>
-#include <initializer_list>
 #include <string>
 #include <vector>
 
@@ -30,10 +29,6 @@ class Program {
   static void add_recipe_words(CLI::App& command, std::vector<std::string>& words);
   /// Adds `--split train|val`.
   static void add_split(CLI::App& command, const char* help, std::function<void(Split)> chosen);
-
-  /// Names that are taken but do nothing yet. Using one is refused, saying so.
-  void reserve_commands(std::initializer_list<const char*> names);
-  static void reserve_options(CLI::App& command, std::initializer_list<const char*> names);
 
  private:
   Program(const char* name, const char* summary);

@@ -14,11 +14,9 @@ namespace tarmill {
 
 Setting::Setting(Value& value, std::string path) : value_(&value), path_(std::move(path)) {}
 
-void Setting::declare(std::string_view defaults, std::string_view reserved) const {
+void Setting::declare(std::string_view defaults) const {
   require_map();
-  Value known = parse_yaml(defaults);
-  const Value fixed = parse_yaml(reserved);
-  known.children.insert(known.children.end(), fixed.children.begin(), fixed.children.end());
+  const Value known = parse_yaml(defaults);
   std::vector<std::string_view> names;
   for (const Value& entry : known.children) names.push_back(entry.key);
 
@@ -26,11 +24,6 @@ void Setting::declare(std::string_view defaults, std::string_view reserved) cons
     if (std::ranges::find(names, given.key) == names.end()) {
       child(given).refuse(fmt::format("unknown key. Did you mean '{}'? The keys here are: {}.",
                                       nearest_word(given.key, names), fmt::join(names, ", ")));
-    }
-    const Value* only = fixed.find(given.key);
-    if (only != nullptr && !differences(given, *only).empty()) {
-      child(given).refuse(fmt::format("{} is not yet supported. Leave it at {}.",
-                                      to_inline_yaml(given), to_inline_yaml(*only)));
     }
   }
 
@@ -105,16 +98,12 @@ std::vector<Setting> Setting::items(std::optional<std::size_t> count) const {
   return result;
 }
 
-std::size_t Setting::choice(std::span<const std::string_view> names,
-                            std::initializer_list<std::string_view> reserved) const {
+std::size_t Setting::choice(std::span<const std::string_view> names) const {
   const std::string& name = text();
   const auto found = std::ranges::find(names, name);
   if (found != names.end()) return static_cast<std::size_t>(found - names.begin());
-  const std::string verdict =
-      std::ranges::find(reserved, name) != reserved.end()
-          ? "is not yet supported."
-          : fmt::format("is unknown. Did you mean '{}'?", nearest_word(name, names));
-  refuse(fmt::format("'{}' {} Choose from: {}.", name, verdict, fmt::join(names, ", ")));
+  refuse(fmt::format("'{}' is unknown. Did you mean '{}'? Choose from: {}.", name,
+                     nearest_word(name, names), fmt::join(names, ", ")));
 }
 
 void Setting::set(Value value) const {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <limits>
 #include <optional>
 #include <span>
@@ -24,9 +23,8 @@ class Setting {
 
   explicit Setting(Value& value, std::string path = "");
 
-  /// States this section's keys, as a YAML map of their defaults, and refuses any other. Keys in
-  /// `reserved` do nothing yet and are refused unless they hold the value given there.
-  void declare(std::string_view defaults, std::string_view reserved = "{}") const;
+  /// States this section's keys, as a YAML map of their defaults, and refuses any other.
+  void declare(std::string_view defaults) const;
 
   /// A key of this section. If it is absent, it is added with the YAML value `fallback`.
   [[nodiscard]] Setting key(std::string_view name, std::string_view fallback = "null") const;
@@ -46,18 +44,16 @@ class Setting {
   /// Of a list; of exactly `count` items, if that is given.
   [[nodiscard]] std::vector<Setting> items(std::optional<std::size_t> count = {}) const;
 
-  /// Which of `names` this is. Names in `reserved` are refused as not yet supported.
-  [[nodiscard]] std::size_t choice(std::span<const std::string_view> names,
-                                   std::initializer_list<std::string_view> reserved = {}) const;
+  /// Which of `names` this is.
+  [[nodiscard]] std::size_t choice(std::span<const std::string_view> names) const;
 
   /// The row of `table` whose `name` this is.
   template <class Table>
-  [[nodiscard]] auto row_of(const Table& table,
-                            std::initializer_list<std::string_view> reserved = {}) const {
+  [[nodiscard]] auto row_of(const Table& table) const {
     std::vector<std::string_view> names;
     names.reserve(table.size());
     for (const auto& row : table) names.push_back(row.name);
-    return table[choice(names, reserved)];
+    return table[choice(names)];
   }
 
   void set(Value value) const;

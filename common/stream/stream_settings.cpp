@@ -71,7 +71,7 @@ StreamSettings read_stream(const Setting& recipe) {
   }
 
   if (replays_views(recipe.value())) {
-    settings.replay_chance = recipe.key("objective").key("p", "0.99").number(0, 1);
+    settings.replay_chance = recipe.key("objective").key("p", "1").number(0, 1);
   }
 
   const Setting augment = recipe.key("augment");

@@ -7,6 +7,7 @@ import signal
 import pytest
 import torch
 from harness import call, refusal
+from torch import nn
 from twins import make_model_file, weights_in
 
 TINY_NET = "tools/tiny_net.py:TinyNet"
@@ -63,6 +64,23 @@ def test_what_is_no_model_is_refused_with_the_cure(train, script, tmp_path):
         ([f"model.name={script}", "quantize={name: lin}"], "that tarmill models lists"),
     ]:
         assert cure in refusal(*train.words(*words), status=2)
+
+
+def test_a_traced_step_with_max_pooling_gives_autograds_gradients_and_buffers():
+    from tarmill.model_file.compiling import Graphs, trace
+    from tarmill.model_file.description import Target
+
+    model = nn.Sequential(
+        *(nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.ReLU(), nn.MaxPool2d(3, 2, 1)),
+        *(nn.Flatten(), nn.Linear(8 * 4 * 4, 5)),
+    )
+    graphs = Graphs(model, Target(4, (10, 10), (10, 10), "cpu", "fp32"))
+    pictures, targets = graphs.pictures((10, 10)).normal_(), torch.randn(4, 5).softmax(1)
+    inputs = graphs.inputs(pictures, targets, torch.full([4], 0.25))
+    loss, _, *rest = trace(graphs.step, inputs)(*inputs)
+    expected = nn.functional.cross_entropy(model(pictures), targets)
+    gradients = torch.autograd.grad(expected, list(model.parameters()))
+    torch.testing.assert_close([loss, *rest], [expected, *gradients, *model.buffers()])
 
 
 # One test, since compiling takes a minute and each worker would do it again.

@@ -41,7 +41,13 @@ def build(tmp_path, releases):
         pytest.skip("needs curl or wget")
     checkout = tmp_path / "checkout"
     (checkout / "tools").mkdir(parents=True)
-    for name in ("run", "environment.yml", "tools/environment.sh", "tools/cuda-wheels.txt"):
+    for name in (
+        "run",
+        "environment.yml",
+        "tools/environment.sh",
+        "tools/cuda-wheels.txt",
+        "tools/compile_jobs.sh",
+    ):
         shutil.copy(ROOT / name, checkout / name)
     (tmp_path / "path").mkdir()
     for folder in os.get_exec_path():

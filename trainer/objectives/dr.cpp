@@ -43,7 +43,7 @@ class Dr final : public Objective {
 
 // The loader reads `sets` and `p`.
 ObjectiveSettings read_dr(const Setting& section) {
-  section.declare("{name: dr, sets: null, p: 0.99, densify: smooth, label_smoothing: 0}");
+  section.declare("{name: dr, sets: null, p: 1, densify: smooth, label_smoothing: 0}");
   const bool smooths =
       section.key("densify").choice(std::array<std::string_view, 2>{"smooth", "zeros"}) == 0;
   return {.make = [=](int classes, Ensemble&) { return std::make_shared<Dr>(classes, smooths); },

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import torch._inductor.lowering  # The decomposition of max pooling uses it, and does not import it.
 from torch import Tensor, nn
 from torch._dispatch.python import enable_python_dispatcher
 from torch._inductor import aot_compile
@@ -59,19 +60,27 @@ class Graphs:
         zeros = torch.zeros(self.target.micro, 3, *size, device=self.target.device)
         return zeros.contiguous(memory_format=torch.channels_last)
 
-    def compile(self, function: Callable[..., tuple[Tensor, ...]], *batch: Tensor) -> Any:
-        inputs = (*(tensor.detach() for tensor in self.state.values()), *batch)
-        # Only the Python dispatcher declares that batch norm writes to its statistics.
-        with enable_python_dispatcher():
-            graph = make_fx(
-                lambda *tensors: function(*tensors),
-                select_decomp_table(),
-                tracing_mode="fake",
-                _allow_non_fake_inputs=True,
-            )(*inputs)
-        with torch.no_grad():
-            exported = torch.export.export(graph, inputs, strict=False)
-            return aot_compile(exported.module(check_guards=False), inputs, options=OPTIONS)
+    def inputs(self, *batch: Tensor) -> tuple[Tensor, ...]:
+        return (*(tensor.detach() for tensor in self.state.values()), *batch)
+
+
+def trace(function: Callable[..., tuple[Tensor, ...]], inputs: tuple[Tensor, ...]) -> Any:
+    # Only the Python dispatcher declares that batch norm writes to its statistics.
+    with enable_python_dispatcher():
+        graph = make_fx(
+            lambda *tensors: function(*tensors),
+            select_decomp_table(),
+            tracing_mode="fake",
+            _allow_non_fake_inputs=True,
+        )(*inputs)
+    with torch.no_grad():
+        return torch.export.export(graph, inputs, strict=False).module(check_guards=False)
+
+
+def compile_graph(function: Callable[..., tuple[Tensor, ...]], inputs: tuple[Tensor, ...]) -> Any:
+    graph = trace(function, inputs)
+    with torch.no_grad():
+        return aot_compile(graph, inputs, options=OPTIONS)
 
 
 def write_package(model: nn.Module, target: Target, path: Path) -> None:
@@ -82,9 +91,9 @@ def write_package(model: nn.Module, target: Target, path: Path) -> None:
     targets = torch.zeros(target.micro, description["classes"], device=target.device)
     weights = torch.ones(target.micro, device=target.device)
     model.train()
-    step = graphs.compile(graphs.step, graphs.pictures(target.size), targets, weights)
+    step = compile_graph(graphs.step, graphs.inputs(graphs.pictures(target.size), targets, weights))
     model.eval()
-    evaluation = graphs.compile(graphs.eval, graphs.pictures(target.eval_size))
+    evaluation = compile_graph(graphs.eval, graphs.inputs(graphs.pictures(target.eval_size)))
     package_aoti(str(path), {"step": step, "eval": evaluation})
 
     description |= vars(target) | {

@@ -11,7 +11,7 @@ std::string batch_error(const std::string& yaml) {
   return message_of<UsageError>([&] {
     Value recipe = parse_yaml(yaml, "r.yaml", Lines::numbered);
     const Setting batch = open_recipe(recipe).key("batch");
-    batch.declare("{micro: 128}", "{later: off}");
+    batch.declare("{micro: 128}");
     return batch.key("micro").integer(1, 1000);
   });
 }
@@ -24,7 +24,6 @@ TEST(Setting, ErrorsGiveTheLineTheKeyAndTheCure) {
   EXPECT_THAT(batch_error("bacth: {}"), HasSubstr("Did you mean 'batch'?"));
   EXPECT_EQ(batch_error("batch: {micro: 1.5}"),
             "r.yaml:1: batch.micro: expected a whole number from 1 to 1000, but found 1.5.");
-  EXPECT_THAT(batch_error("batch: {later: on}"), HasSubstr("not yet supported. Leave it at off"));
   EXPECT_THAT(batch_error("seed: 1\nseed: 2"),
               HasSubstr("r.yaml:2: the key 'seed' is given twice"));
   EXPECT_THAT(batch_error("seed: 1\n---\nseed: 2"), HasSubstr("r.yaml:3: a second YAML document"));
