@@ -25,8 +25,6 @@ std::int64_t count_parameters(const ModelKind& kind, int classes) {
   return count;
 }
 
-ModelFactory read_model(const Setting& name) { return name.row_of(native_models()).make; }
-
 void nets::Catalog::add(std::string_view name, std::string_view head, const Blueprint& blueprint,
                         const SizeRule& sizes) {
   const auto maker_on = [&](at::Device device) {

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "common/image/image.h"
-#include "common/recipe/setting.h"
 
 namespace tarmill {
 
@@ -29,11 +28,5 @@ struct ModelKind {
 [[nodiscard]] const std::vector<ModelKind>& native_models();
 
 [[nodiscard]] std::int64_t count_parameters(const ModelKind& kind, int classes);
-
-/// Makes a model with fresh weights, drawn from LibTorch's generator.
-using ModelFactory = std::function<std::shared_ptr<Model>(int classes)>;
-
-/// The model that `name` names.
-[[nodiscard]] ModelFactory read_model(const Setting& name);
 
 }  // namespace tarmill
