@@ -1,6 +1,8 @@
 import contextlib
 import itertools
+import math
 import os
+import signal
 
 import pytest
 from harness import TINY, TRAIN_SAMPLES, VAL_SAMPLES, call
@@ -100,6 +102,17 @@ class Trainer:
 
     def other(self, name):
         return Trainer(self._shards, self.run.folder.with_name(name), self._start)
+
+    def lose_the_leader(self, *extra, env=None):
+        """Trains on two ranks until a killed leader has been replaced, and then stops."""
+        job = self.start(*extra, "--ranks", 2, env=env)
+        leader = self.run.wait_for_ranks(2)[0]
+        self.run.wait_for_progress()
+        os.kill(leader, signal.SIGKILL)
+        self.run.wait_for_ranks(2, without=[leader])
+        assert math.isfinite(self.run.wait_for_progress()["loss"])
+        job.process.terminate()
+        assert job.wait() == 143
 
     def assert_ends_as_if_left_alone(self, *extra, ranks=1, calm_ranks=1):
         """Trains a little further, and compares with the same recipe run in one go."""

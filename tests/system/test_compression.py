@@ -231,11 +231,5 @@ def test_each_method_outlives_a_killed_leader_bit_for_bit(train, teacher, views,
         "kd": [f"objective={{name: kd, teachers: {teacher}, temperature: 2}}"],
         "dr": [f"objective={{name: dr, sets: {views}, p: 0.7}}"],
     }[method] + ["reproducible=true"]
-    job = train.start(*recipe, "--ranks", 2)
-    leader = train.run.wait_for_ranks(2)[0]
-    train.run.wait_for_progress()
-    os.kill(leader, signal.SIGKILL)
-    train.run.wait_for_ranks(2, without=[leader])
-    job.process.terminate()
-    assert job.wait() == 143
+    train.lose_the_leader(*recipe)
     train.assert_ends_as_if_left_alone(*recipe)

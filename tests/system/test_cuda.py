@@ -1,6 +1,5 @@
 import os
 import shutil
-import signal
 import subprocess
 import sys
 
@@ -38,13 +37,7 @@ def test_nccl_on_one_rank_follows_the_cpu_and_resumes_exactly(train):
 @needs_gpu
 def test_a_killed_rank_is_replaced_on_a_shared_gpu(train):
     recipe = ["reproducible=true", "--device=cuda", "--comms=gloo"]
-    job = train.start(*recipe, "--ranks", 2)
-    leader = train.run.wait_for_ranks(2)[0]
-    train.run.wait_for_progress()
-    os.kill(leader, signal.SIGKILL)
-    train.run.wait_for_ranks(2, without=[leader])
-    job.process.terminate()
-    assert job.wait() == 143
+    train.lose_the_leader(*recipe)
     train.assert_ends_as_if_left_alone(*recipe)
 
 

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import math
 import os
 import signal
 
@@ -144,14 +143,7 @@ def test_global_batch_norm_is_one_pass_over_the_step_on_any_ranks(train, tmp_pat
 
 
 def test_global_batch_norm_outlives_a_killed_rank(train):
-    job = train.start("model.batch_norm=global", "--ranks", 2)
-    victim = train.run.wait_for_ranks(2)[1]
-    train.run.wait_for_progress()
-    os.kill(victim, signal.SIGKILL)
-    train.run.wait_for_ranks(2, without=[victim])
-    assert math.isfinite(train.run.wait_for_progress()["loss"])
-    job.process.terminate()
-    assert job.wait() == 143
+    train.lose_the_leader("model.batch_norm=global")
 
 
 @pytest.mark.parametrize(

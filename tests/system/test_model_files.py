@@ -1,8 +1,6 @@
 """Models that Python makes into files: TorchScript, and the compiled step."""
 
 import json
-import os
-import signal
 
 import pytest
 import torch
@@ -107,12 +105,6 @@ def test_the_compiled_step(train, teacher, tmp_path):
 
     recipe = [f"model.name={package}", "reproducible=true"]
     (tmp_path / "scratch").mkdir()
-    job = train.start(*recipe, "--ranks", 2, env={"TMPDIR": tmp_path / "scratch"})
-    leader = train.run.wait_for_ranks(2)[0]
-    train.run.wait_for_progress()
-    os.kill(leader, signal.SIGKILL)
-    train.run.wait_for_ranks(2, without=[leader])
-    job.process.terminate()
-    assert job.wait() == 143
+    train.lose_the_leader(*recipe, env={"TMPDIR": tmp_path / "scratch"})
     assert list((tmp_path / "scratch").iterdir()) == []
     train.assert_ends_as_if_left_alone(*recipe)
