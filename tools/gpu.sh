@@ -35,7 +35,7 @@ benchmark() {
     python3 -m bench.train --gpu-parts --rounds 3 "$@"
 }
 
-stage tests 0 tools/offline.sh tests/system/test_cuda.py
+stage tests 0 env TARMILL_TARGETS="shardtool tarmill" tools/offline.sh tests/system/test_cuda.py
 stage resnet18 120 benchmark resnet18 "$@"
 stage resnet50 480 benchmark resnet50 "$@"
 tail -n 20 "$logs"/resnet*.log

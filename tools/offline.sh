@@ -26,7 +26,8 @@ torch=$(python3 -c 'import importlib.util as u; print(u.find_spec("torch").submo
 cmake --preset default -B "$build" -DTARMILL_PYTHON=OFF -DCMAKE_PREFIX_PATH="$deps;$torch" \
   -DCMAKE_CXX_STANDARD_LIBRARIES="$deps/lib/libstdc++.so.6" \
   -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath-link,$deps/lib"
-cmake --build "$build" --parallel "$(nproc)"
+# shellcheck disable=SC2086 # Several words.
+cmake --build "$build" --parallel "$(tools/compile_jobs.sh)" --target ${TARMILL_TARGETS:-all}
 
 [[ $# -gt 0 ]] || ctest --test-dir "$build" --output-on-failure --no-tests=error --parallel "$(nproc)"
 TARMILL_BIN=$build/bin PYTHONPATH=$deps/python python3 -m pytest \

@@ -28,6 +28,7 @@ from harness import FIXTURES, call, members_of, refusal, with_mounts, write_tar
         ("schedule={name: cosine}", 2, "Give length as an amount"),
         ("optimizer.name=clars", 2, "sgd, adam, adamw, adagrad, rmsprop, lars, tvlars, lamb"),
         ("quantize={name: lin, bits: 8}", 2, "a whole number from 2 to 4"),
+        ("batch={micro: 1}|augment.train=[{resize: {size: 2}}]", 2, "only one value of each"),
         ("objective.name=kd", 2, "no teacher is given"),
         ("run=/dev/null/run", 1, "cannot create the folder"),
     ],

@@ -8,6 +8,7 @@ import signal
 import time
 
 import pytest
+import torch
 from harness import TINY, VAL_SAMPLES, refusal
 from torch.distributed import TCPStore
 
@@ -122,12 +123,12 @@ def test_a_death_during_the_closing_duties_still_finishes_once(train, shards, af
     assert train.run.checkpoints() == [480]
 
 
-def test_a_fault_that_repeats_is_given_up(train):
-    # Batch norm refuses a micro-batch of one pixel, in every rank that is ever started.
-    one_pixel = ["batch={micro: 1}", "augment.train=[{resize: {size: [2, 2]}}]"]
-    message = refusal(*train.words(*one_pixel))
+def test_a_fault_that_repeats_is_given_up(train, tmp_path):
+    # This model's layer does not fit the pictures, in any rank that is ever started.
+    torch.jit.script(torch.nn.Sequential(torch.nn.Linear(7, 5))).save(tmp_path / "misfit.pt")
+    message = refusal(*train.words(f"model.name={tmp_path}/misfit.pt"))
     assert "giving up" in message
-    assert "more than 1 value per channel" in message
+    assert "TorchScript interpreter" in message
 
 
 def test_a_second_group_on_the_folder_is_refused(train):
