@@ -81,7 +81,7 @@ std::shared_ptr<const Upload> Uploader::start(const Batch& batch, std::optional<
   upload->first = batch.first;
   upload->mix = std::move(mix);
   upload->staged = free_buffer(total);
-  std::uint8_t* into = upload->staged.data_ptr<std::uint8_t>();
+  auto* into = upload->staged.data_ptr<std::uint8_t>();
   for (const auto& [name, array] : arrays) {
     std::memcpy(into, array.bytes.data(), array.bytes.size());
     into += room_for(array);

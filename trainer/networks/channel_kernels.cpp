@@ -103,7 +103,7 @@ std::pair<at::Tensor, at::Tensor> channel_sums(const at::Tensor& u, const at::Te
     add_rows(u.const_data_ptr<float>() + start, v.const_data_ptr<float>() + start, size, rows.width,
              sums, sums + rows.width);
   });
-  const at::Tensor both = parts.sum({0, 2});
+  const at::Tensor both = parts.sum(at::IntArrayRef{0, 2});
   return {both[0], both[1]};
 }
 
@@ -119,7 +119,7 @@ at::Tensor channel_affine(const at::Tensor& u, const at::Tensor& a, const at::Te
   const Coefficients by{.a = rowwise[0].const_data_ptr<float>(),
                         .b = v.defined() ? rowwise[1].const_data_ptr<float>() : nullptr,
                         .c = rowwise[2].const_data_ptr<float>()};
-  const float* const second = (v.defined() ? v : u).const_data_ptr<float>();
+  const auto* const second = (v.defined() ? v : u).const_data_ptr<float>();
   at::Tensor result = at::empty_like(u);
   rows.for_each_chunk([&](std::int64_t /*number*/, std::int64_t start, std::int64_t size) {
     map_rows(u.const_data_ptr<float>() + start, second + start, size, rows.width, by,

@@ -9,7 +9,7 @@
 namespace tarmill {
 
 ModelChoice read_model_choice(const Setting& name) {
-  const std::string given = name.text();
+  const std::string& given = name.text();
   const bool is_package = given.ends_with(".pt2");
   if (is_package || given.ends_with(".pt") || given.ends_with(".pth")) {
     name.set(Value::scalar(std::filesystem::absolute(expand_home(given)).lexically_normal()));

@@ -37,7 +37,7 @@ std::vector<LayerRatio> Optimizer::layer_ratios() const {
   std::vector<LayerRatio> rows;
   if (!last_ratios_.defined()) return rows;
   const at::Tensor on_host = last_ratios_.cpu();
-  const float* row = on_host.const_data_ptr<float>();
+  const auto* row = on_host.const_data_ptr<float>();
   for (const std::string& name : group_.weights.names) {
     rows.push_back(
         {.parameter = name, .ratio = row[0], .weight_norm = row[1], .update_norm = row[2]});
