@@ -42,6 +42,9 @@ add_library(LibTorch::LibTorch INTERFACE IMPORTED)
 target_include_directories(LibTorch::LibTorch INTERFACE ${root}/include ${api})
 target_compile_definitions(LibTorch::LibTorch INTERFACE USE_DISTRIBUTED USE_C10D_GLOO)
 target_link_libraries(LibTorch::LibTorch INTERFACE ${LibTorch_LIBRARY} ${lib}/libc10.so)
+# A compiled step asks for this library by name, though nothing of ours is in it.
+target_link_libraries(LibTorch::LibTorch INTERFACE
+  -Wl,--push-state,--no-as-needed,${lib}/libtorch.so,--pop-state)
 # What LibTorch itself links is found through its own run path, when the program starts.
 target_link_options(LibTorch::LibTorch INTERFACE LINKER:--allow-shlib-undefined)
 

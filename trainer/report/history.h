@@ -15,7 +15,7 @@ struct Point {
 };
 
 /// Something that happened at a point of a run.
-struct Mark {
+struct Landmark {
   enum class Kind : std::uint8_t { checkpoint, membership };
 
   Kind kind;
@@ -35,7 +35,7 @@ struct History {
   std::optional<Event> best_eval;
 
   std::array<std::vector<Point>, kMeasures.size()> curves;
-  std::vector<Mark> marks;
+  std::vector<Landmark> marks;
 };
 
 [[nodiscard]] History read_history(const Path& run);
