@@ -203,3 +203,8 @@ def test_resnet18_trains_at_224_on_real_pictures_with_the_default_recipe(imagene
     call("tarmill", "train", f"data.train={imagenet}", "length=16", "batch.micro=16", cwd=tmp_path)
     (report,) = Run(tmp_path / "runs/resnet18").events("report")
     assert report["loss"] == pytest.approx(math.log(250), abs=0.7)
+
+
+def test_show_leaves_a_page_of_the_run(train):
+    assert "report.html" in train("length=96", "every.report=48", "--show").stderr
+    assert "<svg" in (train.run.folder / "report.html").read_text()
