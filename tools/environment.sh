@@ -78,7 +78,9 @@ set_up_peers() {
 # Prints cuda or cpu: the build of LibTorch that this machine can use. TARMILL_TORCH overrides it.
 torch_build() {
   local driver
-  driver=$(nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null | grep -Eom 1 '^[0-9]+') || driver=0
+  # A line for each GPU, read whole: a reader that stopped early would kill the writer.
+  driver=$(nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null) || driver=
+  [[ $driver =~ ^[0-9]+ ]] && driver=${BASH_REMATCH[0]} || driver=0
   if [[ -z ${TARMILL_TORCH:-} ]] && ((driver > 0 && driver < 580)); then
     say "The NVIDIA driver is version $driver, and CUDA 13 needs 580, so this builds for the CPU."
   fi
