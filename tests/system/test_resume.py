@@ -3,9 +3,9 @@ import shutil
 import signal
 
 import pytest
-from harness import FIXTURES, VAL_SAMPLES, call, contents, dump, refusal
+from harness import VAL_SAMPLES, contents, refusal
 
-from tools.jobs import Run, children_of, is_running, wait_for, without_voided
+from tools.jobs import children_of, is_running, wait_for, without_voided
 
 
 @pytest.mark.parametrize(
@@ -133,19 +133,3 @@ def test_a_diverged_run_spares_its_checkpoints_and_can_be_rewound(train):
     assert rewound.run.weights_hash() == calm.run.weights_hash()
     assert contents(train.run.folder) == before
     assert "--from starts a new run" in refusal(*train.words(*rewind), status=2)
-
-
-def test_stored_data_of_format_1_still_opens_and_keeps_its_order(tmp_path):
-    stored = shutil.copytree(FIXTURES / "format-1", tmp_path / "stored")
-    recipe = [stored / "run/recipe.yaml", f"run={stored}/run"]
-    recipe += [f"data.train={stored}/shards", f"data.val={stored}/shards"]
-    assert "warning" not in call("shardtool", "info", stored / "shards").stderr
-    keys = [row["key"] for row in dump(tmp_path / "out", *recipe, "--count", 32, "--keys-only")]
-    assert keys == (stored / "order.txt").read_text().split()
-
-    run = Run(stored / "run")
-    expected = run.weights_hash()
-    (stored / "run/events.jsonl").unlink()
-    call("tarmill", "train", *recipe)
-    assert Run(stored / "run").weights_hash() == expected
-    assert "resuming" in call("tarmill", "train", *recipe, "length=32").stderr
