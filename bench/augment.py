@@ -1,12 +1,11 @@
 """Pictures per CPU-second with RandAugment and erasing, beside torchvision on Pillow."""
 
-import argparse
 import contextlib
 import sys
 import tempfile
 from pathlib import Path
 
-from bench.common_parts import Verdicts, imagenet_copies, output_of
+from bench.common_parts import Verdicts, imagenet_copies, output_of, rounds_asked_for
 from bench.loader import PEERS, Contest, own_rate, start_peer
 from tools.jobs import command
 
@@ -18,9 +17,7 @@ STAGES = (
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
-    rounds = parser.parse_args().rounds
+    rounds = rounds_asked_for(__doc__, 5)
     PEERS[PEER] = ("pillow_policy", Path(sys.executable))
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
         work = Path(folder)

@@ -1,6 +1,5 @@
 """Pictures a second through tarmill.Loader, beside the C++ client of `tarmill-loader bench`."""
 
-import argparse
 import itertools
 import json
 import os
@@ -10,7 +9,7 @@ import time
 from pathlib import Path
 from typing import Literal
 
-from bench.common_parts import Verdicts, imagenet_copies, output_of
+from bench.common_parts import Verdicts, imagenet_copies, output_of, rounds_asked_for
 from bench.loader import Contest, Rate, bench_words
 from bench.peers.serve import BATCH
 from tools.jobs import BIN, command
@@ -38,9 +37,7 @@ def python_rate(shards: Path, threads: int, normalize: Literal["imagenet"] | Non
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=7)
-    rounds = parser.parse_args().rounds
+    rounds = rounds_asked_for(__doc__, 7)
     sys.path.insert(0, str(BIN.parent / "python"))
     threads = len(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as name:

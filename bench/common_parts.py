@@ -1,10 +1,21 @@
 """What the benchmarks share."""
 
+import argparse
+import contextlib
+import json
 import shutil
 import subprocess
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tools.jobs import ROOT, unpack_data
+from tools.jobs import ROOT, Job, command, unpack_data
+
+
+def rounds_asked_for(description: str | None, default: int) -> int:
+    """Reads the command line of a benchmark whose only option is `--rounds`."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--rounds", type=int, default=default)
+    return int(parser.parse_args().rounds)
 
 
 def output_of(words: list[str]) -> str:
@@ -12,6 +23,24 @@ def output_of(words: list[str]) -> str:
     if result.returncode != 0:
         raise RuntimeError(f"{words[0]} failed: {result.stderr[-2000:]}")
     return result.stdout
+
+
+@contextlib.contextmanager
+def serving(work: Path, loaders: int, *data: str) -> Iterator[list[str]]:
+    """The endpoints of that many loaders of one thread, once they have opened the dataset."""
+    endpoints = [f"ipc://{work}/loader-{number}" for number in range(loaders)]
+    with contextlib.ExitStack() as stack:
+        for number, endpoint in enumerate(endpoints):
+            (log := work / f"{number}.log").unlink(missing_ok=True)
+            serve = command("tarmill-loader", "serve", *data, "--bind", endpoint, "--threads", 1)
+            stack.enter_context(Job(serve, log)).wait_to_say("serving at")
+        yield endpoints
+
+
+def rate_from(endpoints: Sequence[str], *words: object) -> float:
+    """The pictures a second that one client gets."""
+    bench = command("tarmill-loader", "bench", *words, "--loaders", ",".join(endpoints), "--json")
+    return float(json.loads(output_of(bench))["samples_per_second"])
 
 
 def peak_megabytes(pid: int) -> float:

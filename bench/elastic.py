@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from bench.common_parts import Verdicts
 from tools.jobs import Job, Run, command, free_port
 from tools.shapes import pack_shapes
 
@@ -105,13 +106,7 @@ def reproducible_share(work: Path, model: str) -> float:
 
 
 def main() -> int:
-    met = []
-
-    def show(what: str, figure: str, target: str = "", reached: bool = True) -> None:
-        met.append(reached)
-        verdict = f"target {target}: {'met' if reached else 'MISSED'}" if target else ""
-        print(f"{what:44}{figure:28}{verdict}", flush=True)
-
+    verdicts = Verdicts()
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         pack_shapes(work)
@@ -122,28 +117,19 @@ def main() -> int:
             ]:
                 trials = [recovery(run, number, trial % 2) for trial in range(count)]
                 seconds, redone = map(max, zip(*trials, strict=True))
-                figure = f"{seconds:.2f} s, {redone} step redone"
-                show(
-                    f"moving after a {fault}, worst of {count}",
-                    figure,
-                    f"{limit} s, 1 step",
-                    seconds <= limit and redone <= 1,
-                )
+                case = f"{fault}, the worst of {count}"
+                verdicts.at_most(f"{case}: seconds until it moves again", seconds, limit)
+                verdicts.at_most(f"{case}: steps redone", redone, 1)
             run.wait_for_ranks(2)
             calm, kept = share_kept(run, rounds=3)
-        show("a calm step", f"{STEP / calm:.3f} s", "under 0.2 s", STEP / calm < 0.2)
-        show(
-            f"throughput with a kill every {KILL_PERIOD} s",
-            f"{kept:.0%} of calm",
-            "90%",
-            kept >= 0.9,
-        )
+        verdicts.at_most("seconds for a calm step", STEP / calm, 0.2)
+        verdicts.at_least(f"share of calm throughput, with a kill every {KILL_PERIOD} s", kept, 0.9)
         with torchrun(work) as run:
-            show("the same under torchrun", f"{share_kept(run, rounds=2)[1]:.0%} of its calm")
+            verdicts.tell("the same under torchrun", share_kept(run, rounds=2)[1])
         for model in ("resnet20", "resnet18"):
             share = reproducible_share(work, model)
-            show(f"reproducible, {model} at 32 pixels", f"{share:.0%} of the speed")
-    return 0 if all(met) else 1
+            verdicts.tell(f"reproducible, {model} at 32 pixels: share of the speed", share)
+    return verdicts.status()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Pictures per CPU-second, from tar to a batch that is received and read, beside the peers."""
 
-import argparse
 import contextlib
 import json
 import os
@@ -12,7 +11,14 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench.common_parts import Verdicts, imagenet_copies, output_of
+from bench.common_parts import (
+    Verdicts,
+    imagenet_copies,
+    output_of,
+    rate_from,
+    rounds_asked_for,
+    serving,
+)
 from bench.peers.serve import BATCH
 from tools.jobs import ROOT, command, unpack_data
 
@@ -156,6 +162,17 @@ def on_threads(shards: Path, rounds: int, verdicts: Verdicts) -> None:
         )
 
 
+def on_loaders(shards: Path, rounds: int, verdicts: Verdicts) -> None:
+    with serving(shards.parent, 2, f"data.train={shards}") as endpoints:
+
+        def speed(loaders: int) -> Rate:
+            words = [f"batch={{micro: {BATCH}}}", "--samples", 48 * loaders * BATCH]
+            return lambda: rate_from(endpoints[:loaders], *words)
+
+        contest = Contest({"one": speed(1), "two": speed(2)}, rounds)
+    verdicts.tell("two loaders against one, for a single rank", contest.ratio("two", "one"))
+
+
 def on_cifar(work: Path, rounds: int, verdicts: Verdicts) -> None:
     unpack_data("cifar10-jpeg.tar.xz", work)
     shards = work / "cifar"
@@ -170,12 +187,12 @@ def on_cifar(work: Path, rounds: int, verdicts: Verdicts) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
-    rounds = parser.parse_args().rounds
+    rounds = rounds_asked_for(__doc__, 5)
     verdicts = Verdicts()
     with tempfile.TemporaryDirectory() as name:
-        on_threads(on_imagenet(Path(name), rounds, verdicts), rounds, verdicts)
+        shards = on_imagenet(Path(name), rounds, verdicts)
+        on_threads(shards, rounds, verdicts)
+        on_loaders(shards, rounds, verdicts)
         on_cifar(Path(name), rounds, verdicts)
     return verdicts.status()
 

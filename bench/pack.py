@@ -1,6 +1,5 @@
 """`shardtool pack` beside Python's ShardWriter and a plain copy, each until it is on the disk."""
 
-import argparse
 import os
 import shutil
 import statistics
@@ -10,7 +9,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from bench.common_parts import Verdicts, imagenet_copies, output_of
+from bench.common_parts import Verdicts, imagenet_copies, output_of, rounds_asked_for
 from tools.jobs import ROOT, command, unpack_data
 
 
@@ -48,9 +47,7 @@ def compare(title: str, source: Path, out: Path, rounds: int, verdicts: Verdicts
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
-    rounds = parser.parse_args().rounds
+    rounds = rounds_asked_for(__doc__, 5)
     verdicts = Verdicts()
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)

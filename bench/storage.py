@@ -1,8 +1,6 @@
 """Slow storage beside a local disk, and the time to the first batch of a large dataset."""
 
-import argparse
 import contextlib
-import json
 import os
 import shutil
 import statistics
@@ -15,9 +13,17 @@ from pathlib import Path
 
 from PIL import Image
 
-from bench.common_parts import Verdicts, imagenet_copies, output_of, peak_megabytes
+from bench.common_parts import (
+    Verdicts,
+    imagenet_copies,
+    output_of,
+    peak_megabytes,
+    rate_from,
+    rounds_asked_for,
+    serving,
+)
 from bench.slow_nginx import slow_nginx
-from tools.jobs import Job, command
+from tools.jobs import command
 
 DELAY = 0.02
 COPIES = 48
@@ -29,17 +35,9 @@ IMAGENET_SAMPLES, IMAGENET_SHARDS = 1_281_167, 1024
 def epoch_rate(work: Path, shards: object, loaders: int, *recipe: str) -> float:
     """Pictures a second over one epoch, from loaders that have opened the dataset."""
     data = [f"data.train={shards}", f"data.cache={work / 'cache'}"]
-    endpoints = [f"ipc://{work}/loader-{n}" for n in range(loaders)]
-    with contextlib.ExitStack() as stack:
-        for number, endpoint in enumerate(endpoints):
-            (log := work / f"{number}.log").unlink(missing_ok=True)
-            serve = command("tarmill-loader", "serve", *data, "--bind", endpoint, "--threads", 1)
-            stack.enter_context(Job(serve, log)).wait_to_say("serving at")
-        words = [*recipe, "batch={micro: 32, global: 128}", "--loaders", ",".join(endpoints)]
-        result = output_of(
-            command("tarmill-loader", "bench", *words, "--samples", SAMPLES, "--json")
-        )
-    return float(json.loads(result)["samples_per_second"])
+    with serving(work, loaders, *data) as endpoints:
+        words = [*recipe, "batch={micro: 32, global: 128}", "--samples", SAMPLES]
+        return rate_from(endpoints, *words)
 
 
 def webdataset_rate(shards: Path, place: object) -> float:
@@ -144,9 +142,7 @@ def start_up(work: Path, verdicts: Verdicts) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
-    rounds = parser.parse_args().rounds
+    rounds = rounds_asked_for(__doc__, 3)
     verdicts = Verdicts()
     with tempfile.TemporaryDirectory() as name:
         start_up(Path(name), verdicts)
