@@ -22,20 +22,22 @@ struct Piece {
   std::uint64_t at = 0;  // In the buffer.
 };
 
-// A request for each table would cost more than the table saves.
-bool is_worth_seek_tables(const Shard& shard, const Job& job) {
-  constexpr int kShortestRemoteRun = 4;
-  return shard.seek_tables && (!shard.has_remote_seek_tables || job.split == Split::val ||
-                               job.shuffle.run >= kShortestRemoteRun);
+// Whether its samples are read along with their neighbours.
+bool has_long_reads(const Job& job, const Wanted& wanted) {
+  constexpr int kShortestRun = 4;
+  return job.split == Split::val ||
+         (job.shuffle.run >= kShortestRun && wanted.stride == job.shuffle.width);
 }
 
-void add_pieces(const Feed& feed, EncodedBatch::Sample& place, std::vector<Piece>& pieces) {
+void add_pieces(const Feed& feed, EncodedBatch::Sample& place, bool in_long_read,
+                std::vector<Piece>& pieces) {
   const SampleRef sample = feed.dataset()[place.number];
   const Shard& shard = *sample.shard;
   pieces.push_back({&place.bytes, place.number, shard.object.get(), sample.record().offset,
                     sample.record().size});
   const auto [offset, size] = shard.index.seek_table(sample.place);
-  if (size > 0 && is_worth_seek_tables(shard, feed.job())) {
+  // A request for each table would cost more than the table saves.
+  if (size > 0 && shard.seek_tables && (in_long_read || !shard.has_remote_seek_tables)) {
     pieces.push_back({&place.seek_table, place.number, shard.seek_tables.get(), offset, size});
   }
 }
@@ -158,7 +160,8 @@ void ReadAhead::fetch_partners(const std::shared_ptr<EncodedBatch>& batch, const
     batch->partners.resize(batch->samples.size());
     for (std::size_t i = 0; i < batch->samples.size(); ++i) {
       batch->partners[i].number = batch->partner_of(i).value_or(-1);
-      if (batch->partners[i].number >= 0) add_pieces(*batch->feed, batch->partners[i], pieces);
+      if (batch->partners[i].number < 0) continue;
+      add_pieces(*batch->feed, batch->partners[i], /*in_long_read=*/false, pieces);
     }
     if (!pieces.empty()) {
       started.push_back(start_reading(pieces, batch->feed, pool_, reader_));
@@ -211,7 +214,7 @@ void ReadAhead::plan_reads(Lane& lane, const std::shared_ptr<const Feed>& feed,
       const std::int64_t number = feed->sample_at(position);
       if (step > 0 && number != pieces.back().number + 1) break;
       place.number = number;
-      add_pieces(*feed, place, pieces);
+      add_pieces(*feed, place, has_long_reads(feed->job(), wanted), pieces);
       if (feed->sets() != nullptr) {
         EncodedBatch::Record& record = steps[step]->records[column];
         record.pick = feed->pick_view(position, number);

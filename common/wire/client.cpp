@@ -10,6 +10,7 @@
 #include "common/augment/chain.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/wire/deal.h"
 #include "common/wire/loader_set.h"
 
 namespace tarmill {
@@ -96,7 +97,7 @@ class LoaderClient final : public BatchSource {
         log::warning("the loader at {} does not answer. Asking the others.", endpoint);
       }
     }
-    while (std::ssize(open_) < options_.credits && plan_.at(asked_).count > 0) {
+    for (const int most = credits(); std::ssize(open_) < most && plan_.at(asked_).count > 0;) {
       open_.push_back(
           {.request = {.id = ++last_id_,
                        .body = wire::Fetch{.wanted = plan_.at(asked_++), .job = job_}}});
@@ -152,20 +153,22 @@ class LoaderClient final : public BatchSource {
     excluded.insert(excluded.end(), exchange.with.begin(), exchange.with.end());
     const auto links = choices(excluded);
     if (links.empty()) return;
-    const auto* fetch = std::get_if<wire::Fetch>(&exchange.request.body);
-    LoaderLink& link = *links[fetch == nullptr ? 0 : turn_for(fetch->wanted, std::ssize(links))];
-    link.send(exchange.request, sample_bytes_);
-    exchange.with.push_back(link.endpoint());
+    wire::Request request = exchange.request;
+    LoaderLink* link = links.front();
+    if (auto* const fetch = std::get_if<wire::Fetch>(&request.body)) {
+      const wire::Deal deal(plan_, links.size());
+      link = links[deal.loader_for(fetch->wanted)];
+      fetch->wanted = deal.as_asked(fetch->wanted);
+      if (!excluded.empty()) fetch->wanted.following = 0;  // It stands in for this one only.
+    }
+    link->send(request, sample_bytes_);
+    exchange.with.push_back(link->endpoint());
   }
 
-  // The same place in successive steps walks the same runs of samples, so it goes to the same
-  // loader. With more loaders than places, they take turns at stretches of steps.
-  [[nodiscard]] std::size_t turn_for(const Wanted& wanted, std::int64_t loaders) const {
-    constexpr std::int64_t kStretch = 16;
-    const std::int64_t places = std::max<std::int64_t>(wanted.stride / plan_.micro, 1);
-    const std::int64_t place = wanted.first / plan_.micro % places;
-    const std::int64_t stretch = places < loaders ? wanted.first / wanted.stride / kStretch : 0;
-    return static_cast<std::size_t>((place + stretch % loaders * places) % loaders);
+  int credits() {
+    constexpr int kMostCredits = 128;
+    const wire::Deal deal(plan_, std::max<std::size_t>(choices({}).size(), 1));
+    return std::min(options_.credits * deal.loaders_at_work(), kMostCredits);
   }
 
   // Returns whether it had any request.

@@ -10,11 +10,16 @@
 
 namespace tarmill {
 
+/// For the only client of a loader with that many threads. Small batches need more of them in
+/// flight to keep all busy.
+[[nodiscard]] constexpr int credits_for(int loader_threads) { return 4 + loader_threads / 4; }
+
 struct ClientOptions {
   /// Silence for this long makes the client connect anew and ask again. Doubles while it lasts.
   double timeout_seconds = 10;
-  /// Micro-batches asked for ahead of need. More hides longer pauses and costs their memory.
-  int credits = 4;
+  /// Micro-batches asked of each loader ahead of need. More hides longer pauses and costs their
+  /// memory.
+  int credits = credits_for(1);
   std::optional<wire::ClientKeys> keys;
   /// Whether a loader on this machine may paint batches straight into our memory.
   bool shares_memory = true;

@@ -1,6 +1,7 @@
 #include "loader/server.h"
 
 #include <array>
+#include <list>
 #include <thread>
 
 #include "common/base/hash.h"
@@ -95,6 +96,13 @@ TEST_F(ServerTest, AnotherLoaderTakesOverFromADeadOne) {
   EXPECT_EQ(
       stream_hash({endpoint, other.endpoint()}, {.timeout_seconds = 1e6}, [&] { server.reset(); }),
       expected);
+}
+
+TEST_F(ServerTest, MoreLoadersThanPlacesChangeNoByte) {
+  std::list<RunningServer> others;
+  std::vector endpoints{endpoint};
+  while (endpoints.size() < 5) endpoints.push_back(others.emplace_back(kAnyPort, shard).endpoint());
+  EXPECT_EQ(stream_hash(endpoints), expected);
 }
 
 TEST_F(ServerTest, GarbageIsRefusedAndAClientThatNeverReadsDisturbsNobody) {
