@@ -1,7 +1,6 @@
 tarmill_library(tarmill_loader
   SOURCES
     assembly.cpp
-    buffer_pool.cpp
     catalog.cpp
     commands/bench.cpp
     commands/dump.cpp

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "common/base/buffer_pool.h"
 #include "common/stream/batch.h"
-#include "loader/buffer_pool.h"
 #include "loader/painter.h"
 
 namespace tarmill {

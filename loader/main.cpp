@@ -43,7 +43,7 @@ void define_serve(Program& program) {
                                     serve(std::move(recipe), given);
                                     return ExitStatus::done;
                                   });
-  command.add_option("--bind", options->endpoint, "tcp://ADDRESS:PORT or ipc://PATH")->required();
+  command.add_option("--bind", options->endpoint, "[tcp://]ADDRESS:PORT or ipc://PATH")->required();
   CLI::Option* keys = command.add_option("--keys", options->keys,
                                          "Encrypt, and admit only the clients in this folder");
   command.add_flag("--insecure", options->insecure, "Serve anyone who can reach the address")

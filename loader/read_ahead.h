@@ -7,9 +7,9 @@
 #include <memory>
 #include <vector>
 
+#include "common/base/buffer_pool.h"
 #include "common/base/clock.h"
 #include "common/stream/plan.h"
-#include "loader/buffer_pool.h"
 #include "loader/encoded_batch.h"
 
 namespace tarmill {

@@ -15,6 +15,7 @@ tarmill_tests(data_tests
     common/augment/mixing_test.cpp
     common/base/atomic_file_test.cpp
     common/base/random_test.cpp
+    common/base/restarts_test.cpp
     common/image/baseline_test.cpp
     common/image/jpeg_test.cpp
     common/image/resample_test.cpp
@@ -30,6 +31,7 @@ tarmill_tests(data_tests
     common/storage/decompress_test.cpp
     common/storage/object_test.cpp
     common/storage/secrets_test.cpp
+    common/wire/deal_test.cpp
     common/wire/protocol_test.cpp
     common/wire/shared_pixels_test.cpp
     loader/admission_test.cpp
@@ -38,7 +40,10 @@ tarmill_tests(data_tests
   PRIVATE tarmill_loader hwy::hwy JPEG::JPEG ZLIB::ZLIB)
 
 tarmill_tests(reinforce_tests
-  SOURCES loader/reinforce_test.cpp
+  SOURCES
+    loader/reinforcement/damage_test.cpp
+    loader/reinforcement/making_test.cpp
+    loader/reinforcement/replay_test.cpp
   PRIVATE tarmill_loader tarmill_reinforce)
 target_compile_definitions(reinforce_tests PRIVATE TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 

@@ -85,6 +85,8 @@ tarmill_library(tarmill_run
     run/layer_log.cpp
     run/leadership.cpp
     run/lease.cpp
+    run/lease_file.cpp
+    run/liveness.cpp
     run/opening.cpp
     run/pace.cpp
     run/process_identity.cpp

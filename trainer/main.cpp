@@ -1,5 +1,4 @@
 #include "common/cli/program.h"
-#include "common/recipe/quantity.h"
 #include "trainer/launch/commands.h"
 #include "trainer/launch/rank_process.h"
 #include "trainer/launch/weights_commands.h"
@@ -8,13 +7,6 @@
 
 namespace tarmill {
 namespace {
-
-template <class Command>
-std::pair<CLI::App&, Command&> add_command(Program& program, const char* name, const char* summary,
-                                           const char* example) {
-  const auto command = std::make_shared<Command>();
-  return {program.command(name, summary, example, [command] { return command->run(); }), *command};
-}
 
 void add_machine_options(CLI::App& command, LaunchOptions& launch) {
   const CLI::Range counts(1, 1024);
@@ -48,14 +40,8 @@ void add_group_options(CLI::App& command, LaunchOptions& launch) {
   command.add_option("--min-ranks", placement.min_ranks, "With fewer, the group waits")
       ->capture_default_str()
       ->check(CLI::Range(1, 65536));
-  command.add_option_function<std::string>(
-      "--time-limit",
-      [&launch](const std::string& text) {
-        launch.time_limit = parse_seconds(text);
-        if (!launch.time_limit)
-          throw UsageError("--time-limit {}: expected a time such as 23h50min.", text);
-      },
-      "Then checkpoint, and stop the whole group with status 75");
+  Program::add_time_limit(command, "Then checkpoint, and stop the whole group with status 75",
+                          launch.time_limit);
 }
 
 void add_classic_options(CLI::App& command, TrainCommand& train) {
@@ -85,8 +71,8 @@ void add_classic_options(CLI::App& command, TrainCommand& train) {
 }
 
 void define_train(Program& program) {
-  auto [command, train] = add_command<TrainCommand>(
-      program, "train", "Train a model, or resume the run that the folder holds",
+  auto [command, train] = program.command<TrainCommand>(
+      "train", "Train a model, or resume the run that the folder holds",
       "recipes/cifar10.yaml data.train=shards length=2ep --ranks 2");
   Program::add_recipe_words(command, train.recipe);
   add_machine_options(command, train.launch);
@@ -110,8 +96,8 @@ void add_weights(CLI::App& command, WeightsArguments& weights) {
 }
 
 void define_eval(Program& program) {
-  auto [command, eval] = add_command<EvalCommand>(
-      program, "eval", "Score weights on the validation set", "runs/resnet20 --json");
+  auto [command, eval] = program.command<EvalCommand>("eval", "Score weights on the validation set",
+                                                      "runs/resnet20 --json");
   add_weights(command, eval.weights);
   Program::add_recipe_words(command, eval.weights.recipe);
   add_machine_options(command, eval.launch);
@@ -119,8 +105,8 @@ void define_eval(Program& program) {
 }
 
 void define_predict(Program& program) {
-  auto [command, predict] = add_command<PredictCommand>(
-      program, "predict", "Name the classes of new pictures", "runs/pets photos/ --top 3");
+  auto [command, predict] = program.command<PredictCommand>(
+      "predict", "Name the classes of new pictures", "runs/pets photos/ --top 3");
   add_weights(command, predict.weights);
   command.add_option("PICTURE", predict.words, "Pictures and folders, and any KEY=VALUE to set")
       ->required();
@@ -136,16 +122,16 @@ void define_predict(Program& program) {
 }
 
 void define_export(Program& program) {
-  auto [command, exporting] = add_command<ExportCommand>(
-      program, "export", "Write weights for PyTorch", "runs/resnet18 resnet18.pth --which best");
+  auto [command, exporting] = program.command<ExportCommand>(
+      "export", "Write weights for PyTorch", "runs/resnet18 resnet18.pth --which best");
   add_weights(command, exporting.weights);
   command.add_option("OUT", exporting.output, "NAME.pth or NAME.safetensors")->required();
   Program::add_recipe_words(command, exporting.weights.recipe);
 }
 
 void define_quantize(Program& program) {
-  auto [command, quantize] = add_command<QuantizeCommand>(
-      program, "quantize", "Score weights as they are, and quantized after training",
+  auto [command, quantize] = program.command<QuantizeCommand>(
+      "quantize", "Score weights as they are, and quantized after training",
       "runs/resnet20 --quantizers lin,po2+ --bits 2,4");
   add_weights(command, quantize.weights);
   Program::add_recipe_words(command, quantize.weights.recipe);
@@ -164,8 +150,8 @@ void define_quantize(Program& program) {
 }
 
 void define_reinforce(Program& program) {
-  auto [command, reinforce] = add_command<ReinforceCommand>(
-      program, "reinforce", "Store augmented views, with what a teacher says of them",
+  auto [command, reinforce] = program.command<ReinforceCommand>(
+      "reinforce", "Store augmented views, with what a teacher says of them",
       "recipes/imagenet-dr.yaml data.train=shards objective.teachers=runs/teacher --out sets/ra");
   Program::add_recipe_words(command, reinforce.recipe);
   command
@@ -181,11 +167,11 @@ void define_commands(Program& program) {
   define_export(program);
   define_quantize(program);
   define_reinforce(program);
-  auto [listing, models] = add_command<ModelsCommand>(
-      program, "models", "List the native models, with their parameters at 1000 classes", "--json");
+  auto [listing, models] = program.command<ModelsCommand>(
+      "models", "List the native models, with their parameters at 1000 classes", "--json");
   listing.add_flag("--json", models.json, "Print a JSON object for each");
-  auto [command, coordinator] = add_command<CoordinatorCommand>(
-      program, "coordinator", "Be the place where ranks meet, for --join", "--bind node1:29500");
+  auto [command, coordinator] = program.command<CoordinatorCommand>(
+      "coordinator", "Be the place where ranks meet, for --join", "--bind node1:29500");
   command.add_option("--bind", coordinator.bind, "HOST:PORT, on a network that you trust")
       ->required();
   program

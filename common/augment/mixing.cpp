@@ -38,8 +38,7 @@ Box Mixer::draw_box(Size picture, Random& random) const {
 
 std::vector<Mixer> read_mixers(const Setting& list) {
   std::vector<Mixer> mixers;
-  if (list.is_null()) return mixers;
-  for (const Setting& entry : list.items()) {
+  for (const Setting& entry : list.as_list()) {
     const auto [row, options] =
         read_entry(entry, kMixerKinds, "a way to mix, such as cutmix or {mixup: {alpha: 0.2}}");
     options.declare(row.defaults);

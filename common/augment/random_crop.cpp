@@ -15,7 +15,7 @@ struct Padding {
 };
 
 Padding read_padding(const Setting& setting) {
-  const auto given = setting.is_list() ? setting.items() : std::vector{setting};
+  const auto given = setting.as_list();
   if (given.empty() || 4 % given.size() != 0) setting.expected("one, two or four numbers");
   const auto side = [&](std::size_t i) {
     return given[i % given.size()].small_integer(0, kMaxOutputSide);

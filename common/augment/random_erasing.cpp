@@ -1,4 +1,5 @@
 #include "common/augment/box_shapes.h"
+#include "common/augment/normalization.h"
 #include "common/augment/stages.h"
 
 namespace tarmill {
@@ -10,13 +11,12 @@ using NoiseLevels = std::array<std::array<std::uint8_t, 1U << kNoiseBits>, kChan
 // Draws that ImageNet's normalisation turns into standard normal ones, as far as 8 bits reach.
 const NoiseLevels& noise_levels() {
   static const NoiseLevels levels = [] {
-    constexpr std::array kMean{0.485, 0.456, 0.406};
-    constexpr std::array kDeviation{0.229, 0.224, 0.225};
+    const auto& [mean, deviation] = kImageNetNormalization;
     Random random(Key(0, Purpose::augment));
     NoiseLevels drawn;
     for (std::size_t channel = 0; channel < kChannels; ++channel) {
       for (std::uint8_t& level : drawn[channel]) {
-        const double value = kMean[channel] + kDeviation[channel] * random.normal();
+        const double value = mean[channel] + deviation[channel] * random.normal();
         level = static_cast<std::uint8_t>(std::rint(255 * std::clamp(value, 0.0, 1.0)));
       }
     }

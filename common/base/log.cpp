@@ -29,6 +29,7 @@ spdlog::logger& logger() {
 }  // namespace
 
 void write(Level level, std::string_view message) {
+  (void)std::fflush(stdout);  // Where both go to one file, a message must not land within a result.
   const std::string text = printable(message);
   switch (level) {
     case Level::info:

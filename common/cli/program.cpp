@@ -6,6 +6,8 @@
 
 #include "common/base/file.h"
 #include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/recipe/quantity.h"
 
 namespace tarmill {
 namespace {
@@ -13,6 +15,14 @@ namespace {
 int report(ExitStatus status, std::string_view message) {
   log::error("{}", message);
   return static_cast<int>(status);
+}
+
+void refuse_unknown_command(const CLI::App& app, std::string_view word) {
+  std::vector<std::string_view> names;
+  for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+  if (word.starts_with('-') || std::ranges::count(names, word) > 0) return;
+  throw UsageError("'{}' is not a command. Did you mean '{}'? {} --help lists them.", word,
+                   nearest_word(word, names), app.get_name());
 }
 
 }  // namespace
@@ -35,6 +45,7 @@ int Program::main(const char* name, const char* summary, Definition define, int 
     try {
       program.app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
+      if (argc > 1) refuse_unknown_command(program.app_, argv[1]);
       return program.app_.exit(error) == 0 ? 0 : static_cast<int>(ExitStatus::usage);
     }
     if (!program.chosen_) {
@@ -42,7 +53,8 @@ int Program::main(const char* name, const char* summary, Definition define, int 
       return static_cast<int>(ExitStatus::usage);
     }
     const ExitStatus status = program.chosen_();
-    if (std::fflush(stdout) != 0) throw_io_error("standard output", "write");
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+      throw_io_error("standard output", "write");
     return static_cast<int>(status);
   } catch (const Error& error) {
     return report(error.status(), error.what());
@@ -70,6 +82,14 @@ CLI::App& Program::command(const std::string& name, const std::string& summary,
 
 void Program::add_recipe_words(CLI::App& command, std::vector<std::string>& words) {
   command.add_option("RECIPE", words, "A YAML file, then any KEY=VALUE to set; each is optional");
+}
+
+void Program::add_time_limit(CLI::App& command, const char* help, std::optional<double>& seconds) {
+  const auto read = [&seconds](const std::string& text) {
+    seconds = parse_seconds(text);
+    if (!seconds) throw UsageError("--time-limit {}: expected a time such as 23h50min.", text);
+  };
+  command.add_option_function<std::string>("--time-limit", read, help);
 }
 
 void Program::add_split(CLI::App& command, const char* help, std::function<void(Split)> chosen) {

@@ -2,7 +2,10 @@
 
 #include <CLI/CLI.hpp>
 #include <functional>
+#include <memory>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "common/base/error.h"
@@ -25,8 +28,18 @@ class Program {
   CLI::App& command(const std::string& name, const std::string& summary, const std::string& example,
                     Action action);
 
+  /// The same for a struct with a method `run`, whose fields the options are to fill.
+  template <class Fields>
+  std::pair<CLI::App&, Fields&> command(const std::string& name, const std::string& summary,
+                                        const std::string& example) {
+    const auto fields = std::make_shared<Fields>();
+    return {command(name, summary, example, [fields] { return fields->run(); }), *fields};
+  }
+
   /// Adds `[RECIPE] [KEY=VALUE…]`.
   static void add_recipe_words(CLI::App& command, std::vector<std::string>& words);
+  /// Adds `--time-limit`.
+  static void add_time_limit(CLI::App& command, const char* help, std::optional<double>& seconds);
   /// Adds `--split train|val`.
   static void add_split(CLI::App& command, const char* help, std::function<void(Split)> chosen);
 

@@ -44,6 +44,9 @@ RecipeArguments::RecipeArguments(std::span<const std::string> words) {
       overrides_.push_back(word);
     } else if (file_.empty() && overrides_.empty()) {
       file_ = word;
+    } else if (is_folder(word)) {
+      throw UsageError("'{0}' is not KEY=VALUE. If it holds the shards, write data.train={0}.",
+                       word);
     } else {
       throw UsageError(
           "'{}' is not KEY=VALUE. Name one recipe file, first, and quote a value that "
@@ -55,6 +58,13 @@ RecipeArguments::RecipeArguments(std::span<const std::string> words) {
 
 Value RecipeArguments::file() const {
   if (file_.empty()) return {};
+  if (const Path saved = Path(file_) / "recipe.yaml"; path_exists(saved)) {
+    throw UsageError("{}: is a run folder. Its recipe is {}.", file_, saved.string());
+  }
+  if (is_folder(file_)) {
+    throw UsageError(
+        "{0}: is a folder, not a recipe. If it holds the shards, write data.train={0}.", file_);
+  }
   Bytes text;
   try {
     text = File::for_reading(file_).read_all(kMaxRecipeBytes);

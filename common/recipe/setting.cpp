@@ -8,6 +8,7 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "common/recipe/familiar_keys.h"
 #include "common/recipe/yaml.h"
 
 namespace tarmill {
@@ -15,15 +16,19 @@ namespace tarmill {
 Setting::Setting(Value& value, std::string path) : value_(&value), path_(std::move(path)) {}
 
 void Setting::declare(std::string_view defaults) const {
-  require_map();
   const Value known = parse_yaml(defaults);
+  require_map(known.children.empty() ? "" : known.children.front().key);
   std::vector<std::string_view> names;
   for (const Value& entry : known.children) names.push_back(entry.key);
 
   for (Value& given : value_->children) {
     if (std::ranges::find(names, given.key) == names.end()) {
-      child(given).refuse(fmt::format("unknown key. Did you mean '{}'? The keys here are: {}.",
-                                      nearest_word(given.key, names), fmt::join(names, ", ")));
+      const std::string_view place = place_of_familiar_key(given.key);
+      const std::string hint =
+          place.empty() ? fmt::format("Did you mean '{}'?", nearest_word(given.key, names))
+                        : std::string(place);
+      child(given).refuse(
+          fmt::format("unknown key. {} The keys here are: {}.", hint, fmt::join(names, ", ")));
     }
   }
 
@@ -41,7 +46,7 @@ void Setting::declare(std::string_view defaults) const {
 }
 
 Setting Setting::key(std::string_view name, std::string_view fallback) const {
-  require_map();
+  require_map(name);
   if (value_->find(name) == nullptr) value_->put(name, parse_yaml(fallback));
   return child(*std::ranges::find(value_->children, name, &Value::key));
 }
@@ -98,6 +103,11 @@ std::vector<Setting> Setting::items(std::optional<std::size_t> count) const {
   return result;
 }
 
+std::vector<Setting> Setting::as_list() const {
+  if (is_null()) return {};
+  return is_list() ? items() : std::vector{*this};
+}
+
 std::size_t Setting::choice(std::span<const std::string_view> names) const {
   const std::string& name = text();
   const auto found = std::ranges::find(names, name);
@@ -123,9 +133,11 @@ void Setting::expected(std::string_view what) const {
                      to_inline_yaml(*value_).substr(0, kMostShown)));
 }
 
-void Setting::require_map() const {
+void Setting::require_map(std::string_view first_key) const {
   if (is_null()) value_->kind = Value::Kind::map;
-  if (value_->kind != Value::Kind::map) expected("keys with values");
+  if (value_->kind == Value::Kind::map) return;
+  if (first_key.empty() || path_.empty()) expected("keys with values");
+  expected(fmt::format("keys with values, such as {}.{}", path_, first_key));
 }
 
 Setting Setting::child(Value& value) const {

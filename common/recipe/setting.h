@@ -44,6 +44,8 @@ class Setting {
   /// Of a list; of exactly `count` items, if that is given.
   [[nodiscard]] std::vector<Setting> items(std::optional<std::size_t> count = {}) const;
 
+  /// The items of a list, none for `null`, and else this one value.
+  [[nodiscard]] std::vector<Setting> as_list() const;
   /// Which of `names` this is.
   [[nodiscard]] std::size_t choice(std::span<const std::string_view> names) const;
 
@@ -70,7 +72,7 @@ class Setting {
   [[nodiscard]] const std::string& path() const { return path_; }
 
  private:
-  void require_map() const;
+  void require_map(std::string_view first_key) const;
   [[nodiscard]] Setting child(Value& value) const;
 
   Value* value_;

@@ -10,14 +10,9 @@
 namespace tarmill {
 namespace {
 
-std::vector<Setting> one_or_more(const Setting& setting) {
-  return setting.is_list() ? setting.items() : std::vector{setting};
-}
-
 std::vector<std::string> read_patterns(const Setting& setting) {
-  if (setting.is_null()) return {};
   std::vector<std::string> patterns;
-  for (const Setting& item : one_or_more(setting)) {
+  for (const Setting& item : setting.as_list()) {
     patterns.push_back(absolute_pattern(item.text()));
     item.set(Value::scalar(patterns.back()));
   }
@@ -38,8 +33,7 @@ std::string read_folder(const Setting& setting) {
 std::vector<std::string> read_sets(const Setting& setting) {
   constexpr std::size_t kMostSets = 64;
   std::vector<std::string> folders;
-  if (!setting.is_null())
-    std::ranges::transform(one_or_more(setting), std::back_inserter(folders), read_folder);
+  std::ranges::transform(setting.as_list(), std::back_inserter(folders), read_folder);
   if (folders.empty() || folders.size() > kMostSets) {
     setting.expected(fmt::format("1 to {} folders that tarmill reinforce wrote", kMostSets));
   }
@@ -106,7 +100,7 @@ void hide_secrets(Value& recipe) {
   std::vector places{data.key("train"), data.key("val"), data.key("index")};
   if (replays_views(recipe)) places.push_back(root.key("objective").key("sets"));
   for (const Setting& names : places) {
-    for (const Setting& name : one_or_more(names)) {
+    for (const Setting& name : names.as_list()) {
       if (name.is_scalar()) name.set(Value::scalar(pattern_without_secrets(name.text())));
     }
   }

@@ -3,6 +3,8 @@
 #include <thread>
 #include <utility>
 
+#include "common/wire/sockets.h"
+
 namespace tarmill::wire {
 
 LoaderSet::LoaderSet(const std::vector<std::string>& loaders, ClientOptions options)
@@ -12,7 +14,7 @@ LoaderSet::LoaderSet(const std::vector<std::string>& loaders, ClientOptions opti
     if (loader.starts_with(kDns)) {
       names_.push_back(HostPort::parse(loader.substr(kDns.size())));
     } else {
-      add(*listed_.insert(loader).first);
+      add(*listed_.insert(endpoint_from(loader)).first);
     }
   }
 }

@@ -34,7 +34,7 @@ LocalLoader::LocalLoader(const Value& recipe, std::vector<std::string> arguments
       command_(serve_command(recipe, endpoint_, std::move(arguments), programs)),
       process_(std::make_unique<ChildProcess>(command_)) {}
 
-std::optional<Ending> LocalLoader::wait_until_ready(const std::stop_token& stop) {
+std::optional<ExitStatus> LocalLoader::wait_until_ready(const std::stop_token& stop) {
   zmq::context_t context;
   zmq::socket_t probe(context, zmq::socket_type::dealer);
   probe.set(zmq::sockopt::linger, 0);
@@ -46,7 +46,13 @@ std::optional<Ending> LocalLoader::wait_until_ready(const std::stop_token& stop)
     if (stop.stop_requested()) throw Cancelled();
     wire::poll(items, 20);
   }
-  return ending();
+  const auto ended = ending();
+  if (!ended) return std::nullopt;
+  if (ended->signal != 0) {
+    throw IoError("the loader was killed as it started. Check the machine's memory.");
+  }
+  return ended->status == static_cast<int>(ExitStatus::usage) ? ExitStatus::usage
+                                                              : ExitStatus::failed;
 }
 
 }  // namespace tarmill

@@ -26,9 +26,9 @@ class LocalLoader {
   /// At the same endpoint, where its clients find it again by themselves.
   void restart() { process_ = std::make_unique<ChildProcess>(command_); }
 
-  /// Waits until it has indexed its shards and listens. If it ends first, having said why, returns
-  /// how. Throws `Cancelled` when told to stop.
-  [[nodiscard]] std::optional<Ending> wait_until_ready(const std::stop_token& stop);
+  /// Waits until it has indexed its shards and listens. If it fails first, having said why, returns
+  /// the status to fail with. Throws `IoError` if it is killed, and `Cancelled` when told to stop.
+  [[nodiscard]] std::optional<ExitStatus> wait_until_ready(const std::stop_token& stop);
 
  private:
   std::string endpoint_;

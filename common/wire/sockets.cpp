@@ -39,6 +39,10 @@ std::string tcp_host(const std::string& endpoint) {
 
 }  // namespace
 
+std::string endpoint_from(const std::string& given) {
+  return given.find("://") == std::string::npos ? std::string(kTcp) + given : given;
+}
+
 std::string bindable(const std::string& endpoint) {
   const std::string host = tcp_host(endpoint);
   if (host.empty() || host == "*" || host.starts_with('[') || if_nametoindex(host.c_str()) != 0) {

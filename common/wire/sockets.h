@@ -13,6 +13,9 @@ namespace tarmill::wire {
 /// An endpoint on this machine that no other process has, and that leaves no file behind.
 [[nodiscard]] std::string private_endpoint();
 
+/// As a user gave it, where a bare `HOST:PORT` means TCP.
+[[nodiscard]] std::string endpoint_from(const std::string& given);
+
 /// `endpoint` with a host name replaced by its address, since ZeroMQ cannot bind to a name.
 [[nodiscard]] std::string bindable(const std::string& endpoint);
 

@@ -63,9 +63,8 @@ Effort effort_of(const std::vector<std::string>& loaders, const ClientOptions& c
 
 Received receive(const std::vector<std::string>& loaders, const Setting& recipe,
                  const BenchOptions& options, const std::stop_token& stop) {
-  // Small batches need more of them in flight to keep many threads busy.
   const ClientOptions client{
-      .credits = 4 * static_cast<int>(loaders.size()) + options.pipeline.threads / 4,
+      .credits = credits_for(options.loaders.empty() ? options.pipeline.threads : 1),
       .keys = options.keys ? std::optional(wire::read_client_keys(*options.keys)) : std::nullopt,
       .shares_memory = options.shares_memory};
   const auto source = connect_to_loaders(loaders, client);
@@ -99,9 +98,7 @@ Received receive_from_own_loader(Value& recipe, const BenchOptions& options) {
   recipe.put("data.val", {.kind = Value::Kind::list});
   LocalLoader loader(recipe, {"--threads", std::to_string(options.pipeline.threads), "--memory",
                               std::to_string(options.pipeline.memory)});
-  if (const auto ending = loader.wait_until_ready({})) {
-    return {.status = ending->status == 2 ? ExitStatus::usage : ExitStatus::failed};
-  }
+  if (const auto failure = loader.wait_until_ready({})) return {.status = *failure};
   std::stop_source loader_died;
   const std::jthread watch([&](const std::stop_token& done) {
     while (sleep_for(0.2, done)) {

@@ -5,6 +5,7 @@
 #include "common/base/atomic_file.h"
 #include "common/base/json.h"
 #include "common/base/parallel.h"
+#include "common/base/text.h"
 #include "common/image/png.h"
 #include "loader/commands/excerpt.h"
 
@@ -72,6 +73,8 @@ void dump(Value recipe, const DumpOptions& options) {
     dump_pictures(excerpt, options, list);
   }
   list.publish();
+  fmt::print("wrote {} to {}\n", count_of(excerpt.plan().end - excerpt.plan().first, "sample"),
+             options.output.string());
 }
 
 }  // namespace tarmill

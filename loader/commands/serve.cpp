@@ -11,7 +11,7 @@
 namespace tarmill {
 
 void serve(Value recipe, const ServeOptions& options) {
-  const std::string endpoint = wire::bindable(options.endpoint);
+  const std::string endpoint = wire::bindable(wire::endpoint_from(options.endpoint));
   if (!wire::is_local(endpoint) && !options.keys && !options.insecure) {
     throw UsageError(
         "--bind {}: whoever can reach this address could read the dataset. Add "

@@ -74,9 +74,8 @@ Client::Client(ClientSettings settings, const std::stop_token& stop)
 
   const auto loaders =
       settings_.loaders.empty() ? std::vector{start_own_loader(stop)} : settings_.loaders;
-  // Small batches need more of them in flight to keep many threads busy.
-  ClientOptions options{.credits = 4 * static_cast<int>(loaders.size())};
-  if (own_loader_) options.credits += settings_.threads / 4;
+  ClientOptions options;
+  if (own_loader_) options.credits = credits_for(settings_.threads);
   if (settings_.keys) options.keys = wire::read_client_keys(*settings_.keys);
   source_ = connect_to_loaders(loaders, options);
 
@@ -142,6 +141,7 @@ Batch Client::receive(Guess wanted, std::int64_t end, const std::stop_token& sto
   }
   Batch batch =
       unless_lost(stop, [&](const std::stop_token& either) { return source_->next(either); });
+  if (own_loader_) own_loader_->note_delivery();
   guess_ = std::move(wanted);
   guess_.first += guess_.stride;
   return batch;

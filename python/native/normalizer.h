@@ -1,7 +1,8 @@
 #pragma once
 
-#include <memory>
+#include <limits>
 
+#include "common/base/buffer_pool.h"
 #include "common/stream/batch.h"
 #include "python/native/planes.h"
 
@@ -11,16 +12,14 @@ namespace tarmill {
 /// PyTorch would take three, over fresh pages. One thread calls it, and any may let go of a result.
 class Normalizer {
  public:
-  explicit Normalizer(const Levels& levels);
+  explicit Normalizer(const Levels& levels) : levels_(levels) {}
 
   /// From u8 [count, height, width, 3] to f32 [count, 3, height, width].
   [[nodiscard]] Array operator()(const Array& images) const;
 
  private:
-  class Spares;
-
   Levels levels_;
-  std::shared_ptr<Spares> spares_;
+  BufferPool pool_{std::numeric_limits<std::size_t>::max()};
 };
 
 }  // namespace tarmill

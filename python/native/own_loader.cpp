@@ -2,35 +2,9 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
-#include "common/wire/local_loader.h"
+#include "common/base/restarts.h"
 
 namespace tarmill {
-namespace {
-
-[[noreturn]] void throw_not_started(const Ending& ending) {
-  if (ending.signal != 0) {
-    throw IoError("the loader was killed as it started. Check the machine's memory.");
-  }
-  throw Error(ending.status == 2 ? ExitStatus::usage : ExitStatus::failed,
-              "the loader could not open the shards, and has said why on standard error.");
-}
-
-// Returns when told to stop, or when restarts have stopped helping.
-void keep_running(LocalLoader& loader, const std::stop_token& stop) {
-  constexpr int kMostEarlyDeaths = 5;
-  constexpr double kEarlySeconds = 60;
-  int early_deaths = 0;
-  for (Stopwatch life; sleep_for(0.1, stop);) {
-    if (!loader.ending()) continue;
-    early_deaths = life.seconds() < kEarlySeconds ? early_deaths + 1 : 0;
-    if (early_deaths == kMostEarlyDeaths) return;
-    log::warning("the loader died. Starting it again.");
-    loader.restart();
-    life.restart();
-  }
-}
-
-}  // namespace
 
 OwnLoader::OwnLoader(Value recipe, std::vector<std::string> arguments, Path programs)
     : recipe_(std::move(recipe)),
@@ -45,11 +19,25 @@ std::string OwnLoader::endpoint(const std::stop_token& stop) const {
   return endpoint_.get();
 }
 
+// Returns when told to stop, or when restarts have stopped helping.
+void OwnLoader::keep_running(LocalLoader& loader, const std::stop_token& stop) const {
+  for (Restarts restarts; sleep_for(0.1, stop);) {
+    if (!loader.ending()) continue;
+    const auto pause = restarts.after_death(deliveries_);
+    if (!pause || !sleep_for(*pause, stop)) return;
+    log::warning("the loader died. Starting it again.");
+    loader.restart();
+  }
+}
+
 void OwnLoader::keep(const std::stop_token& stop) {
   std::optional<LocalLoader> loader;
   try {
     loader.emplace(recipe_, arguments_, programs_);
-    if (const auto ending = loader->wait_until_ready(stop)) throw_not_started(*ending);
+    if (const auto failure = loader->wait_until_ready(stop)) {
+      throw Error(*failure,
+                  "the loader could not open the shards, and has said why on standard error.");
+    }
   } catch (const std::exception&) {
     ready_.set_exception(std::current_exception());
     return;

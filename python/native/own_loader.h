@@ -1,13 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <future>
 #include <stop_token>
 #include <string>
 #include <thread>
 #include <vector>
 
-#include "common/base/file.h"
-#include "common/recipe/value.h"
+#include "common/wire/local_loader.h"
 
 namespace tarmill {
 
@@ -20,17 +20,21 @@ class OwnLoader {
   /// Waits until it listens. Throws if it cannot start, and `Cancelled` when told to stop.
   [[nodiscard]] std::string endpoint(const std::stop_token& stop) const;
 
-  /// Stopped once the loader has died too often to be started again.
+  /// Call for each batch that it has served.
+  void note_delivery() { ++deliveries_; }
+  /// Stopped once the loader has died too often with no delivery in between.
   [[nodiscard]] std::stop_token lost() const { return lost_.get_token(); }
 
  private:
   void keep(const std::stop_token& stop);
+  void keep_running(LocalLoader& loader, const std::stop_token& stop) const;
 
   const Value recipe_;
   const std::vector<std::string> arguments_;
   const Path programs_;
   std::promise<std::string> ready_;
   std::shared_future<std::string> endpoint_ = ready_.get_future();
+  std::atomic<std::int64_t> deliveries_ = 0;
   std::stop_source lost_;
   std::jthread keeper_;
 };

@@ -10,6 +10,11 @@ from harness import FIXTURES, call, members_of, refusal, with_mounts, write_tar
         ("data.train=null", 2, "data.train: no shards are given"),
         ("model.classes=3", 2, "has the label 4, and the model has 3 classes"),
         ("optimizer.momentun=0.5", 2, "optimizer.momentun: unknown key. Did you mean 'momentum'?"),
+        ("optimizer.lr=0.1", 2, "unknown key. The rate is the schedule's, as in 'schedule={"),
+        ("epochs=3", 2, "as in length=90ep"),
+        ("model=resnet20", 2, "such as model.name, but found resnet20"),
+        ("optimizer=adam", 2, "such as optimizer.name, but found adam"),
+        (f"{FIXTURES}/shards", 2, f"write data.train={FIXTURES}/shards"),
         ("model.name=resnet19", 2, "Did you mean 'resnet18'?"),
         ("batch.global=20", 2, "a multiple of batch.micro"),
         ("length=10m", 2, "a time (30s, 10min, 2h)"),
@@ -36,6 +41,26 @@ from harness import FIXTURES, call, members_of, refusal, with_mounts, write_tar
 def test_a_mistake_gets_one_clear_message_and_hinders_no_later_start(train, extra, status, words):
     assert words in refusal(*train.words(*extra.split("|"), "--ranks", 2), status=status)
     train("length=48")
+
+
+@pytest.mark.parametrize(
+    ("words", "cure"),
+    [
+        (["tarmill", "trian"], "Did you mean 'train'?"),
+        (["shardtool", "verfy", "shards"], "Did you mean 'verify'?"),
+        (["tarmill", "train", FIXTURES / "format-1/run"], "format-1/run/recipe.yaml"),
+        (["tarmill-loader", "bench", FIXTURES / "shards"], f"data.train={FIXTURES}/shards"),
+        (["tarmill", "status", FIXTURES / "format-1"], "is a folder of runs. Name one, such as"),
+    ],
+)
+def test_a_wrong_command_line_is_told_the_right_one(words, cure):
+    assert cure in refusal(*words, status=2)
+
+
+def test_freezing_weights_that_were_never_trained_gets_a_warning(train, teacher):
+    frozen = ["model.freeze=backbone", "length=0"]
+    assert "keeps the backbone random" in train(*frozen).stderr
+    assert "warning" not in train.other("tuned")(*frozen, f"model.weights={teacher}").stderr
 
 
 def test_a_misspelt_key_in_a_file_gives_its_line(tmp_path):

@@ -1,5 +1,6 @@
 """tarmill.Loader, against what `tarmill-loader dump` says that the stream is."""
 
+import contextlib
 import itertools
 import json
 import os
@@ -196,8 +197,28 @@ def test_its_own_loader_is_restarted_outlives_a_thread_and_ends_with_it(shards, 
     assert stream(copy, 400) == 600
 
 
+def test_a_loader_that_keeps_dying_ends_the_loop_with_the_cure(shards):
+    before = own_loaders()
+    batches = iter(loader_of(shards, 8))
+
+    def kill_each():
+        while not waited.done():
+            for server in own_loaders() - before:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(server, signal.SIGKILL)
+
+    for server in own_loaders() - before:
+        os.kill(server, signal.SIGSTOP)
+    with ThreadPoolExecutor() as threads:
+        waited = threads.submit(list, batches)
+        kill_each()
+    with pytest.raises(OSError, match="keeps dying"):
+        waited.result()
+
+
 INTERRUPTED = """
-import os, sys, tarmill
+import os, signal, sys, tarmill
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it ignored.
 loader = tarmill.Loader(sys.argv[1], 1, "val", "[{resize: {size: [8, 8]}}]")
 if os.fork() == 0:
     sys.exit()  # A child's end must not be the loader's.
@@ -242,7 +263,7 @@ def test_ctrl_c_ends_any_wait_and_leaves_no_process(shards, start):
         ({"normalize": {"mean": [128] * 3, "std": [64] * 3}}, "from 0 to 1"),
         ({"memory": "lots"}, "memory"),
         ({"data": {"cach": "none"}}, "cache"),
-        ({"loaders": ["localhost:5555"]}, "tcp://HOST:5555"),
+        ({"loaders": ["http://localhost:5555"]}, "tcp://HOST:5555"),
     ],
 )
 def test_a_mistake_is_named(shards, mistake, words):

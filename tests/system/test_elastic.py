@@ -185,6 +185,16 @@ def test_min_ranks_makes_the_group_wait_and_say_why(cluster):
     assert len(cluster.run.events("start")) == 1
 
 
+def test_a_latecomer_to_a_finished_run_waits_for_nobody(cluster):
+    assert cluster.join("length=96").wait() == 0
+    latecomer = cluster.join("length=96", "--min-ranks", 2)
+    assert latecomer.wait() == 0
+    assert "has finished" in latecomer.output()
+    assert cluster.join("length=96", "seed=1", "--min-ranks", 2).wait() == 2
+    cluster.join("length=192", "--min-ranks", 2).wait_to_say("waiting for 2 ranks")
+    assert len(cluster.run.events("start")) == 1
+
+
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP], ids=["dead", "frozen"])
 def test_training_goes_on_without_the_coordinator_and_membership_resumes_with_it(
     cluster, train, fault

@@ -104,7 +104,7 @@ def test_with_no_loader_left_it_waits_says_so_and_can_still_checkpoint(train, se
 def test_two_runs_share_a_loader_behind_keys(train, serve, tmp_path):
     for name in ("keys", "wrong"):
         call("tarmill-loader", "keygen", tmp_path / name)
-    endpoint = new_endpoint()
+    endpoint = new_endpoint().removeprefix("tcp://")
     serve(endpoint, "--keys", tmp_path / "keys")
     remote = ["data.train=null", "length=960", "--loaders", endpoint, "--keys"]
     assert "does not admit" in refusal(*train.words(*remote, tmp_path / "wrong"), status=2)

@@ -118,6 +118,13 @@ def write_run(folder, events):
     return folder
 
 
+def test_only_a_quantized_run_has_a_curve_of_its_error(tmp_path):
+    for name, error in (("plain", 0), ("quantized", 0.5)):
+        write_run(tmp_path / "runs" / name, [("eval", 100, {"quantization_error": error})])
+    call("tarmill", "report", tmp_path / "runs")
+    assert list(Page(tmp_path / "runs/report.html").curves) == [("run1", "val/quantization_error")]
+
+
 def test_the_page_overlays_what_stands_of_each_run(tmp_path):
     ranks = [{"host": "a", "pid": 1}, {"host": "b", "pid": 2}]
     reason = "</title><script>alert(1)</script>"

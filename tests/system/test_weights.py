@@ -1,6 +1,7 @@
 """Weights on their way to and from PyTorch, through the commands."""
 
 import json
+import math
 import shutil
 
 import pytest
@@ -87,6 +88,16 @@ def test_predict_agrees_with_eval_and_goes_on_past_a_bad_picture(teacher, shards
     hits = sum(row["top"][0]["class"] == row["path"].split("/")[-2] for row in rows)
     assert hits / VAL_SAMPLES == Run(teacher).events("eval")[-1]["top1"]
     assert sum(guess["probability"] for guess in rows[0]["top"]) == pytest.approx(1)
+
+
+def test_logits_that_are_not_numbers_hit_nothing(teacher, tmp_path):
+    call("tarmill", "export", teacher, tmp_path / "ruined.pth")
+    weights = torch.load(tmp_path / "ruined.pth")
+    weights["fc.bias"][0] = math.nan
+    torch.save(weights, tmp_path / "ruined.pth")
+    words = [tmp_path / "ruined.pth", teacher / "recipe.yaml", "--json"]
+    scores = json.loads(call("tarmill", "eval", *words).stdout)
+    assert scores == {"samples": VAL_SAMPLES, "top1": 0, "top5": 0, "loss": None}
 
 
 def test_predict_turns_a_photo_upright(teacher, pictures, tmp_path):

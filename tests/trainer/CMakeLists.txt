@@ -7,7 +7,6 @@ tarmill_tests(trainer_tests
     group/membership_test.cpp
     group/simulation.cpp
     launch/placement_test.cpp
-    launch/restarts_test.cpp
     optim/schedule_test.cpp
     run/agenda_test.cpp
     run/checkpoint_test.cpp

@@ -1,21 +1,14 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <span>
-#include <vector>
 
 #include "common/stream/batch.h"
 #include "trainer/engine/engine_settings.h"
+#include "trainer/engine/guesses.h"
 #include "trainer/engine/tally.h"
 
 namespace tarmill {
-
-/// The likeliest classes of each picture of a batch, row by row, with the largest first.
-struct Guesses {
-  std::vector<std::int64_t> classes;
-  std::vector<float> probabilities;
-};
 
 /// The forward-only pass, which evaluation, prediction, quantization and reinforcement share.
 class Classifier {

@@ -27,7 +27,9 @@ void DeviceTally::count_hits(const at::Tensor& logits, const at::Tensor& truth,
                              const at::Tensor& weights) const {
   const at::Tensor good = weights.gt(0);
   const at::Tensor guesses = std::get<1>(logits.topk(std::min<std::int64_t>(5, logits.size(1))));
-  const at::Tensor hits = guesses.eq(truth.unsqueeze(1)).logical_and_(good.unsqueeze(1));
+  // `topk` also ranks what is not a number.
+  const at::Tensor counted = logits.amax(1).isfinite().logical_and_(good);
+  const at::Tensor hits = guesses.eq(truth.unsqueeze(1)).logical_and_(counted.unsqueeze(1));
   (*this)[&Tally::top1].add_(hits.select(1, 0).sum());
   (*this)[&Tally::top5].add_(hits.sum());
   (*this)[&Tally::weight].add_(good.sum());

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "common/augment/mixing.h"
+#include "common/augment/normalization.h"
 #include "common/shards/split.h"
 #include "trainer/engine/device.h"
 #include "trainer/networks/model_choice.h"
@@ -16,12 +16,6 @@
 #include "trainer/weights/snapshot.h"
 
 namespace tarmill {
-
-struct Normalization {
-  std::array<double, 3> mean{};  // On the scale of 0 to 1.
-  std::array<double, 3> deviation{};
-  bool operator==(const Normalization&) const = default;
-};
 
 /// With its weights, all that decides a model's logits for given pixels.
 struct ModelSettings {

@@ -38,15 +38,19 @@ std::optional<Generation> try_for_seat(Membership& membership) {
 class WaitNotice {
  public:
   void say(const std::string& why) {
-    if (since_said_.seconds() < (why == said_ ? 60 : 2)) return;
+    if (std::exchange(why_, why) != why) {
+      since_.restart();
+      due_ = 2;
+    }
+    if (since_.seconds() < due_) return;
     log::info("{}", why);
-    said_ = why;
-    since_said_.restart();
+    due_ = since_.seconds() + 60;
   }
 
  private:
-  std::string said_;
-  Stopwatch since_said_;
+  std::string why_;
+  Stopwatch since_;
+  double due_ = 0;
 };
 
 }  // namespace

@@ -39,10 +39,7 @@ void reinforce_share(Value recipe, const DatasetInfo& train, BatchSource& source
     plan.teachers.push_back({.name = Path(teacher.model.choice.name).filename(),
                              .weights_hash = fingerprint_of(teacher)});
   }
-  const auto score = [&](const Batch& batch, int top) {
-    auto [classes, probabilities] = classifier->guess(batch, top);
-    return TopClasses{.classes = std::move(classes), .shares = std::move(probabilities)};
-  };
+  const auto score = [&](const Batch& batch, int top) { return classifier->guess(batch, top); };
   write_side_cars(source, plan, score, stop_signals::token());
 }
 

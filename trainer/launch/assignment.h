@@ -30,6 +30,9 @@ struct Assignment {
   int threads = 0;  // 0 if the user gave none.
   int default_threads = 1;
   GroupOptions group;
+
+  /// Otherwise ranks work apart, and none has to stop because another is done.
+  [[nodiscard]] bool ends_with_group() const { return task != Task::reinforce; }
 };
 
 [[nodiscard]] std::string encode_assignment(const Assignment& assignment);

@@ -112,12 +112,9 @@ Outcome launch(const Value& recipe, Assignment task, const LaunchOptions& option
   std::optional<LocalLoader> loader;
   if (options.loaders.empty()) {
     try {
-      if (const auto ending = loader.emplace(recipe, loader_arguments(options, placement))
-                                  .wait_until_ready(stop_signals::token())) {
-        if (ending->signal != 0)
-          throw IoError("the loader was killed as it started. Check the machine's memory.");
-        return {.status = ending->status == 2 ? ExitStatus::usage : ExitStatus::failed};
-      }
+      loader.emplace(recipe, loader_arguments(options, placement));
+      if (const auto failure = loader->wait_until_ready(stop_signals::token()))
+        return {.status = *failure};
     } catch (const Cancelled&) {
       return {.status = stop_signals::status_for(stop_signals::first())};
     }

@@ -12,6 +12,7 @@
 #include "trainer/inference/reinforcing.h"
 #include "trainer/inference/scoring.h"
 #include "trainer/launch/assignment.h"
+#include "trainer/run/opening.h"
 #include "trainer/run/teachers.h"
 #include "trainer/run/training.h"
 
@@ -52,14 +53,14 @@ class Rank {
   }
 
  private:
-  Group& announce() {
+  Group& announce(const GroupOptions& options) {
     const auto on_stuck = [this] {
       report_.conclude({.status = ExitStatus::failed,
                         .message = fmt::format("it held the others up for {}, and was evicted",
                                                format_duration(settings_.patience.stall)),
                         .may_pass = true});
     };
-    return group_.emplace(assignment_.group, settings_.patience, on_stuck, stop_signals::token());
+    return group_.emplace(options, settings_.patience, on_stuck, stop_signals::token());
   }
 
   [[nodiscard]] const DatasetInfo& dataset(Split split) const {
@@ -86,7 +87,12 @@ class Rank {
     Leadership& leadership = leadership_.emplace(
         replica, assignment_.from.empty() ? std::nullopt : std::optional<Path>(assignment_.from),
         assignment_.save_prefix);
-    return train({.group = announce(),
+    GroupOptions options = assignment_.group;
+    // The others have gone for good, and a pre-empted machine's successor must not wait for them.
+    if (options.store_returns && has_finished(settings_, dataset(Split::train).samples)) {
+      options.declared = options.fewest = 1;
+    }
+    return train({.group = announce(options),
                   .replica = replica,
                   .leadership = leadership,
                   .sources = {.train = sources_.train.get(), .val = sources_.val.get()},
@@ -96,7 +102,7 @@ class Rank {
   std::string score() {
     Scoring scoring(settings_, dataset(Split::val), assignment_.quantizers,
                     assignment_.group.device);
-    return to_text(scoring.run(announce(), *sources_.val));
+    return to_text(scoring.run(announce(assignment_.group), *sources_.val));
   }
 
   const Assignment assignment_;

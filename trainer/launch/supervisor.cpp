@@ -80,10 +80,7 @@ void Supervisor::tend(Slot& slot) {
 
   slot.process.reset();
   const auto outcome = slot.report->outcome();
-  // Such ranks work apart, and none needs to stop because another is done.
-  if (outcome && outcome->status == ExitStatus::done &&
-      slot.assignment.task == Assignment::Task::reinforce)
-    return;
+  if (outcome && outcome->status == ExitStatus::done && !slot.assignment.ends_with_group()) return;
   if (outcome && !outcome->may_pass) {
     settle(*outcome);
   } else if (stop_signal_ == 0) {

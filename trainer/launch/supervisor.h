@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "common/base/clock.h"
+#include "common/base/restarts.h"
 #include "common/wire/local_loader.h"
 #include "trainer/launch/assignment.h"
-#include "trainer/launch/restarts.h"
 
 namespace tarmill {
 

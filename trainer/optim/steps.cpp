@@ -51,9 +51,7 @@ RateCurve read_multistep(const Setting& section) {
       kScalingKeys));
   const Setting given = section.key("milestones");
   std::vector<Quantity> milestones;
-  for (const Setting& item : given.is_null() ? std::vector<Setting>() : given.items()) {
-    milestones.push_back(read_amount(item));
-  }
+  for (const Setting& item : given.as_list()) milestones.push_back(read_amount(item));
   const bool by_horizon = given.is_null();
   const bool for_a_tenth = section.key("warmup").is("tenth");
   if (!by_horizon && !for_a_tenth) section.key("horizon").resolve_auto("0");  // It is not used.

@@ -48,10 +48,10 @@ class SideCarWriter {
       : format_(format), file_(path), tar_([this](ByteView bytes) { file_.write(bytes); }) {}
 
   /// Returns how many pictures it has completed.
-  int add(const Batch& batch, const TopClasses& scores) {
+  int add(const Batch& batch, const Guesses& scores) {
     const auto count = static_cast<std::size_t>(batch.count());
     const auto top = static_cast<std::size_t>(format_.top);
-    if (scores.classes.size() != count * top || scores.shares.size() != count * top) {
+    if (scores.classes.size() != count * top || scores.probabilities.size() != count * top) {
       throw std::logic_error("a scorer must give `top` classes for each picture");
     }
     ByteReader views(batch[Batch::kViews].bytes);
@@ -65,7 +65,7 @@ class SideCarWriter {
       if (member_.view().empty()) format_.write_header(source, member_);
       member_.append(views.take(format_.layout.bytes()));
       format_.write_target(std::span(scores.classes).subspan(i * top, top),
-                           std::span(scores.shares).subspan(i * top, top), member_);
+                           std::span(scores.probabilities).subspan(i * top, top), member_);
       if (member_.view().size() < format_.member_bytes()) continue;
       tar_.add(fmt::format("{}.dr", key), std::exchange(member_, {}).view());
       ++completed;

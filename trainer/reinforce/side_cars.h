@@ -10,17 +10,12 @@
 #include "common/reinforce/set_manifest.h"
 #include "common/stream/batch_source.h"
 #include "common/stream/stream_settings.h"
+#include "trainer/engine/guesses.h"
 #include "trainer/reinforce/reinforce_settings.h"
 
 namespace tarmill {
 
-/// The likeliest classes of each picture of a batch, [count × top], largest first.
-struct TopClasses {
-  std::vector<std::int64_t> classes;
-  std::vector<float> shares;
-};
-
-using Scorer = std::function<TopClasses(const Batch&, int top)>;
+using Scorer = std::function<Guesses(const Batch&, int top)>;
 
 /// One rank's part in making a reinforcement set.
 struct SetPlan {

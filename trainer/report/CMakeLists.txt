@@ -13,6 +13,6 @@ tarmill_library(tarmill_views
   PUBLIC tarmill_base)
 
 tarmill_library(tarmill_report
-  SOURCES commands.cpp liveness.cpp status.cpp
+  SOURCES commands.cpp status.cpp
   PUBLIC tarmill_program tarmill_views
   PRIVATE tarmill_run)

@@ -21,23 +21,23 @@ Path folder_named(const Path& word) {
   return word.has_filename() ? word : word.parent_path();
 }
 
-[[noreturn]] void throw_no_run(const Path& folder) {
-  throw UsageError(
-      "{} is not a run folder: it has no events.jsonl. Name the folder that tarmill train was "
-      "given as run=FOLDER, once it has started.",
-      folder.string());
+// A folder of runs, as a sweep leaves, stands for all of them.
+std::vector<Path> runs_in_folder(const Path& folder) {
+  auto found = is_folder(folder) && !is_run(folder) ? list_folder(folder) : std::vector{folder};
+  std::erase_if(found, std::not_fn(is_run));
+  if (found.empty()) {
+    throw UsageError(
+        "{} is not a run folder: it has no events.jsonl. Name the folder that tarmill train was "
+        "given as run=FOLDER, once it has started.",
+        folder.string());
+  }
+  return found;
 }
 
-// A folder of runs, as a sweep leaves, stands for all of them.
 std::vector<Path> runs_named(const std::vector<Path>& words) {
   std::vector<Path> runs;
-  for (const Path& word : words) {
-    const Path folder = folder_named(word);
-    auto found = is_folder(folder) && !is_run(folder) ? list_folder(folder) : std::vector{folder};
-    std::erase_if(found, std::not_fn(is_run));
-    if (found.empty()) throw_no_run(folder);
-    runs.insert(runs.end(), found.begin(), found.end());
-  }
+  for (const Path& word : words)
+    std::ranges::move(runs_in_folder(folder_named(word)), back_inserter(runs));
   if (runs.size() > kMostRunsOnAPage) {
     throw UsageError("a page holds {} runs at most, and these are {}. Name fewer.",
                      kMostRunsOnAPage, runs.size());
@@ -73,7 +73,10 @@ struct StatusCommand {
 
   [[nodiscard]] ExitStatus run() const {
     const Path named = folder_named(folder);
-    if (!is_run(named)) throw_no_run(named);
+    if (!is_run(named)) {
+      throw UsageError("{}: is a folder of runs. Name one, such as {}.", named.string(),
+                       runs_in_folder(named).front().string());
+    }
     print_status(named, json);
     return ExitStatus::done;
   }
@@ -82,19 +85,16 @@ struct StatusCommand {
 }  // namespace
 
 void define_report_commands(Program& program) {
-  const auto status = std::make_shared<StatusCommand>();
-  CLI::App& status_app =
-      program.command("status", "Say whether a run is alive, where it is and who is in it",
-                      "runs/resnet20", [status] { return status->run(); });
-  status_app.add_option("RUN", status->folder, "A run folder")->required();
-  status_app.add_flag("--json", status->json, "Print a JSON object");
+  auto [status_app, status] = program.command<StatusCommand>(
+      "status", "Say whether a run is alive, where it is and who is in it", "runs/resnet20");
+  status_app.add_option("RUN", status.folder, "A run folder")->required();
+  status_app.add_flag("--json", status.json, "Print a JSON object");
 
-  const auto report = std::make_shared<ReportCommand>();
-  CLI::App& report_app = program.command("report", "Draw the curves of runs on one HTML page",
-                                         "runs/resnet20 runs/resnet56 --out both.html",
-                                         [report] { return report->run(); });
-  report_app.add_option("RUN", report->runs, "Run folders, or folders of them")->required();
-  report_app.add_option("--out", report->out,
+  auto [report_app, report] =
+      program.command<ReportCommand>("report", "Draw the curves of runs on one HTML page",
+                                     "runs/resnet20 runs/resnet56 --out both.html");
+  report_app.add_option("RUN", report.runs, "Run folders, or folders of them")->required();
+  report_app.add_option("--out", report.out,
                         "Default: report.html, in RUN if there is one, else here");
 }
 

@@ -29,11 +29,13 @@ struct Measure {
   Panel panel;
   std::string_view label;
   Stroke stroke = Stroke::solid;
+  bool is_zero_if_unused = false;
 
   [[nodiscard]] std::optional<double> in(const Event& happened) const {
     if (!happened.is(event)) return std::nullopt;
     if (happened[field].is_array()) return static_cast<double>(happened[field].size());
-    return happened.number(field);
+    const auto number = happened.number(field);
+    return is_zero_if_unused && number == 0 ? std::nullopt : number;
   }
 };
 
@@ -69,7 +71,8 @@ inline constexpr auto kMeasures = std::to_array<Measure>({
     {"eval", "confidence", "val/confidence", panels::kConfidence, "validation", Stroke::dashed},
     {"report", "teacher_loss", "train/teacher_loss", panels::kDistillation, "teachers"},
     {"report", "label_loss", "train/label_loss", panels::kDistillation, "labels", Stroke::dotted},
-    {"eval", "quantization_error", "val/quantization_error", panels::kQuantization, ""},
+    {"eval", "quantization_error", "val/quantization_error", panels::kQuantization, "",
+     Stroke::solid, true},
     {"members", "ranks", "speed/ranks", panels::kNone, ""},
 });
 

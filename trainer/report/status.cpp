@@ -6,7 +6,7 @@
 
 #include "common/base/text.h"
 #include "trainer/report/history.h"
-#include "trainer/report/liveness.h"
+#include "trainer/run/liveness.h"
 
 namespace tarmill {
 namespace {

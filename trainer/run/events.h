@@ -6,6 +6,7 @@
 
 #include "common/base/file.h"
 #include "common/base/json.h"
+#include "trainer/report/event_reader.h"
 #include "trainer/run/agenda.h"
 
 namespace tarmill {
@@ -16,7 +17,7 @@ namespace tarmill {
 /// Appends to a run's `events.jsonl`.
 class EventLog {
  public:
-  explicit EventLog(const Path& run) : path_(run / "events.jsonl") {}
+  explicit EventLog(const Path& run) : path_(events_in(run)) {}
 
   /// The first call ends a line that a killed writer left torn.
   void append(const Json& event);

@@ -13,6 +13,10 @@ void warn_of_oddities(const TrainSettings& settings, std::int64_t epoch) {
   if (settings.schedule.never_peaks(epoch)) {
     log::warning("schedule.warmup reaches to the horizon, so the rate only ever climbs");
   }
+  if (settings.engine.frozen_backbone && settings.engine.model.choice.native != nullptr &&
+      !settings.first_weights) {
+    log::warning("model.freeze keeps the backbone random, as no model.weights are given");
+  }
   if (const std::string& oddity = settings.engine.objective.warning; !oddity.empty()) {
     log::warning("{}", oddity);
   }

@@ -5,74 +5,12 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
-#include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "trainer/run/process_identity.h"
+#include "trainer/run/lease_file.h"
 
 namespace tarmill {
 namespace {
-
-constexpr std::string_view kReleased = "released\n";  // The file's second line.
-
-struct Holder {
-  Claim claim;
-  ProcessIdentity process{.host = "an unknown host"};
-  double timeout_seconds = 0;
-  bool released = false;
-  std::int64_t touched_ns = 0;
-};
-
-Path lease_file(const Path& folder, std::int64_t number) {
-  return folder / fmt::format("{:06}", number);
-}
-
-std::int64_t highest_number(const Path& folder) {
-  std::int64_t highest = 0;
-  for (const Path& entry : list_folder(folder)) {
-    highest = std::max(highest, parse_integer(entry.filename().native()).value_or(0));
-  }
-  return highest;
-}
-
-std::string describe_self(Claim claim, double timeout_seconds) {
-  const ProcessIdentity self = ProcessIdentity::own();
-  return to_text({{"version", 1},
-                  {"group", format_hash(claim.group)},
-                  {"generation", claim.generation},
-                  {"salvage", claim.salvage},
-                  {"host", self.host},
-                  {"boot_id", self.boot_id},
-                  {"pid_namespace", self.pid_namespace},
-                  {"pid", self.pid},
-                  {"started", self.started},
-                  {"timeout", timeout_seconds}}) +
-         "\n";
-}
-
-// A file that is half written, or damaged, gives a holder about whom nothing is known.
-Holder read_holder(const Path& path) {
-  Holder holder;
-  try {
-    const File file = File::for_reading(path);
-    holder.touched_ns = file.status().modified_ns;
-    const std::string text(text_of(file.read_all(1 << 16)));
-    holder.released = text.ends_with(kReleased);
-    const auto json = nlohmann::json::parse(text.substr(0, text.find('\n')));
-    holder.claim = {.group = parse_hash(json.at("group").get<std::string>()).value_or(0),
-                    .generation = json.at("generation"),
-                    .salvage = json.at("salvage")};
-    holder.process = {.host = json.at("host"),
-                      .boot_id = json.at("boot_id"),
-                      .pid_namespace = json.at("pid_namespace"),
-                      .pid = json.at("pid"),
-                      .started = json.at("started")};
-    holder.timeout_seconds = json.at("timeout");
-  } catch (const std::exception&) {
-    return holder;
-  }
-  return holder;
-}
 
 // Returns once lease `number` may be succeeded, or is no longer the highest.
 void await_vacancy(const Path& folder, std::int64_t number, Claim claim, double timeout_seconds,
@@ -80,11 +18,10 @@ void await_vacancy(const Path& folder, std::int64_t number, Claim claim, double 
   const Path path = lease_file(folder, number);
   const Stopwatch watched;
   std::optional<std::int64_t> first_touch;
-  for (bool said = false; highest_number(folder) == number;) {
-    const Holder holder = read_holder(path);
+  for (bool said = false; highest_lease(folder) == number;) {
+    const LeaseHolder holder = read_lease(path);
     if (holder.released || claim.succeeds(holder.claim) || holder.process.is_visibly_dead()) return;
-    // The write that names the holder also moves the time, and is no sign of life.
-    if (!first_touch && holder.process.pid != 0) first_touch = holder.touched_ns;
+    if (!first_touch && holder.is_named()) first_touch = holder.touched_ns;
     if (first_touch && holder.touched_ns != *first_touch && holder.touched_ns != 0) {
       throw LeaseRefused(
           "{}: another run is using this folder: process {} on {}. Stop it, join it "
@@ -107,12 +44,12 @@ Lease::Lease(const Path& run, Claim claim, double timeout_seconds, const std::st
     : folder_(folder_in(run)), timeout_seconds_(timeout_seconds) {
   make_folders(folder_);
   for (bool taken = false; !taken;) {
-    const std::int64_t holder = highest_number(folder_);
+    const std::int64_t holder = highest_lease(folder_);
     if (holder > 0) await_vacancy(folder_, holder, claim, timeout_seconds, stop);
     taken = try_to_take(holder + 1, claim);
   }
   toucher_ = std::jthread([this](const std::stop_token& ending) {
-    while (sleep_for(std::min(1.0, timeout_seconds_ / 4), ending)) {
+    while (sleep_for(std::min(kLeaseTouchSeconds, timeout_seconds_ / 4), ending)) {
       const std::scoped_lock lock(mutex_);
       if (file_) futimens(file_->descriptor(), nullptr);
     }
@@ -122,7 +59,7 @@ Lease::Lease(const Path& run, Claim claim, double timeout_seconds, const std::st
 Lease::~Lease() {
   toucher_ = {};
   try {
-    if (file_) file_->write(bytes_of(kReleased));
+    if (file_) file_->write(bytes_of(kLeaseReleased));
   } catch (const IoError&) {
     return;  // The next start will find this process dead instead.
   }
@@ -140,7 +77,7 @@ void Lease::renew(Claim claim) {
 }
 
 void Lease::check_locked() const {
-  if (highest_number(folder_) != number_) {
+  if (highest_lease(folder_) != number_) {
     throw LeaseLost("{}: another process has taken the run folder over.",
                     folder_.parent_path().string());
   }
@@ -153,14 +90,14 @@ bool Lease::try_to_take(std::int64_t number, Claim claim) {
   if (created.get() < 0) throw_io_error(path, "create");
   File file(path, std::move(created));
   try {
-    file.write(bytes_of(describe_self(claim, timeout_seconds_)));
+    file.write(bytes_of(describe_own_lease(claim, timeout_seconds_)));
     file.sync();
   } catch (const IoError&) {
     unlink(path.c_str());  // An empty one would make the next start watch it.
     throw;
   }
   // Old files are removed, so a number can be free although a higher one has been taken.
-  if (highest_number(folder_) != number) return false;
+  if (highest_lease(folder_) != number) return false;
   number_ = number;
   file_ = std::move(file);
   for (const Path& entry : list_folder(folder_)) {

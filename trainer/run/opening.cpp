@@ -76,4 +76,17 @@ Opening open_run(const Path& run, const RunWriter& writer, const Proposal& propo
   return opening;
 }
 
+bool has_finished(const TrainSettings& settings, std::int64_t epoch) {
+  const std::int64_t finished_at = EventLog(settings.run).duties_done({}).finish;
+  if (finished_at < 0) return false;
+  try {
+    Agenda agenda =
+        read_checkpoint(CheckpointShelf(settings.run).path(finished_at)).progress.agenda;
+    agenda.review_length(settings.timetable, epoch);
+    return agenda.open.finish >= 0;
+  } catch (const Error&) {
+    return false;  // `open_run` will meet it again, and report it.
+  }
+}
+
 }  // namespace tarmill

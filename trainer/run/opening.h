@@ -18,4 +18,8 @@ struct Opening {
 [[nodiscard]] Opening open_run(const Path& run, const RunWriter& writer, const Proposal& proposal,
                                const std::optional<Path>& from);
 
+/// Whether the run folder shows the run to have reached the length that `settings` give it. Needs
+/// no lease. `epoch` is the dataset's size.
+[[nodiscard]] bool has_finished(const TrainSettings& settings, std::int64_t epoch);
+
 }  // namespace tarmill

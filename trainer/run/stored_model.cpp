@@ -9,16 +9,31 @@
 namespace tarmill {
 namespace {
 
-Path checkpoint_in(const Path& run, Which which) {
+StoredModel model_in(const Checkpoint& checkpoint, const Path& file, Which which) {
+  const Contract& contract = checkpoint.progress.contract;
+  StoredModel stored{
+      .file = file,
+      .weights = part_of(checkpoint.snapshot, which == Which::ema ? kAveragePrefix : kModelPrefix),
+      .recipe = parse_yaml(contract.recipe, "the run's recipe"),
+      .class_names = contract.class_names};
+  if (stored.weights.entries().empty()) {
+    throw UsageError("{}: holds no moving average, as it was trained without model.ema.",
+                     file.string());
+  }
+  return stored;
+}
+
+StoredModel model_of_run(const Path& run, Which which) {
   const CheckpointShelf shelf(run);
-  const Progress newest = load_checkpoint(run).progress;
-  if (which != Which::best) return shelf.path(newest.agenda.samples);
-  const auto best = best_checkpoint(shelf.list(), newest);
-  if (!best) {
+  const Checkpoint newest = load_checkpoint(run);
+  const std::int64_t last = newest.progress.agenda.samples;
+  const auto chosen = which == Which::best ? best_checkpoint(shelf.list(), newest.progress) : last;
+  if (!chosen) {
     throw UsageError("{}: has no checkpoint that was evaluated. Take its last weights instead.",
                      run.string());
   }
-  return shelf.path(*best);
+  const Path file = shelf.path(*chosen);
+  return model_in(chosen == last ? newest : load_checkpoint(file), file, which);
 }
 
 }  // namespace
@@ -42,27 +57,15 @@ StoredModel load_stored_model(const WeightsSource& source) {
         "train that run first if it is still to come.",
         source.path.string());
   }
-  const bool is_run = is_folder(source.path);
-  const Path file = is_run ? checkpoint_in(source.path, source.which) : source.path;
-  const bool is_bare = !is_run && !is_checkpoint(file);
-  if (source.which == Which::best ? !is_run : source.which == Which::ema && is_bare) {
+  const auto& [path, which] = source;
+  if (is_folder(path)) return model_of_run(path, which);
+  const bool is_bare = !is_checkpoint(path);
+  if (which == Which::best || (which == Which::ema && is_bare)) {
     throw UsageError("{}: has no {} weights to choose. Name a run folder, or leave the choice out.",
-                     file.string(), kWhichNames[static_cast<std::size_t>(source.which)]);
+                     path.string(), kWhichNames[static_cast<std::size_t>(which)]);
   }
-  if (is_bare) return {.file = file, .weights = read_weights(file)};
-
-  const Checkpoint checkpoint = load_checkpoint(file);
-  const Contract& contract = checkpoint.progress.contract;
-  StoredModel stored{.file = file,
-                     .weights = part_of(checkpoint.snapshot,
-                                        source.which == Which::ema ? kAveragePrefix : kModelPrefix),
-                     .recipe = parse_yaml(contract.recipe, "the run's recipe"),
-                     .class_names = contract.class_names};
-  if (stored.weights.entries().empty()) {
-    throw UsageError("{}: holds no moving average, as it was trained without model.ema.",
-                     file.string());
-  }
-  return stored;
+  if (is_bare) return {.file = path, .weights = read_weights(path)};
+  return model_in(load_checkpoint(path), path, which);
 }
 
 Snapshot part_of(const Snapshot& state, std::string_view prefix) {

@@ -9,8 +9,7 @@ constexpr std::array<std::string_view, 5> kInitNames{"default", "xavier_uniform"
                                                      "kaiming_uniform", "kaiming_normal"};
 
 Normalization read_normalization(const Setting& setting) {
-  if (setting.is("imagenet"))
-    return {.mean = {0.485, 0.456, 0.406}, .deviation = {0.229, 0.224, 0.225}};
+  if (setting.is("imagenet")) return kImageNetNormalization;
   if (setting.value().kind != Value::Kind::map)
     setting.expected("imagenet or {mean: […], std: […]}");
   setting.declare("{mean: null, std: null}");
@@ -131,11 +130,7 @@ std::optional<WeightsSource> read_weights_source(const Setting& section) {
 
 std::vector<TeacherSettings> read_teachers(const Setting& teachers) {
   std::vector<TeacherSettings> all;
-  if (!teachers.is_null()) {
-    for (const Setting& entry : teachers.is_list() ? teachers.items() : std::vector{teachers}) {
-      all.push_back(read_teacher(entry));
-    }
-  }
+  for (const Setting& entry : teachers.as_list()) all.push_back(read_teacher(entry));
   if (all.empty())
     teachers.refuse("no teacher is given. Add objective.teachers=RUN, naming a run.");
   return all;

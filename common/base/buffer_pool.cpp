@@ -1,4 +1,4 @@
-#include "loader/buffer_pool.h"
+#include "common/base/buffer_pool.h"
 
 #include <sys/mman.h>
 

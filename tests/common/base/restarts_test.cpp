@@ -1,4 +1,4 @@
-#include "trainer/launch/restarts.h"
+#include "common/base/restarts.h"
 
 #include "tests/support/support.h"
 

@@ -7,16 +7,16 @@
 
 namespace tarmill {
 
-/// When to start a dead child again. A fault *repeats* if the run has got no further since the
-/// last.
+/// When to start a dead child again. A fault *repeats* if the work has got no further since
+/// the last.
 class Restarts {
  public:
   static constexpr int kMostRepeats = 5;
 
-  /// The child died with the run at `samples`. The pause in seconds; empty to give up.
-  [[nodiscard]] std::optional<double> after_death(std::int64_t samples) {
-    repeats_ = samples > furthest_ ? 0 : repeats_ + 1;
-    furthest_ = std::max(furthest_, samples);
+  /// The child died with the work at `progress`. The pause in seconds; empty to give up.
+  [[nodiscard]] std::optional<double> after_death(std::int64_t progress) {
+    repeats_ = progress > furthest_ ? 0 : repeats_ + 1;
+    furthest_ = std::max(furthest_, progress);
     if (repeats_ >= kMostRepeats) return std::nullopt;
     return repeats_ == 0 ? 0 : std::ldexp(0.125, repeats_);
   }

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace tarmill {
+
+/// The likeliest classes of each picture of a batch, row by row, with the largest first.
+struct Guesses {
+  std::vector<std::int64_t> classes;
+  std::vector<float> probabilities;
+};
+
+}  // namespace tarmill
