@@ -135,18 +135,12 @@ StoredWeights open_safetensors(const File& file) {
 }
 
 void write_safetensors(const Snapshot& weights, const AtomicFile& file) {
-  // The snapshot may have gaps, which the format forbids. With the widest first, all are aligned.
   std::vector<Snapshot::Entry> entries = weights.entries();
-  std::ranges::stable_sort(entries, std::greater{},
-                           [](const Snapshot::Entry& entry) { return size_of(entry.dtype); });
-  std::vector<ByteView> contents;
-  std::size_t total = 0;
-  for (Snapshot::Entry& entry : entries) {
-    contents.emplace_back(weights.data().subspan(entry.offset, entry.size()));
-    entry.offset = std::exchange(total, total + entry.size());
-  }
+  Snapshot::lay_out(entries);  // The snapshot's own offsets may leave gaps.
   write_safetensors_header(format_safetensors_header({{"format", "pt"}}, entries), file);
-  for (const ByteView bytes : contents) file.write(bytes);
+  for (const Snapshot::Entry& entry : entries) {
+    file.write(weights.data().subspan(weights.find(entry.name)->offset, entry.size()));
+  }
 }
 
 }  // namespace tarmill

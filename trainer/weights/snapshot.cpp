@@ -31,12 +31,17 @@ Snapshot::Snapshot(std::vector<Entry> entries, std::span<std::uint8_t> data,
   }
 }
 
-Snapshot Snapshot::allocate(std::vector<Entry> entries) {
+std::size_t Snapshot::lay_out(std::vector<Entry>& entries) {
   // The widest elements first, so that all are aligned with no gaps, which safetensors forbids.
   std::ranges::stable_sort(entries, std::greater{},
                            [](const Entry& entry) { return size_of(entry.dtype); });
   std::size_t total = 0;
   for (Entry& entry : entries) entry.offset = std::exchange(total, total + entry.size());
+  return total;
+}
+
+Snapshot Snapshot::allocate(std::vector<Entry> entries) {
+  const std::size_t total = lay_out(entries);
   // NOLINTNEXTLINE(*-avoid-c-arrays): a vector would clear it, which costs as much as the copy.
   std::shared_ptr<std::uint8_t[]> memory = std::make_unique_for_overwrite<std::uint8_t[]>(total);
   const std::span data(memory.get(), total);

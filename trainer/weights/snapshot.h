@@ -32,7 +32,9 @@ class Snapshot {
   /// Throws `DataError` unless each entry lies within `data`, aligned.
   Snapshot(std::vector<Entry> entries, std::span<std::uint8_t> data, std::shared_ptr<void> owner);
 
-  /// Gives each entry its offset. The bytes are not cleared.
+  /// Gives each entry its offset, in whose order they end up. Returns the bytes of all.
+  static std::size_t lay_out(std::vector<Entry>& entries);
+  /// Lays them out. The bytes are not cleared.
   [[nodiscard]] static Snapshot allocate(std::vector<Entry> entries);
 
   /// Sorted by name.
