@@ -51,7 +51,8 @@ section() { sed -n "/^  # $1/,/^  # /s/^  - //p" "$root/environment.yml"; }
 # create FOLDER PACKAGE…
 create() {
   printf '%s\n' dependencies: "${@:2}" | sed '2,$s/^/  - /' >"$work/packages.yml"
-  install_environment "$work" "$1" "$work/packages.yml"
+  install_environment "$work" "$1" "$work/packages.yml" ||
+    fail "the packages could not be installed. Mend the cause above, and run this again."
 }
 
 mapfile -t tools < <(section Build)

@@ -40,7 +40,7 @@ run_demo() {
 }
 
 prove_conda() {
-  "$(find_installer "$root/.deps")" create --yes --quiet --prefix "$work/conda" \
+  "$(find_installer "$root/.deps")" create --yes --prefix "$work/conda" \
     --override-channels --channel "$root/dist/conda" --channel conda-forge tarmill
   run_demo "$work/conda"
 }

@@ -52,13 +52,16 @@ find_installer() {
 
 # install_environment DEPS PREFIX FILE [PATTERN]: all that FILE lists, less what matches PATTERN
 install_environment() {
-  local installer packages
+  local installer packages said
   installer=$(find_installer "$1") || exit
   # Given as arguments, because only then do all three ignore the user's own channels.
   mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$3" | grep -Ev "${4:-^$}")
   rm -rf "$2"
-  "$installer" create --yes --quiet --prefix "$2" --override-channels --channel conda-forge \
-    "${packages[@]}" >&2
+  # Not --quiet, with which micromamba fails without a word.
+  said=$("$installer" create --yes --prefix "$2" --override-channels --channel conda-forge \
+    "${packages[@]}" 2>&1) && return
+  tail -n 30 <<<"$said" >&2
+  return 1
 }
 
 # set_up_peers CHECKOUT
@@ -111,7 +114,7 @@ set_up_environment() {
     say "Installing the dependencies for $torch (4 to 8 GB, once) into $prefix"
     rm -f "$1/build/CMakeCache.txt"
     "$install" "$deps" "$prefix" "$1/environment.yml" ||
-      fail "the dependencies could not be installed. Run this again."
+      fail "the dependencies could not be installed. Mend the cause above, and run this again."
     printf '%s\n' "$wanted" >"$prefix/.complete"
   fi
   unset PYTHONHOME PYTHONPATH

@@ -14,7 +14,8 @@ prefix=$root/.deps/$1
 wanted="$prefix $(sha256sum <"$list")"
 if [[ ! -f $prefix/.complete || $(<"$prefix/.complete") != "$wanted" ]]; then
   say "Installing tools/extras/$1.yml into $prefix"
-  install_environment "$root/.deps" "$prefix" "$list" || fail "it could not be installed. Run this again."
+  install_environment "$root/.deps" "$prefix" "$list" ||
+    fail "it could not be installed. Mend the cause above, and run this again."
   printf '%s\n' "$wanted" >"$prefix/.complete"
 fi
 printf '%s\n' "$prefix/bin"

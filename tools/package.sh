@@ -26,6 +26,7 @@ conda() {
   rm -rf dist/conda
   mkdir -p dist/conda
   mv "$output"/{linux-64,noarch} dist/conda
+  chmod -R a+rX dist/conda # rattler-build leaves the package to its owner alone.
   ls dist/conda/linux-64/*.conda
   rm -rf "$output"
 }

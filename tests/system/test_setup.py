@@ -17,8 +17,8 @@ from tools.jobs import ROOT
 # Records its arguments, and makes an environment whose cmake does nothing.
 INSTALLER = b"""#!/bin/sh
 echo "$@" >> "$(dirname "$0")/calls"
-mkdir -p "$5/bin" && printf '#!/bin/sh\\n' > "$5/bin/cmake" && chmod +x "$5/bin/cmake"
-printf '#!/bin/sh\\necho "$@" > "$0.call"\\n' > "$5/bin/python" && chmod +x "$5/bin/python"
+mkdir -p "$4/bin" && printf '#!/bin/sh\\n' > "$4/bin/cmake" && chmod +x "$4/bin/cmake"
+printf '#!/bin/sh\\necho "$@" > "$0.call"\\n' > "$4/bin/python" && chmod +x "$4/bin/python"
 """
 
 
@@ -91,6 +91,15 @@ def test_a_download_with_the_wrong_checksum_is_never_run(build, tmp_path, releas
     assert result.returncode == 1
     assert "does not match its checksum" in result.stderr
     assert list((tmp_path / "checkout/.deps/bin").iterdir()) == []
+
+
+def test_an_installer_that_fails_is_heard(build, tmp_path):
+    as_micromamba = 'case "$*" in *--quiet*) ;; *) echo "no trusted certificate" >&2 ;; esac'
+    (tmp_path / "path/micromamba").write_text(f"#!/bin/sh\n{as_micromamba}\nexit 1\n")
+    (tmp_path / "path/micromamba").chmod(0o755)
+    result = build()
+    assert result.returncode == 1
+    assert "no trusted certificate\nerror: the dependencies could not be" in result.stderr
 
 
 @pytest.mark.parametrize("name", ["mamba", "conda"])
