@@ -5,6 +5,7 @@ channels:
 dependencies:
   # Build
   - gxx=15
+  - binutils
   - cmake>=3.25
   - ninja
   - ccache
