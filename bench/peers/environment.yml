@@ -10,6 +10,7 @@ dependencies:
   - ffmpeg
   # For FFCV, which is built from source
   - gxx
+  - binutils
   - libjpeg-turbo
   - numba
   - opencv=4

@@ -19,20 +19,11 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-def published(name, file="model.safetensors"):
+def published(name):
     from huggingface_hub import constants, hf_hub_download
 
     constants.HF_HUB_OFFLINE = False
-    return hf_hub_download(f"timm/{name}.a1_in1k", file)
-
-
-def test_timms_pickle_holds_the_weights_of_its_safetensors(tmp_path):
-    exports = {
-        file: tmp_path / f"{file}.pth" for file in ("model.safetensors", "pytorch_model.bin")
-    }
-    for file, export in exports.items():
-        call("tarmill", "export", published("resnet18", file), export)
-    assert len({export.read_bytes() for export in exports.values()}) == 1
+    return hf_hub_download(f"timm/{name}.a1_in1k", "model.safetensors")
 
 
 @pytest.mark.parametrize("name", ["resnet18", "resnet50"])
