@@ -11,18 +11,18 @@
 namespace tarmill {
 
 /// Times the process's work by parts. Asking for a thread's processor time is a system call, so
-/// only one piece of work in a few is timed, and stands for the rest.
+/// after its first pieces of work only one in a few is timed, and stands for the rest.
 class EffortMeter {
  public:
   /// One piece of work, on one thread. `turn` counts that thread's pieces.
   explicit EffortMeter(unsigned& turn)
-      : last_(turn++ % kEvery == kEvery / 2 ? time_of(CLOCK_THREAD_CPUTIME_ID) : -1) {}
+      : weight_(weight_of(turn++)), last_(weight_ > 0 ? time_of(CLOCK_THREAD_CPUTIME_ID) : 0) {}
 
   /// Charges the time since the last call to `part`.
   void charge(Effort::Part part) {
-    if (last_ < 0) return;
+    if (weight_ == 0) return;
     const std::int64_t now = time_of(CLOCK_THREAD_CPUTIME_ID);
-    totals()[part] += (now - std::exchange(last_, now)) * kEvery;
+    totals()[part] += (now - std::exchange(last_, now)) * weight_;
   }
 
   /// Sending is all the rest, since most of it happens on ZeroMQ's threads and in the kernel.
@@ -36,7 +36,12 @@ class EffortMeter {
   }
 
  private:
-  static constexpr unsigned kEvery = 7;
+  static constexpr int weight_of(unsigned turn) {
+    constexpr unsigned kAllTimed = 64;
+    constexpr int kEvery = 7;
+    if (turn < kAllTimed) return 1;
+    return turn % kEvery == 0 ? kEvery : 0;
+  }
 
   static std::int64_t time_of(clockid_t clock) {
     timespec time{};
@@ -49,6 +54,7 @@ class EffortMeter {
     return nanoseconds;
   }
 
+  int weight_;
   std::int64_t last_;
 };
 

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "common/base/clock.h"
-#include "common/base/random.h"
 #include "loader/effort_meter.h"
 
 namespace tarmill {
@@ -77,7 +76,7 @@ void Reader::when_done(std::span<const std::shared_ptr<Transfer>> transfers, Don
 
 void Reader::work(const std::stop_token& stop) {
   constexpr double kCopiedPerSecond = 2e9;
-  for (auto turn = static_cast<unsigned>(unique_number());;) {
+  for (unsigned turn = 0;;) {
     Queued next;
     {
       std::unique_lock lock(mutex_);
