@@ -61,6 +61,7 @@ def test_freezing_weights_that_were_never_trained_gets_a_warning(train, teacher)
     frozen = ["model.freeze=backbone", "length=0"]
     assert "keeps the backbone random" in train(*frozen).stderr
     assert "warning" not in train.other("tuned")(*frozen, f"model.weights={teacher}").stderr
+    assert "backbone random" not in train.other("branch")(*frozen, "--from", teacher).stderr
 
 
 def test_a_misspelt_key_in_a_file_gives_its_line(tmp_path):

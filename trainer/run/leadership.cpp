@@ -9,12 +9,13 @@
 namespace tarmill {
 namespace {
 
-void warn_of_oddities(const TrainSettings& settings, std::int64_t epoch) {
-  if (settings.schedule.never_peaks(epoch)) {
+void warn_of_oddities(const Replica& replica) {
+  const TrainSettings& settings = replica.settings();
+  if (settings.schedule.never_peaks(replica.train_set().samples)) {
     log::warning("schedule.warmup reaches to the horizon, so the rate only ever climbs");
   }
   if (settings.engine.frozen_backbone && settings.engine.model.choice.native != nullptr &&
-      !settings.first_weights) {
+      !settings.first_weights && replica.samples() == 0) {
     log::warning("model.freeze keeps the backbone random, as no model.weights are given");
   }
   if (const std::string& oddity = settings.engine.objective.warning; !oddity.empty()) {
@@ -54,7 +55,7 @@ void Leadership::announce(const Generation& generation, const Json& ranks) {
     const bool resumed = start == Start::resumed;
     log::info("{} {} at {} samples", resumed ? "resuming" : "starting",
               replica_.settings().run.string(), format_count(replica_.samples()));
-    warn_of_oddities(replica_.settings(), replica_.train_set().samples);
+    warn_of_oddities(replica_);
     writer_->write_recipe(replica_.progress().contract.recipe);
     record("start", {{"resumed", resumed}, {"version", TARMILL_VERSION}});
   }

@@ -69,6 +69,13 @@ TEST(BatchMixing, PicksOneWayAndThenItsChance) {
   EXPECT_NEAR(pasted, 2000, 130);
 }
 
+TEST(BatchMixing, OneEntryNeedsNoList) {
+  Value given = parse_yaml("cutmix");
+  EXPECT_FALSE(BatchMixing(Setting(given)).empty());
+  EXPECT_EQ(to_inline_yaml(given), "{cutmix: {alpha: 1, p: 1}}");
+  EXPECT_FALSE(mixing_of(to_inline_yaml(given)).empty());
+}
+
 TEST(BatchMixing, NamesAWrongEntry) {
   EXPECT_TRUE(mixing_of("[{cutmix: {alpha: 0}}]").empty());
   EXPECT_THAT(message_of<UsageError>([] { return mixing_of("[mix_up]"); }),
