@@ -112,7 +112,7 @@ def first_batch(shards: Path, position: int) -> Start:
     words = command("tarmill-loader", "dump", f"data.train={shards}", *options)
     start = time.monotonic()
     # Polled, since the peak that the kernel reports at its end includes this process's own.
-    child = subprocess.Popen(words)
+    child = subprocess.Popen(words, stdout=subprocess.DEVNULL)
     peak = 0.0
     while child.poll() is None:
         with contextlib.suppress(OSError, IndexError):

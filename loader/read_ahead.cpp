@@ -22,11 +22,14 @@ struct Piece {
   std::uint64_t at = 0;  // In the buffer.
 };
 
-// Whether its samples are read along with their neighbours.
+// How many successive micro-batches of a lane hold each other's neighbours.
+int run_in(const Job& job, const Wanted& wanted) {
+  return wanted.stride == job.shuffle.width ? job.shuffle.run : 1;
+}
+
 bool has_long_reads(const Job& job, const Wanted& wanted) {
   constexpr int kShortestRun = 4;
-  return job.split == Split::val ||
-         (job.shuffle.run >= kShortestRun && wanted.stride == job.shuffle.width);
+  return job.split == Split::val || run_in(job, wanted) >= kShortestRun;
 }
 
 void add_pieces(const Feed& feed, EncodedBatch::Sample& place, bool in_long_read,
@@ -122,7 +125,7 @@ void ReadAhead::fetch(const std::shared_ptr<const Feed>& feed, const Wanted& wan
 
   // A read serves up to `joined` steps, and starts `lead` steps before the first of them.
   const int affordable = affordable_steps(*feed, wanted.count);
-  const int joined = std::clamp(affordable / 2, 1, feed->job().shuffle.run);
+  const int joined = std::clamp(affordable / 2, 1, run_in(feed->job(), wanted));
   const int lead = std::min(affordable - 1, std::max(joined / 2, 2));
   const auto following = static_cast<int>(std::min<std::int64_t>(
       wanted.following, (feed->end() - wanted.first - wanted.count) / stride));

@@ -87,6 +87,18 @@ TEST_F(ReadAheadTest, OneOfFourLoadersJoinsRunsAndReadsOnlyItsShare) {
   EXPECT_LE(traffic.bytes, stored / 4);
 }
 
+// What is read ahead is lost whenever the loaders change, and here it would join no reads.
+TEST_F(ReadAheadTest, ALoaderThatTakesTurnsLooksOnlyALittleAhead) {
+  const auto feed = std::make_shared<const Feed>(dataset, Job{.shuffle = {.run = 16, .width = 8}});
+  {
+    ReadAhead reader(1U << 30U, 1);
+    fetch(reader, feed, {.count = 8, .following = 50, .stride = 32});
+    // Reads are made in order, so this one ends after all that the first has started.
+    fetch(reader, feed, {.first = 1000, .count = 1});
+  }
+  EXPECT_LE(traffic.reads, 3 * 8 + 1);
+}
+
 TEST_F(ReadAheadTest, ValidationTakesAReadForEachMicroBatch) {
   EXPECT_GT(samples_per_read({.split = Split::val}, {.micro = 100, .stride = 100, .end = kSamples}),
             90);
