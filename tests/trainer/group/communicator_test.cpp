@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <future>
+#include <latch>
 #include <numeric>
 #include <thread>
 
@@ -84,7 +85,10 @@ TEST_F(GlooRanks, SumAndBroadcastAnyLength) {
 // Gloo fails the transfers that wait for a closed connection, but not the one that is under way.
 TEST_F(GlooRanks, AllNoticeARankThatGoesInTheMiddleOfATransfer) {
   for (int round = 0; round < 30; ++round) {
-    each_of(2 + (round % 3), [&](int rank, Communicator& group) {
+    const int size = 2 + (round % 3);
+    std::latch connected(size);  // Or a slow rank would notice while it is still connecting.
+    each_of(size, [&](int rank, Communicator& group) {
+      connected.arrive_and_wait();
       std::jthread killer;
       if (rank == 0) {
         killer = std::jthread([&] {
