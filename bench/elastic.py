@@ -122,7 +122,7 @@ def main() -> int:
                 verdicts.at_most(f"{case}: steps redone", redone, 1)
             run.wait_for_ranks(2)
             calm, kept = share_kept(run, rounds=3)
-        verdicts.at_most("seconds for a calm step", STEP / calm, 0.2)
+        verdicts.judge("seconds for a calm step", STEP / calm, "under 0.2", STEP / calm < 0.2)
         verdicts.at_least(f"share of calm throughput, with a kill every {KILL_PERIOD} s", kept, 0.9)
         with torchrun(work) as run:
             verdicts.tell("the same under torchrun", share_kept(run, rounds=2)[1])
