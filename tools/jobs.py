@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any, Self
 
 ROOT = Path(__file__).resolve().parent.parent
-BIN = Path(os.environ.get("TARMILL_BIN", ROOT / "build" / "bin"))
+BIN = Path(os.environ.get("TARMILL_BIN", ROOT / "build" / "bin")).absolute()
+_STARTED_IN = Path.cwd()  # Tests leave it.
 
 type Event = dict[str, Any]
 
@@ -25,9 +26,9 @@ def command(program: str, *arguments: object) -> list[str]:
 def unpack_data(archive: str, into: Path) -> None:
     """Unpacks one of the archives of real pictures that docs/building.md describes."""
     folder = os.environ.get("TARMILL_DATA")
-    if not folder or not (Path(folder) / archive).exists():
+    if not folder or not (_STARTED_IN / folder / archive).exists():
         raise SystemExit(f"Set TARMILL_DATA to a folder that holds {archive}: see docs/building.md")
-    with tarfile.open(Path(folder) / archive) as tar:
+    with tarfile.open(_STARTED_IN / folder / archive) as tar:
         tar.extractall(into, filter="data")
 
 

@@ -199,7 +199,8 @@ def test_its_own_loader_is_restarted_outlives_a_thread_and_ends_with_it(shards, 
 
 def test_a_loader_that_keeps_dying_ends_the_loop_with_the_cure(shards):
     before = own_loaders()
-    batches = iter(loader_of(shards, 8))
+    # Endless, since a loader that is killed late may have served a whole epoch.
+    batches = itertools.chain.from_iterable(itertools.repeat(loader_of(shards, 8)))
 
     def kill_each():
         while not waited.done():
@@ -210,7 +211,7 @@ def test_a_loader_that_keeps_dying_ends_the_loop_with_the_cure(shards):
     for server in own_loaders() - before:
         os.kill(server, signal.SIGSTOP)
     with ThreadPoolExecutor() as threads:
-        waited = threads.submit(list, batches)
+        waited = threads.submit(all, batches)
         kill_each()
     with pytest.raises(OSError, match="keeps dying"):
         waited.result()
