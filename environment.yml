@@ -46,6 +46,7 @@ dependencies:
   - pytorch=2.13.0=cpu_mkl*
   - torchvision=0.28.0=cpu*
   - lightning
+  - open-clip-torch
   - prometheus_client
   - safetensors
   - scipy

@@ -51,18 +51,22 @@ find_installer() {
 }
 
 # install_environment DEPS PREFIX FILE [PATTERN]
-# Installs the packages that FILE lists, except those that match PATTERN.
+# Installs the conda packages that FILE lists, except those that match PATTERN, and then those under `pip:`.
 install_environment() {
-  local installer packages said
+  local installer packages wheels said
   installer=$(find_installer "$1") || exit
   # Packages go on the command line: only then do all three installers ignore the user's channels.
-  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$3" | grep -Ev "${4:-^$}")
+  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$3" | grep -Ev -e '^pip:' -e "${4:-^$}")
+  mapfile -t wheels < <(sed -n '/^  - pip:/,$s/^      - //p' "$3")
   rm -rf "$2"
   # With --quiet, micromamba would fail without a message.
-  said=$("$installer" create --yes --prefix "$2" --override-channels --channel conda-forge \
-    "${packages[@]}" 2>&1) && return
-  tail -n 30 <<<"$said" >&2
-  return 1
+  if ! said=$("$installer" create --yes --prefix "$2" --override-channels --channel conda-forge \
+    "${packages[@]}" 2>&1); then
+    tail -n 30 <<<"$said" >&2
+    return 1
+  fi
+  # In isolated mode, pip takes nothing from PYTHONPATH or the user's own packages as installed.
+  [[ ${#wheels[@]} -eq 0 ]] || "$2/bin/python" -I -m pip install --quiet --no-compile "${wheels[@]}" >&2
 }
 
 # set_up_peers CHECKOUT
@@ -94,7 +98,7 @@ torch_build() {
 # install_for_cuda DEPS PREFIX FILE
 # The wheel brings CUDA's libraries and headers, and is one LibTorch for both C++ and Python.
 install_for_cuda() {
-  install_environment "$@" '^(libtorch|pytorch|torchvision|timm|webdataset|lightning)\b' &&
+  install_environment "$@" '^(libtorch|pytorch|torchvision|lightning|open-clip-torch|timm|webdataset)\b' &&
     "$2/bin/python" -m pip install --quiet --requirement "$(dirname "$3")/tools/cuda-wheels.txt" >&2
 }
 
