@@ -16,8 +16,11 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
+# within TIME COMMAND…: fails if COMMAND takes longer. In the foreground, Ctrl-C still reaches it.
+within() { timeout --foreground --verbose --kill-after 1m "$@"; }
+
 # as_user PREFIX COMMAND…: runs COMMAND with none of this shell's environment.
-as_user() { env -i HOME="$work" PATH="$1/bin:/usr/bin:/bin" "${@:2}"; }
+as_user() { within 5m env -i HOME="$work" PATH="$1/bin:/usr/bin:/bin" "${@:2}"; }
 
 # stands_alone PREFIX BINARY…: fails if a binary needs a library outside PREFIX and the system.
 stands_alone() {
@@ -40,14 +43,14 @@ run_demo() {
 }
 
 prove_conda() {
-  "$(find_installer "$root/.deps")" create --yes --prefix "$work/conda" \
+  within 30m "$(find_installer "$root/.deps")" create --yes --prefix "$work/conda" \
     --override-channels --channel "$root/dist/conda" --channel conda-forge tarmill
   run_demo "$work/conda"
 }
 
 prove_git() {
   # shellcheck disable=SC2086 # The variable holds several words.
-  "$root/packaging/install.sh" --from "file://$root" "$work/first-place" ${TARMILL_CMAKE_ARGS:-}
+  within 60m "$root/packaging/install.sh" --from "file://$root" "$work/first-place" ${TARMILL_CMAKE_ARGS:-}
   mv "$work/first-place" "$work/git"
   run_demo "$work/git"
 }
