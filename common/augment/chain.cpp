@@ -115,6 +115,14 @@ void Chain::draw(image::Size image, RngKey key, TrainingProgress progress,
   });
 }
 
+image::Box Chain::crop(const SampledParams& sampled) const {
+  Region region = Region::whole(sampled.output());
+  for (std::size_t i = stages_.size(); i-- > 0;) {
+    region = stages_[i]->shows(sampled.params_[i], region);
+  }
+  return region.rounded();
+}
+
 Choices Chain::save(const SampledParams& sampled) const {
   Choices choices;
   for (std::size_t i = 0; i < stages_.size(); ++i) stages_[i]->save(sampled.params_[i], choices);

@@ -48,6 +48,10 @@ class Chain {
   /// of this size.
   void draw(image::Size image, RngKey key, TrainingProgress progress, SampledParams& sampled) const;
 
+  /// Returns the box of the stored image that the output shows, to the nearest pixel. Padding is
+  /// left out, so the box is empty if the output is all padding. Warps do not move it.
+  [[nodiscard]] image::Box crop(const SampledParams& sampled) const;
+
   /// See `Stage::save` and `Stage::restore`.
   [[nodiscard]] Choices save(const SampledParams& sampled) const;
   void restore(image::Size image, const Choices& choices, SampledParams& sampled) const;

@@ -20,6 +20,12 @@ class Flip final : public Stage {
     return out;
   }
 
+  [[nodiscard]] Region shows(const Params& params, Region out) const override {
+    const auto [mirrored, width] = params.get<Choice>();
+    if (mirrored) out.columns = {width - out.columns.end, width - out.columns.start};
+    return out;
+  }
+
   void apply(const Params& params, image::ConstImageView in, image::ImageView out,
              Scratch& /*scratch*/) const override {
     if (!params.get<Choice>().mirrored) {

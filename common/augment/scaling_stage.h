@@ -18,6 +18,16 @@ class ScalingStage : public Stage {
     return params.get<image::Scaling>().needs(out);
   }
 
+  [[nodiscard]] Region shows(const Params& params, Region out) const final {
+    const auto scaling = params.get<image::Scaling>();
+    const auto unscaled = [](Region::Span span, int first, int from, int to) {
+      return Region::Span{first + span.start * from / to, first + span.end * from / to};
+    };
+    const image::Box from = scaling.from;
+    return {.rows = unscaled(out.rows, from.top, from.height, scaling.to.height),
+            .columns = unscaled(out.columns, from.left, from.width, scaling.to.width)};
+  }
+
   void apply(const Params& params, image::ConstImageView in, image::ImageView out,
              Scratch& /*scratch*/) const final {
     params.get<image::Scaling>().apply(in, out);

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "common/augment/choices.h"
+#include "common/augment/region.h"
 #include "common/augment/size_schedule.h"
 #include "common/base/random.h"
 
@@ -64,6 +65,10 @@ class Stage {
 
   /// Returns the box of the input that the box `out` of the output depends on. Never empty.
   [[nodiscard]] virtual image::Box needs(const Params& params, image::Box out) const = 0;
+
+  /// Returns the region of the input that the region `out` of the output shows. Unlike `needs`, it
+  /// has no margin for a filter, and may be empty.
+  [[nodiscard]] virtual Region shows(const Params& /*params*/, Region out) const { return out; }
 
   /// Fills `out` from `in`, which covers `needs(params, out.box)`.
   virtual void apply(const Params& params, image::ConstImageView in, image::ImageView out,

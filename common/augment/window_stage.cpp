@@ -36,6 +36,16 @@ image::Box WindowStage::needs(const Params& params, image::Box out) const {
           .width = column(out.right() - 1) - column(out.left) + 1};
 }
 
+Region WindowStage::shows(const Params& params, Region out) const {
+  const auto [corner, image] = params.get<Window>();
+  const auto clipped = [](Region::Span span, int first, double length) {
+    return Region::Span{std::clamp(first + span.start, 0.0, length),
+                        std::clamp(first + span.end, 0.0, length)};
+  };
+  return {.rows = clipped(out.rows, corner.top, image.height),
+          .columns = clipped(out.columns, corner.left, image.width)};
+}
+
 void WindowStage::apply(const Params& params, image::ConstImageView in, image::ImageView out,
                         Scratch& /*scratch*/) const {
   const auto [corner, image] = params.get<Window>();

@@ -27,6 +27,7 @@ class WindowStage : public Stage {
   image::Size draw(image::Size in, TrainingProgress progress, RngKey key,
                    Params& params) const final;
   [[nodiscard]] image::Box needs(const Params& params, image::Box out) const final;
+  [[nodiscard]] Region shows(const Params& params, Region out) const final;
   void apply(const Params& params, image::ConstImageView in, image::ImageView out,
              Scratch& scratch) const final;
 

@@ -61,6 +61,13 @@ std::vector<int> padded_row(const std::string& options) {
   return reds;
 }
 
+image::Box crop_of(const std::string& yaml, image::Size in) {
+  const Chain chain = chain_of(yaml);
+  Chain::SampledParams sampled;
+  chain.draw(in, RngKey(0, RngPurpose::augment), {}, sampled);
+  return chain.crop(sampled);
+}
+
 }  // namespace
 
 TEST(Chain, SkippingUnneededPixelsChangesNothing) {
@@ -132,6 +139,44 @@ TEST(Chain, CenterCropRoundsHalvesToEven) {
   chain_of("[{center_crop: {size: 224}}]")
       .draw({224 + 117, 224 + 119}, RngKey(0, RngPurpose::augment), {}, sampled);
   EXPECT_EQ(sampled.needs(), (image::Box{.top = 58, .left = 60, .height = 224, .width = 224}));
+}
+
+TEST(Chain, CropIsTheDrawnBox) {
+  const std::string crop = "{random_resized_crop: {size: 17, interpolation: lanczos}}";
+  const Chain plain = chain_of(fmt::format("[{}]", crop));
+  const Chain longer =
+      chain_of(fmt::format("[{}, flip, rand_augment, gaussian_blur, random_erasing]", crop));
+  for (int position = 0; position < 200; ++position) {
+    const RngKey key = RngKey(0, RngPurpose::augment).fork(position);
+    Chain::SampledParams sampled;
+    plain.draw({375, 500}, key, {}, sampled);
+    const image::Box drawn = plain.save(sampled).crop;
+    ASSERT_EQ(plain.crop(sampled), drawn);
+    longer.draw({375, 500}, key, {}, sampled);
+    ASSERT_EQ(longer.crop(sampled), drawn);
+  }
+}
+
+TEST(Chain, CropMapsAWindowBackToTheStoredImage) {
+  EXPECT_EQ(crop_of("[]", {30, 40}), (image::Box{0, 0, 30, 40}));
+  // Rows [16, 240) of 256, and columns [58, 282) of 341.
+  EXPECT_EQ(crop_of("[{resize: {size: 256}}, {center_crop: {size: 224}}]", {375, 500}),
+            (image::Box{23, 85, 329, 328}));
+  EXPECT_EQ(crop_of("[{center_crop: {size: 4}}]", {4, 9}), (image::Box{0, 2, 4, 4}));
+  EXPECT_EQ(crop_of("[{flip: {p: 1}}, {center_crop: {size: 4}}]", {4, 9}),
+            (image::Box{0, 3, 4, 4}));
+  EXPECT_EQ(crop_of("[{resize: {size: 300}}, {center_crop: {size: 2}}]", {3, 3}),
+            (image::Box{1, 1, 1, 1}));
+}
+
+TEST(Chain, CropLeavesOutPadding) {
+  EXPECT_EQ(crop_of("[{center_crop: {size: 20}}]", {10, 40}), (image::Box{0, 10, 10, 20}));
+  EXPECT_EQ(crop_of("[{center_crop: {size: 4}}, {center_crop: {size: 20}}]", {40, 40}),
+            (image::Box{18, 18, 4, 4}));
+  EXPECT_EQ(crop_of("[{random_crop: {size: [4, 24], padding: [20, 0, 0, 0]}}, "
+                    "{center_crop: {size: 4}}]",
+                    {4, 4}),
+            image::Box{});
 }
 
 // A resumed run must see the same pixels in every later release, on every processor.
