@@ -54,7 +54,7 @@ void add_field_options(CLI::App& command, shards::Fields& fields) {
 void define_pack(cli::Program& program) {
   const auto options = std::make_shared<commands::PackOptions>();
   CLI::App& command = program.command(
-      "pack", "Turn ImageNet, other datasets, class folders or a list into shuffled shards",
+      "pack", "Turn ImageNet, other datasets, folders of images or a list into shuffled shards",
       "ILSVRC2012_img_{train,val}.tar ILSVRC2012_devkit_t12.tar.gz shards", [options] {
         options->output.folder = storage::output_path("OUT", options->sources.back());
         options->sources.pop_back();
@@ -68,8 +68,25 @@ void define_pack(cli::Program& program) {
       ->expected(2, -1);
   add_output_options(command, options->output);
   command
+      .add_option_function<std::string>(
+          "--classes",
+          [options](const std::string& mode) {
+            options->listing.classes =
+                mode == "none" ? sources::ClassMode::none : sources::ClassMode::folders;
+          },
+          "Whether folders are classes, or no labels are packed (default: folders, if they can be)")
+      ->check(CLI::IsMember({"folders", "none"}));
+  command.add_option_function<std::string>(
+      "--captions",
+      [options](const std::string& column) {
+        options->listing.takes_captions = column != "none";
+        if (column != "none") options->listing.caption_column = column;
+      },
+      "A list's column of captions, by heading or number; or none, to pack no .txt or .json");
+  command
       .add_option("--val-share", options->val_share,
-                  "The share of each class held out, if the source has no splits (default: 0.1)")
+                  "The share of each class, or of all images, held out if the source has no splits "
+                  "(default: 0.1)")
       ->check(CLI::Range(0.0, 0.99));
   command
       .add_option("--max-side", options->max_side,

@@ -1,5 +1,7 @@
 #include "shardtool/commands/pack.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <mutex>
@@ -25,7 +27,23 @@ std::string default_name(const sources::Source& source, const std::vector<Path>&
              : path.stem().string();
 }
 
+// As in "10 classes" or "no classes, 5 captions and 5 .json files".
+std::string describe_contents(const sources::Source& source) {
+  std::vector<std::string> parts{
+      source.classes.empty() ? "no classes" : fmt::format("{} classes", source.classes.size())};
+  for (const auto& [field, noun] : {std::pair(sources::kCaptionField, "caption"),
+                                    std::pair(sources::kJsonField, ".json file")}) {
+    const auto has_it = [&](const auto& sample) { return sample.annotations.has(field); };
+    const auto count = std::ranges::count_if(source.samples.train, has_it) +
+                       std::ranges::count_if(source.samples.val, has_it);
+    if (count > 0) parts.push_back(count_of(count, noun));
+  }
+  if (parts.size() == 1) return parts.front();
+  return fmt::format("{} and {}", fmt::join(parts.begin(), parts.end() - 1, ", "), parts.back());
+}
+
 void warn_about_classes(const sources::Source& source) {
+  if (source.classes.empty()) return;
   for (const shards::Split split : shards::kSplits) {
     std::vector<bool> present(source.classes.size());
     for (const sources::SourceSample& sample : source.samples[split]) present[sample.label] = true;
@@ -38,8 +56,10 @@ void warn_about_classes(const sources::Source& source) {
                                                          present.begin())]);
   }
   if (source.classes.size() == 1) {
-    log::warning("the only class is '{}'. If that folder holds the classes, pack it instead.",
-                 source.classes.front());
+    log::warning(
+        "the only class is '{}'. If that folder holds the classes, pack it instead. If there are "
+        "none, add --classes none.",
+        source.classes.front());
   }
 }
 
@@ -47,6 +67,8 @@ void split_and_shuffle(sources::Source& source, const PackOptions& options) {
   const RngKey key(options.output.seed, RngPurpose::pack);
   if (!source.has_own_splits) {
     pack::hold_out(source, options.val_share.value_or(0.1), key.fork(0));
+    if (source.classes.empty() && !options.val_share && !source.samples.val.empty())
+      log::info("a tenth of the images is held out for validation; --val-share 0 holds out none");
   } else if (options.val_share) {
     log::warning("--val-share is ignored, because the source has its own splits.");
   }
@@ -64,10 +86,29 @@ std::string key_for(const sources::SourceSample& sample) {
   return fmt::format("{:08}_{}", sample.position, name);
 }
 
+std::uint64_t bytes_in_tar(const sources::SourceSample& sample, bool has_label) {
+  std::uint64_t bytes = shards::TarWriter::stored_size(sample.size);
+  if (has_label) bytes += shards::TarWriter::stored_size(1);
+  for (const sources::Annotation& annotation : sample.annotations.all())
+    bytes += shards::TarWriter::stored_size(annotation.size);
+  return bytes;
+}
+
+std::uint64_t hash_sample(const sources::SourceSample& sample, std::uint64_t seed) {
+  const std::array<std::uint64_t, 3> numbers{static_cast<std::uint64_t>(sample.position),
+                                             sample.label, sample.size};
+  std::uint64_t hash =
+      hash_bytes(bytes_of(sample.name), hash_bytes(bytes_of<std::uint64_t>(numbers), seed));
+  for (const sources::Annotation& annotation : sample.annotations.all())
+    hash = hash_bytes(bytes_of(annotation.field), hash ^ annotation.hash);
+  return hash;
+}
+
 /// Reads and transcodes samples, and counts the changed and damaged ones. `load` is thread-safe.
 class SampleLoader {
  public:
-  explicit SampleLoader(pack::TranscodeOptions options) : options_(options) {}
+  SampleLoader(pack::TranscodeOptions options, bool has_labels)
+      : options_(options), has_labels_(has_labels) {}
 
   pack::PackedSample load(const sources::SourceSample& sample) {
     thread_local image::Decoder decoder;
@@ -85,10 +126,14 @@ class SampleLoader {
       warnings_.note("damaged (kept, but they will have weight 0; shardtool verify says why)",
                      packed.key);
     }
-    const std::string label = std::to_string(sample.label);
+    if (has_labels_) {
+      const std::string label = std::to_string(sample.label);
+      packed.members.push_back({.field = "cls", .data = {label.begin(), label.end()}});
+    }
     const std::string field(image::image_field(image).value_or("jpg"));
-    packed.members.push_back({.field = "cls", .data = {label.begin(), label.end()}});
     packed.members.push_back({.field = field, .data = std::move(image)});
+    for (const sources::Annotation& annotation : sample.annotations.all())
+      packed.members.push_back({.field = std::string(annotation.field), .data = annotation.read()});
     return packed;
   }
 
@@ -100,6 +145,7 @@ class SampleLoader {
 
  private:
   const pack::TranscodeOptions options_;
+  const bool has_labels_;
   std::mutex mutex_;
   std::int64_t shrunk_ = 0;
   std::int64_t turned_ = 0;
@@ -116,16 +162,18 @@ void pack(const PackOptions& options) {
                        path.string());
     }
   }
-  sources::Source source = sources::list_source(options.sources, options.output.folder);
-  log::info("{}: {}, with {} classes", options.sources.front().string(), source.layout,
-            source.classes.size());
+  sources::Source source =
+      sources::list_source(options.sources, options.output.folder, options.listing);
+  log::info("{}: {}, with {}", options.sources.front().string(), source.layout,
+            describe_contents(source));
   warn_about_classes(source);
   split_and_shuffle(source, options);
 
   const pack::TranscodeOptions transcoding{
       .max_side = options.max_side,
       .turns_upright = options.turns_upright.value_or(source.published_name.empty())};
-  SampleLoader loader(transcoding);
+  const bool has_labels = !source.classes.empty();
+  SampleLoader loader(transcoding, has_labels);
   pack::PlannedDataset dataset{
       .default_name = default_name(source, options.sources),
       .classes = source.classes,
@@ -135,12 +183,8 @@ void pack(const PackOptions& options) {
                                            (transcoding.turns_upright ? 1 : 0))};
   for (const shards::Split split : shards::kSplits) {
     for (const sources::SourceSample& sample : source.samples[split]) {
-      dataset.sizes[split].push_back(shards::TarWriter::stored_size(1) +
-                                     shards::TarWriter::stored_size(sample.size));
-      const std::array<std::uint64_t, 3> numbers{static_cast<std::uint64_t>(sample.position),
-                                                 sample.label, sample.size};
-      dataset.digest = hash_bytes(bytes_of(sample.name),
-                                  hash_bytes(bytes_of<std::uint64_t>(numbers), dataset.digest));
+      dataset.sizes[split].push_back(bytes_in_tar(sample, has_labels));
+      dataset.digest = hash_sample(sample, dataset.digest);
     }
   }
   pack::write_dataset(dataset, options.output);

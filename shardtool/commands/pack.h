@@ -9,6 +9,7 @@ namespace tarmill::shardtool::commands {
 
 struct PackOptions {
   std::vector<Path> sources;
+  sources::SourceOptions listing;
   pack::OutputOptions output;
   std::optional<double> val_share;  // 0.1 by default. Ignored if the source has its own splits.
   std::optional<int> max_side;

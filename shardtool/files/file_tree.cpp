@@ -15,12 +15,6 @@ namespace {
 
 auto depth_of(const SourceFile& file) { return std::ranges::count(file.path, '/'); }
 
-bool is_split_word(std::string_view name) {
-  const std::string word = lower_case(name);
-  const auto is_in = [&](const auto& names) { return std::ranges::count(names, word) > 0; };
-  return is_in(shards::kTrainNames) || is_in(shards::kValNames) || is_in(shards::kTestNames);
-}
-
 // An archive usually wraps its contents in one folder. Removes such folders from the paths, but
 // keeps one that is named for a split, and the last level of folders, which may be the classes.
 void remove_wrapping_folders(std::vector<SourceFile>& files) {
@@ -48,6 +42,12 @@ std::string folder_for(const std::string& name, const std::vector<SourceFile>& f
 }
 
 }  // namespace
+
+bool is_split_word(std::string_view name) {
+  const std::string word = lower_case(name);
+  const auto is_in = [&](const auto& names) { return std::ranges::count(names, word) > 0; };
+  return is_in(shards::kTrainNames) || is_in(shards::kValNames) || is_in(shards::kTestNames);
+}
 
 bool comes_before(std::string_view path, std::string_view other) {
   const auto [here, there] = std::ranges::mismatch(path, other);
@@ -96,6 +96,13 @@ void FileTree::add_source(const Path& source, const Path& output, bool is_one_of
 }
 
 void FileTree::sort() { std::ranges::stable_sort(files_, comes_before, &SourceFile::path); }
+
+std::string_view FileTree::flat_archive_folder() const {
+  if (files_.empty() || !is_archive(name_) || is_folder(name_)) return "";
+  const std::string_view folder = files_.front().folder();
+  const auto is_inside = [&](const SourceFile& file) { return file.folder() == folder; };
+  return std::ranges::all_of(files_, is_inside) ? folder : "";
+}
 
 const SourceFile* FileTree::at(std::string_view path) const {
   const auto found =

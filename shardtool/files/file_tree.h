@@ -26,6 +26,9 @@ class FileTree {
   /// The path of the first source, for messages.
   [[nodiscard]] const std::string& name() const { return name_; }
 
+  /// The folder in which the tree put a lone archive with no subfolders. Empty for other sources.
+  [[nodiscard]] std::string_view flat_archive_folder() const;
+
   /// The file at exactly `path`. All the lookups return null if no file matches, and a pointer that
   /// they return is valid until an archive is next unpacked.
   [[nodiscard]] const SourceFile* at(std::string_view path) const;
@@ -51,6 +54,9 @@ class FileTree {
   std::vector<SourceFile> named_files_;
   std::vector<Path> empty_folders_;
 };
+
+/// Whether a folder's name is a word such as `train`, `Valid` or `test`.
+[[nodiscard]] bool is_split_word(std::string_view name);
 
 /// Compares paths component by component, in byte order: `a/z` comes before `a-b/c`.
 [[nodiscard]] bool comes_before(std::string_view path, std::string_view other);

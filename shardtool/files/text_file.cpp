@@ -30,30 +30,37 @@ const char* likely_encoding(std::string_view start) {
   return start.starts_with("\xFE\xFF") || start.starts_with('\0') ? "UTF-16BE" : "UTF-8";
 }
 
-// Consumes the quoted cell that starts `text`, and returns its contents. Two quotes stand for one.
-std::string take_quoted(std::string_view& text) {
-  std::string cell;
-  do {
-    const std::size_t close = std::min(text.find('"', 1), text.size());
-    cell += text.substr(1, close - 1);
-    text.remove_prefix(std::min(close + 1, text.size()));
-    if (text.starts_with('"')) cell += '"';
-  } while (text.starts_with('"'));
-  return cell;
-}
-
 }  // namespace
 
-std::string read_text(const SourceFile& file) {
-  Bytes bytes = file.read(kMaxTextBytes);
+std::optional<DecodedText> decode_text(Bytes bytes) {
   auto text = to_utf8(bytes, likely_encoding(text_of(bytes)));
+  const bool is_unicode = text.has_value();
   if (!text) text = to_utf8(bytes, "WINDOWS-1252");
-  if (!text || text->find('\0') != std::string::npos) {
-    throw DataError("{}: is not a text file. Save a spreadsheet as CSV, in UTF-8.", file.where());
-  }
-  std::string lines = replaced(without_byte_order_mark(*text), "\r\n", "\n");
+  if (!text || text->find('\0') != std::string::npos) return std::nullopt;
+  return DecodedText{.text = std::string(without_byte_order_mark(*text)),
+                     .was_unicode = is_unicode};
+}
+
+bool has_several_lines(const SourceFile& file) {
+  const auto probed = file.container->probe(file);
+  if (!probed || probed->size > kMaxTextBytes) return false;
+  const auto decoded = decode_text(file.read(kMaxTextBytes));
+  return decoded && stripped(decoded->text).find_first_of("\r\n") != std::string_view::npos;
+}
+
+DecodedText read_verbatim(const SourceFile& file) {
+  if (auto decoded = decode_text(file.read(kMaxTextBytes))) return *std::move(decoded);
+  throw DataError("{}: is not a text file. Save a spreadsheet as CSV, in UTF-8.", file.where());
+}
+
+std::string with_unix_line_ends(std::string_view text) {
+  std::string lines = replaced(text, "\r\n", "\n");
   std::ranges::replace(lines, '\r', '\n');
   return lines;
+}
+
+std::string read_text(const SourceFile& file) {
+  return with_unix_line_ends(read_verbatim(file).text);
 }
 
 std::vector<std::string> read_lines(const SourceFile& file) {
@@ -75,24 +82,6 @@ std::string_view stripped(std::string_view text) {
     }
   }
   return text;
-}
-
-std::vector<Row> split_table(std::string_view text, char delimiter) {
-  const std::string ends{delimiter, '\n'};
-  std::vector<Row> rows;
-  for (Row row; !text.empty() || !row.empty();) {
-    text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-    std::string cell = text.starts_with('"') ? take_quoted(text) : "";
-    const std::size_t end = std::min(text.find_first_of(ends), text.size());
-    cell += text.substr(0, end);
-    row.emplace_back(stripped(cell));
-    const bool ends_row = end == text.size() || text[end] == '\n';
-    text.remove_prefix(std::min(end + 1, text.size()));
-    if (!ends_row) continue;
-    while (!row.empty() && row.back().empty()) row.pop_back();
-    if (!row.empty()) rows.push_back(std::exchange(row, {}));
-  }
-  return rows;
 }
 
 }  // namespace tarmill::shardtool::files

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -7,8 +8,24 @@
 
 namespace tarmill::shardtool::files {
 
-/// Reads a file in UTF-8, UTF-16 or Windows-1252, as editors and spreadsheets save it, and returns
-/// UTF-8 with `\n` line ends. Throws `DataError` if the file is not text.
+struct DecodedText {
+  std::string text;         // In UTF-8, with no byte order mark, and with its own line ends.
+  bool was_unicode = true;  // If not, the bytes were taken for Windows-1252, which is a guess.
+};
+
+/// Decodes UTF-8, UTF-16 or Windows-1252, as editors and spreadsheets save them. Returns nothing if
+/// the bytes are not text.
+[[nodiscard]] std::optional<DecodedText> decode_text(Bytes bytes);
+
+/// Whether the file is text, with at least two lines that are not blank.
+[[nodiscard]] bool has_several_lines(const SourceFile& file);
+
+/// Reads and decodes a file. Throws `DataError` if it is not text.
+[[nodiscard]] DecodedText read_verbatim(const SourceFile& file);
+
+[[nodiscard]] std::string with_unix_line_ends(std::string_view text);
+
+/// The text of `read_verbatim`, with `\n` line ends.
 [[nodiscard]] std::string read_text(const SourceFile& file);
 
 /// The file's lines, stripped, without the empty ones.
@@ -16,11 +33,5 @@ namespace tarmill::shardtool::files {
 
 /// Removes white space from both ends, including no-break and zero-width spaces.
 [[nodiscard]] std::string_view stripped(std::string_view text);
-
-using Row = std::vector<std::string>;
-
-/// Parses delimited text such as CSV, in which a cell in double quotes may hold anything. Cells are
-/// stripped. Empty rows, and empty cells at the end of a row, are left out.
-[[nodiscard]] std::vector<Row> split_table(std::string_view text, char delimiter);
 
 }  // namespace tarmill::shardtool::files

@@ -11,15 +11,19 @@ namespace tarmill::shardtool::pack {
 void hold_out(sources::Source& source, double share, RngKey key) {
   std::vector<sources::SourceSample> all = std::exchange(source.samples.train, {});
   Random(key).shuffle(all);
-  std::vector<std::int64_t> quota(source.classes.size());
-  for (const sources::SourceSample& sample : all) ++quota[sample.label];
+  std::vector<std::int64_t> quota(std::max<std::size_t>(source.classes.size(), 1));
+  for (const sources::SourceSample& sample : all) quota[sample.label] += sample.repeat == 0 ? 1 : 0;
   for (std::int64_t& count : quota) {
     count = std::min<std::int64_t>(std::llround(static_cast<double>(count) * share), count - 1);
   }
+  std::vector<bool> is_held_out(all.size());  // By the position of an image's first sample.
+  for (const sources::SourceSample& sample : all) {
+    if (sample.repeat == 0)
+      is_held_out[static_cast<std::size_t>(sample.position)] = quota[sample.label]-- > 0;
+  }
   for (sources::SourceSample& sample : all) {
-    const shards::Split split =
-        quota[sample.label]-- > 0 ? shards::Split::val : shards::Split::train;
-    source.samples[split].push_back(std::move(sample));
+    const bool is_val = is_held_out[static_cast<std::size_t>(sample.position - sample.repeat)];
+    source.samples[is_val ? shards::Split::val : shards::Split::train].push_back(std::move(sample));
   }
 }
 

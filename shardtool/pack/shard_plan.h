@@ -13,7 +13,8 @@
 namespace tarmill::shardtool::pack {
 
 /// Moves `share` of each class, to the nearest sample, from training to validation. Every class
-/// keeps at least one for training.
+/// keeps at least one for training. With no classes, it moves `share` of the images, each with all
+/// its samples, so that no image is trained on under one caption and validated under another.
 void hold_out(sources::Source& source, double share, RngKey key);
 
 struct ShardLimit {

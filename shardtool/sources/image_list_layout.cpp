@@ -1,15 +1,18 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <set>
+#include <unordered_set>
 
 #include "common/base/log.h"
 #include "common/base/parallel.h"
 #include "common/base/text.h"
 #include "common/shards/shard_finder.h"
-#include "shardtool/sources/image_list.h"
-#include "shardtool/sources/imagenet_labels.h"
+#include "shardtool/files/text_file.h"
 #include "shardtool/sources/layouts.h"
+#include "shardtool/sources/list_finder.h"
+#include "shardtool/sources/sidecars.h"
 #include "shardtool/sources/source_builder.h"
 
 namespace tarmill::shardtool::sources {
@@ -24,44 +27,12 @@ struct ResolvedImage {
   std::string list;                       // The list's location, for messages.
 };
 
-bool is_table_file(const files::SourceFile& file) {
-  const std::string name = lower_case(file.filename());
-  return (name.ends_with(".csv") || name.ends_with(".tsv") || name.ends_with(".txt")) &&
-         name.find("submission") == std::string::npos;
-}
-
-// Whether the tree has two or more folders that could be classes, unlike train/ and test/.
-bool has_class_folders(const files::FileTree& tree) {
-  std::set<std::string_view> folders;
-  for (const files::SourceFile& file : tree.files()) {
-    if (!files::has_image_extension(file.filename())) continue;
-    const auto parts = split(file.folder(), "/");
-    const std::string top = lower_case(parts.front());
-    const bool is_wrapper =
-        shards::split_named_by(top) || top.starts_with("test") || top == "images";
-    if (parts.size() > (is_wrapper ? 2 : 1)) folders.insert(parts[is_wrapper ? 1 : 0]);
-    if (folders.size() > 1) return true;
-  }
-  return false;
-}
-
-// The lists that were given as sources, or else those at the top of a tree with no class folders.
-std::vector<files::SourceFile> choose_lists(const files::FileTree& tree) {
-  const auto is_imagenet = [](const files::SourceFile& file) {
-    return validation_number(file.filename()).has_value();
-  };
-  std::vector<files::SourceFile> lists = tree.named_files();
-  std::erase_if(lists, [&](const files::SourceFile& file) {
-    return is_imagenet_table(file.filename()) || files::has_image_extension(file.filename()) ||
-           (file.filename() == "val.txt" && tree.find(is_imagenet) != nullptr);
-  });
-  if (!tree.named_files().empty() || has_class_folders(tree) || tree.find(is_imagenet) != nullptr)
-    return lists;
-  std::ranges::copy_if(tree.files(), std::back_inserter(lists), [](const files::SourceFile& file) {
-    return file.folder().empty() && is_table_file(file);
-  });
-  return lists;
-}
+/// The rows of all of a source's lists.
+struct ListedRows {
+  std::vector<ResolvedImage> images;
+  std::set<std::string> lists;  // The locations of the files that proved to be lists.
+  bool has_labels = false;
+};
 
 // Normalises a split's name to `train`, `val` or `test`. Any other name is returned unchanged.
 std::string normalised_split(const std::string& name) {
@@ -71,30 +42,83 @@ std::string normalised_split(const std::string& name) {
   return name.find("test") != std::string::npos ? "test" : name;
 }
 
-void add_list(const files::FileTree& tree, const files::SourceFile& list, bool is_one_of_several,
-              std::vector<ResolvedImage>& all) {
-  const ImageFinder finder(tree, list);
-  auto listed = read_image_list(list, finder);
-  if (!listed && tree.named_files().empty()) return;
-  if (!listed) {
+// The split that a list's name or folder gives, as in val.csv or val/metadata.csv. Empty if none.
+std::string split_named_by_path(const files::SourceFile& list) {
+  std::string by_name = normalised_split(lower_case(list.stem()));
+  if (by_name == "train" || by_name == "val" || by_name == "test") return by_name;
+  for (const std::string_view folder : split(list.folder(), "/")) {
+    if (files::is_split_word(folder)) return normalised_split(lower_case(folder));
+  }
+  return "";
+}
+
+// Returns no rows if the file is not a list after all.
+ListedRows read_list(const files::FileTree& tree, const PossibleList& possible,
+                     bool is_one_of_several, ColumnChooser& chooser) {
+  const files::SourceFile& file = *possible.file;
+  if (possible.evidence == ListEvidence::among_captions && !files::has_several_lines(file))
+    return {};
+  const ImageFinder finder(tree, file);
+  auto list = read_image_list(file, finder, possible.evidence, chooser);
+  if (!list && possible.evidence != ListEvidence::named) return {};
+  if (!list) {
     throw DataError(
-        "{}: no row has both a label and the path of an image that exists. Paths start from the "
-        "list's folder; if the images are elsewhere, name their folder as one more source.",
-        list.where());
+        "{}: no row has the path of an image that exists. Paths start from the list's folder; if "
+        "the images are elsewhere, name their folder as one more source.",
+        file.where());
   }
-  const std::string split_by_name = normalised_split(lower_case(list.stem()));
-  const bool name_gives_split =
-      is_one_of_several &&
-      (split_by_name == "val" || split_by_name == "test" || split_by_name == "train");
-  const std::size_t first = all.size();
-  for (ListedImage& image : *listed) {
-    image.split =
-        image.split.empty() && name_gives_split ? split_by_name : normalised_split(image.split);
-    all.push_back({.listed = std::move(image), .list = list.where()});
+  const std::string default_split = is_one_of_several ? split_named_by_path(file) : "";
+  ListedRows rows{.lists = {file.where()}, .has_labels = list->has_labels};
+  for (ListedImage& image : list->images) {
+    image.split = image.split.empty() ? default_split : normalised_split(image.split);
+    rows.images.push_back({.listed = std::move(image), .list = file.where()});
   }
-  for_each_in_parallel(listed->size(), file_threads(), [&](std::size_t i) {
-    all[first + i].file = finder.find(all[first + i].listed.name);
+  for_each_in_parallel(rows.images.size(), file_threads(), [&](std::size_t i) {
+    rows.images[i].file = finder.find(rows.images[i].listed.name);
   });
+  return rows;
+}
+
+ListedRows read_lists(const files::FileTree& tree, const std::vector<PossibleList>& lists,
+                      const SourceOptions& options) {
+  // The longest list is read first, since it is the best ground for a guess at the columns.
+  std::multimap<std::uint64_t, std::size_t, std::greater<>> by_size;
+  for (std::size_t i = 0; i < lists.size(); ++i) {
+    const files::SourceFile& file = *lists[i].file;
+    by_size.emplace(file.container->probe(file).value_or(files::FileProbe()).size, i);
+  }
+  ColumnChooser chooser(options);
+  std::vector<ListedRows> each(lists.size());
+  for (const auto& [size, i] : by_size)
+    each[i] = read_list(tree, lists[i], lists.size() > 1, chooser);
+
+  ListedRows all;
+  for (ListedRows& rows : each) {
+    if (all.images.empty()) std::swap(all.images, rows.images);
+    std::ranges::move(rows.images, std::back_inserter(all.images));
+    all.lists.merge(rows.lists);
+    all.has_labels = all.has_labels || rows.has_labels;
+  }
+  return all;
+}
+
+// Passes the builder those files of the tree that no row names: sidecars, and images left out.
+void add_unlisted_files(const files::FileTree& tree, const ListedRows& rows, bool takes_sidecars,
+                        SourceBuilder& builder) {
+  if (tree.files().size() == rows.lists.size()) return;
+  std::unordered_set<std::string_view> listed;
+  for (const ResolvedImage& image : rows.images) {
+    if (image.file) listed.insert(image.file->origin);
+  }
+  for (const files::SourceFile& file : tree.files()) {
+    if (listed.contains(file.origin)) continue;
+    if (files::has_image_extension(file.filename())) {
+      builder.leave_out("images that no list names", file.where());
+    } else if (takes_sidecars && sidecar_field(file.filename()) &&
+               !rows.lists.contains(file.where())) {
+      builder.add_sidecar(file);
+    }
+  }
 }
 
 bool is_missing_label(const std::string& label) {
@@ -161,10 +185,10 @@ void warn_of_similar_names(const std::vector<std::string>& classes) {
 
 }  // namespace
 
-std::optional<Source> list_image_lists(files::FileTree& tree) {
-  const auto lists = choose_lists(tree);
-  std::vector<ResolvedImage> images;
-  for (const files::SourceFile& list : lists) add_list(tree, list, lists.size() > 1, images);
+std::optional<Source> list_image_lists(const files::FileTree& tree, const SourceOptions& options) {
+  ListedRows rows = read_lists(tree, find_lists(tree), options);
+  if (rows.images.empty()) rows = read_lists(tree, find_further_lists(tree, options), options);
+  std::vector<ResolvedImage>& images = rows.images;
   if (images.empty()) return std::nullopt;
 
   const auto has_split = [&](std::string_view word) {
@@ -172,20 +196,23 @@ std::optional<Source> list_image_lists(files::FileTree& tree) {
                                [&](const auto& image) { return image.listed.split == word; });
   };
   const std::string val = has_split("val") ? "val" : "test";
-  SourceBuilder builder({.layout = "a list of images and labels",
-                         .classes = normalise_numeric_labels(images),
-                         .has_own_splits = has_split(val)});
+  SourceBuilder builder(
+      {.layout = rows.has_labels ? "a list of images and labels" : "a list of images",
+       .classes = normalise_numeric_labels(images),
+       .has_own_splits = has_split(val)},
+      options.takes_captions);
+  add_unlisted_files(tree, rows, options.takes_captions, builder);
   for (auto& [listed, file, list] : images) {
     if (!file) {
       builder.leave_out("listed but not found: check their paths",
                         fmt::format("'{}' in {}", listed.name, list));
-    } else if (is_missing_label(listed.label)) {
+    } else if (rows.has_labels && is_missing_label(listed.label)) {
       builder.leave_out("they have no label", file->where());
     } else if (listed.split != val && listed.split != "train" && !listed.split.empty()) {
       builder.leave_out(fmt::format("the split '{}'", listed.split), file->where());
     } else {
       builder.add(listed.split == val ? shards::Split::val : shards::Split::train, *std::move(file),
-                  listed.label);
+                  listed.label, std::move(listed.caption));
     }
   }
   Source source = std::move(builder).finish();

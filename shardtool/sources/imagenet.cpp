@@ -75,12 +75,14 @@ bool is_imagenet(const files::FileTree& tree) {
 
 class ImagenetSourceBuilder {
  public:
-  ImagenetSourceBuilder(std::string layout, ImagenetLabels labels)
+  ImagenetSourceBuilder(std::string layout, ImagenetLabels labels, bool takes_labels)
       : labels_(std::move(labels)),
-        builder_({.layout = std::move(layout),
-                  .published_name = "imagenet",
-                  .classes = {labels_.classes.begin(), labels_.classes.end()},
-                  .has_own_splits = false}) {}
+        takes_labels_(takes_labels),
+        builder_(
+            {.layout = std::move(layout), .published_name = "imagenet", .has_own_splits = false}) {
+    if (takes_labels)
+      builder_.source().classes.assign(labels_.classes.begin(), labels_.classes.end());
+  }
 
   void add(const files::SourceFile& file, bool has_validation) {
     const FolderInfo folder = folder_info_of(file);
@@ -116,12 +118,16 @@ class ImagenetSourceBuilder {
       sorted.path = split == shards::Split::val && validation_number(name)
                         ? std::string(name)
                         : fmt::format("{}/{}", wnid, name);
-    builder_.add(split, std::move(sorted), wnid);
+    builder_.add(split, std::move(sorted), takes_labels_ ? wnid : "");
   }
 
   // Adds a validation image that is not in a class folder.
   void add_loose(const files::SourceFile& file, std::int64_t number) {
     if (seen_.val.contains(std::string(file.filename()))) return;
+    if (!takes_labels_) {
+      add_once(shards::Split::val, file, "");
+      return;
+    }
     if (labels_.validation.empty()) {
       throw DataError(
           "{}: the validation images have no labels. Name ILSVRC2012_devkit_t12.tar.gz, or "
@@ -136,6 +142,7 @@ class ImagenetSourceBuilder {
   }
 
   const ImagenetLabels labels_;
+  const bool takes_labels_;
   SourceBuilder builder_;
   shards::PerSplit<std::unordered_set<std::string>> seen_;
 };
@@ -160,7 +167,7 @@ std::size_t precedence_of(const files::SourceFile& file) {
 
 }  // namespace
 
-std::optional<Source> list_imagenet(files::FileTree& tree) {
+std::optional<Source> list_imagenet(files::FileTree& tree, const SourceOptions& options) {
   (void)tree.find_or_unpack("LOC_val_solution.csv", "imagenet-object-localization-challenge.zip");
   if (!is_imagenet(tree)) return std::nullopt;
   tree.unpack(is_official_tar);
@@ -176,7 +183,7 @@ std::optional<Source> list_imagenet(files::FileTree& tree) {
     has_validation = has_validation || folder.split == shards::Split::val;
   }
   ImagenetLabels labels = read_imagenet_labels(tree, present);
-  ImagenetSourceBuilder builder(layout, std::move(labels));
+  ImagenetSourceBuilder builder(layout, std::move(labels), options.takes_labels());
   std::array<std::vector<const files::SourceFile*>, 3> by_precedence;
   for (const files::SourceFile& file : tree.files()) {
     // Kaggle's bounding boxes are also in folders that are named for the classes.

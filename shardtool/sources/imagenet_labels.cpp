@@ -5,6 +5,7 @@
 
 #include "common/base/text.h"
 #include "shardtool/files/matlab_file.h"
+#include "shardtool/files/table.h"
 #include "shardtool/files/text_file.h"
 
 namespace tarmill::shardtool::sources {

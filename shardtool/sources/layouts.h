@@ -6,16 +6,18 @@
 #include "shardtool/sources/source.h"
 
 /// One function for each layout in docs/datasets.md. Each lists a tree that has its layout, and
-/// returns nothing for any other, except that `list_class_folders` accepts every tree.
+/// returns nothing for any other, except that `list_image_folders` accepts every tree.
 namespace tarmill::shardtool::sources {
 
 [[nodiscard]] std::optional<Source> list_cifar(files::FileTree& tree);
-[[nodiscard]] std::optional<Source> list_class_folders(files::FileTree& tree);
 [[nodiscard]] std::optional<Source> list_flowers(files::FileTree& tree);
 [[nodiscard]] std::optional<Source> list_food(files::FileTree& tree);
-[[nodiscard]] std::optional<Source> list_imagenet(files::FileTree& tree);
+[[nodiscard]] Source list_image_folders(const files::FileTree& tree, const SourceOptions& options);
+[[nodiscard]] std::optional<Source> list_image_lists(const files::FileTree& tree,
+                                                     const SourceOptions& options);
+[[nodiscard]] std::optional<Source> list_imagenet(files::FileTree& tree,
+                                                  const SourceOptions& options);
 [[nodiscard]] std::optional<Source> list_mnist(files::FileTree& tree);
-[[nodiscard]] std::optional<Source> list_image_lists(files::FileTree& tree);
 [[nodiscard]] std::optional<Source> list_tiny_imagenet(files::FileTree& tree);
 
 }  // namespace tarmill::shardtool::sources

@@ -4,11 +4,14 @@
 #include <array>
 #include <set>
 #include <unordered_map>
+#include <utility>
 
+#include "common/base/hash.h"
 #include "common/base/parallel.h"
 #include "common/base/progress_bar.h"
 #include "common/base/text.h"
 #include "common/shards/index.h"
+#include "shardtool/sources/sidecars.h"
 
 namespace tarmill::shardtool::sources {
 namespace {
@@ -51,11 +54,24 @@ bool is_misnamed(const files::SourceFile& file, std::string_view field) {
   return extension && extension->field != field;
 }
 
+Annotation listed_caption(std::string text) {
+  Annotation caption{
+      .field = kCaptionField, .size = text.size(), .hash = hash_bytes(bytes_of(text))};
+  caption.read = [text = std::move(text)] { return Bytes(text.begin(), text.end()); };
+  return caption;
+}
+
 }  // namespace
 
-void SourceBuilder::add(shards::Split split, files::SourceFile file, std::string class_name) {
+void SourceBuilder::add(shards::Split split, files::SourceFile file, std::string class_name,
+                        std::string caption) {
   candidates_.push_back(
       {.split = split, .file = std::move(file), .class_name = std::move(class_name)});
+  if (!caption.empty()) candidates_.back().annotations.add(listed_caption(std::move(caption)));
+}
+
+void SourceBuilder::add_sidecar(files::SourceFile file) {
+  candidates_.push_back({.may_be_image = false, .file = std::move(file)});
 }
 
 void SourceBuilder::add_listed(shards::Split split, const files::FileTree& tree,
@@ -67,46 +83,88 @@ void SourceBuilder::add_listed(shards::Split split, const files::FileTree& tree,
   }
 }
 
+void SourceBuilder::probe() {
+  ProgressBar bar("listing", candidates_.size());
+  for_each_in_parallel(candidates_.size(), file_threads(), [&](std::size_t i) {
+    Candidate& candidate = candidates_[i];
+    const auto probed = candidate.file.container->probe(candidate.file);
+    candidate.file.probed = probed.value_or(files::FileProbe());
+    candidate.problem = why_unusable(probed);
+    if (!candidate.may_be_image && candidate.problem.empty()) candidate.problem = "not listed";
+    candidate.is_sidecar = takes_sidecars_ && probed && !candidate.problem.empty() &&
+                           sidecar_field(candidate.file.filename());
+    bar.advance();
+  });
+}
+
+void SourceBuilder::attach_sidecars() {
+  std::vector<const files::SourceFile*> sidecars;
+  for (const Candidate& candidate : candidates_) {
+    if (candidate.is_sidecar) sidecars.push_back(&candidate.file);
+  }
+  if (sidecars.empty()) return;
+  std::vector<AnnotatedImage> images;
+  for (Candidate& candidate : candidates_) {
+    if (candidate.problem.empty()) images.push_back({&candidate.file, &candidate.annotations});
+  }
+  annotate_from_sidecars(images, sidecars, source_.warnings);
+}
+
+void SourceBuilder::leave_out_unusable() {
+  for (const Candidate& candidate : candidates_) {
+    if (!candidate.problem.empty() && !candidate.is_sidecar)
+      leave_out(candidate.problem, candidate.file.where());
+  }
+  std::erase_if(candidates_, [](const Candidate& candidate) { return !candidate.problem.empty(); });
+}
+
+void SourceBuilder::note_lack_of(std::string_view field, const std::string& what) {
+  const auto has_it = [&](const Candidate& candidate) { return candidate.annotations.has(field); };
+  if (std::ranges::none_of(candidates_, has_it)) return;
+  const std::string remark = fmt::format("packed without {}, which other images have", what);
+  for (const Candidate& candidate : candidates_) {
+    if (!has_it(candidate)) source_.warnings.note(remark, candidate.file.where());
+  }
+}
+
 Source SourceBuilder::finish() && {
   std::ranges::stable_sort(candidates_, files::comes_before, [](const Candidate& candidate) {
     return std::string_view(candidate.file.path);
   });
-  {
-    ProgressBar bar("listing", candidates_.size());
-    for_each_in_parallel(candidates_.size(), file_threads(), [&](std::size_t i) {
-      files::SourceFile& file = candidates_[i].file;
-      const auto probed = file.container->probe(file);
-      candidates_[i].problem = why_unusable(probed);
-      file.probed = probed.value_or(files::FileProbe());
-      bar.advance();
-    });
-  }
+  probe();
+  attach_sidecars();
+  leave_out_unusable();
+  note_lack_of(kCaptionField, "a caption");
+  note_lack_of(kJsonField, "a .json file");
   if (source_.classes.empty()) {
     // A folder with no image, such as one of annotations, is not a class.
     std::set<std::string_view> names;
-    for (const Candidate& candidate : candidates_) {
-      if (candidate.problem.empty()) names.insert(candidate.class_name);
-    }
+    for (const Candidate& candidate : candidates_) names.insert(candidate.class_name);
+    names.erase("");
     source_.classes.assign(names.begin(), names.end());
   }
   std::unordered_map<std::string_view, std::uint32_t> labels;
   for (const std::string& name : source_.classes) labels.emplace(name, labels.size());
 
-  for (auto& [split, file, class_name, problem] : candidates_) {
-    if (!problem.empty()) {
-      leave_out(problem, file.where());
-      continue;
-    }
+  shards::PerSplit<std::string> last_image;
+  for (Candidate& candidate : candidates_) {
+    files::SourceFile& file = candidate.file;
     if (const std::string_view field = image::image_field(file.probed.start()).value_or("");
         is_misnamed(file, field)) {
       source_.warnings.note(fmt::format("{} under another extension (kept, as {})", field, field),
                             file.where());
     }
-    SourceSample sample{
-        .name = std::string(file.stem()), .label = labels.at(class_name), .size = file.probed.size};
+    SourceSample sample{.name = std::string(file.stem()),
+                        .size = file.probed.size,
+                        .annotations = std::move(candidate.annotations)};
+    if (!labels.empty()) {
+      sample.label = labels.at(candidate.class_name);
+    } else if (std::exchange(last_image[candidate.split], file.where()) == file.where()) {
+      sample.repeat = source_.samples[candidate.split].back().repeat + 1;
+    }
     file.path = {};
     sample.read = [file = std::move(file)] { return file.read(shards::kMaxImageBytes); };
-    source_.add(split, std::move(sample));
+    source_.add(candidate.split, std::move(sample));
   }
   return std::move(source_);
 }

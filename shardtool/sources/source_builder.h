@@ -12,9 +12,15 @@ namespace tarmill::shardtool::sources {
 /// are. An image is recognised by its first bytes, not by its name.
 class SourceBuilder {
  public:
-  explicit SourceBuilder(Source start) : source_(std::move(start)) {}
+  /// With `takes_sidecars`, the added `.txt` and `.json` files annotate the images beside them.
+  explicit SourceBuilder(Source start, bool takes_sidecars = false)
+      : source_(std::move(start)), takes_sidecars_(takes_sidecars) {}
 
-  void add(shards::Split split, files::SourceFile file, std::string class_name);
+  /// `class_name` is empty for all files or for none. An empty `caption` is no caption.
+  void add(shards::Split split, files::SourceFile file, std::string class_name,
+           std::string caption = "");
+  /// Adds a file that may be a sidecar, but is not to be packed as an image.
+  void add_sidecar(files::SourceFile file);
   /// Adds the file at `path` in the tree, or counts it as missing.
   void add_listed(shards::Split split, const files::FileTree& tree, const std::string& path,
                   std::string class_name);
@@ -31,13 +37,22 @@ class SourceBuilder {
 
  private:
   struct Candidate {
-    shards::Split split;
+    shards::Split split = shards::Split::train;
+    bool may_be_image = true;
+    bool is_sidecar = false;
     files::SourceFile file;
     std::string class_name;
     std::string problem;  // Why the file cannot be packed, and the remedy. Empty if it can be.
+    Annotations annotations;
   };
 
+  void probe();
+  void attach_sidecars();
+  void leave_out_unusable();
+  void note_lack_of(std::string_view field, const std::string& what);
+
   Source source_;
+  const bool takes_sidecars_;
   std::vector<Candidate> candidates_;
 };
 

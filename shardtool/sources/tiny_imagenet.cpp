@@ -1,6 +1,7 @@
 #include <map>
 #include <set>
 
+#include "shardtool/files/table.h"
 #include "shardtool/files/text_file.h"
 #include "shardtool/sources/layouts.h"
 #include "shardtool/sources/source_builder.h"

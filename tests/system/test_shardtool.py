@@ -99,10 +99,9 @@ def test_a_full_disk_is_named(image_folder, tmp_path):
     assert "The disk is full" in refusal("shardtool", "pack", image_folder, tmp_path, before=full)
 
 
-def test_a_folder_with_no_classes_is_explained(image_folder, tmp_path):
-    assert "FOLDER/cat/1.jpg" in refusal(
-        "shardtool", "pack", image_folder / "disc", tmp_path / "out"
-    )
+def test_a_folder_with_no_images_is_explained(tmp_path):
+    (tmp_path / "empty").mkdir()
+    assert "FOLDER/cat/1.jpg" in refusal("shardtool", "pack", tmp_path / "empty", tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 

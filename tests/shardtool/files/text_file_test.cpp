@@ -23,14 +23,13 @@ TEST(TextFile, ABinaryFileIsRefused) {
               HasSubstr("list.xlsx: is not a text file"));
 }
 
-TEST(TextFile, QuotedCellsHoldDelimitersQuotesAndLineEnds) {
-  EXPECT_THAT(split_table("\"a,b\", \"say \"\"hi\"\"\"\n\"two\nlines\",5\" disk", ','),
-              ElementsAre(Row{"a,b", "say \"hi\""}, Row{"two\nlines", "5\" disk"}));
-}
-
-TEST(TextFile, EmptyCellsKeepTheirColumnsAndEmptyRowsGo) {
-  EXPECT_THAT(split_table("\ta\u00A0\t\t b\t\t\n\n\t\t\nc\t", '\t'),
-              ElementsAre(Row{"", "a", "", "b"}, Row{"c"}));
+TEST(TextFile, DecodingKeepsLineEndsAndOwnsUpToAGuess) {
+  const auto decoded = [](std::string_view saved) {
+    const DecodedText text = decode_text({saved.begin(), saved.end()}).value_or(DecodedText());
+    return std::pair(text.text, text.was_unicode);
+  };
+  EXPECT_THAT(decoded("\xEF\xBB\xBF é\r\n"), testing::Pair(" é\r\n", true));
+  EXPECT_THAT(decoded(" \xE9\r\n"), testing::Pair(" é\r\n", false));
 }
 
 }  // namespace tarmill::shardtool::files

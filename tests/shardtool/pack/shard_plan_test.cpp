@@ -34,6 +34,23 @@ TEST(ShardPlan, HoldsOutTheShareOfEachClassAndLosesNoSample) {
   }
 }
 
+TEST(ShardPlan, WithNoClassesHoldsOutWholeImages) {
+  sources::Source source;
+  for (std::uint32_t image = 0; image < 40; ++image) {
+    for (std::uint32_t repeat = 0; repeat <= image % 5; ++repeat)
+      source.add(shards::Split::train, {.name = std::to_string(image), .repeat = repeat});
+  }
+  hold_out(source, 0.25, RngKey(0, RngPurpose::pack));
+  shards::PerSplit<std::set<std::string>> images;
+  for (const shards::Split split : shards::kSplits) {
+    for (const sources::SourceSample& sample : source.samples[split])
+      images[split].insert(sample.name);
+  }
+  EXPECT_EQ(images.train.size(), 30);
+  EXPECT_EQ(images.val.size(), 10);
+  EXPECT_EQ(source.samples.train.size() + source.samples.val.size(), 120);
+}
+
 TEST(ShardPlan, TheSeedAloneDecidesWhatIsHeldOut) {
   const auto held_out = [](std::uint64_t seed) {
     sources::Source source{.classes = {"a"}};

@@ -11,9 +11,12 @@ std::vector<std::string> rows_in(std::string_view text) {
   folder.add_images({"a.jpg", "b 2.jpg"});
   const files::SourceFile list = folder.add_text("list.csv", text);
   const files::FileTree tree = folder.tree({"list.csv"});
-  const auto listed = read_image_list(list, ImageFinder(tree, list));
+  ColumnChooser chooser({});
+  const ImageList listed =
+      read_image_list(list, ImageFinder(tree, list), ListEvidence::named, chooser)
+          .value_or(ImageList());
   std::vector<std::string> rows;
-  for (const ListedImage& row : listed.value_or(std::vector<ListedImage>()))
+  for (const ListedImage& row : listed.images)
     rows.push_back(fmt::format("{}|{}|{}", row.name, row.label, row.split));
   return rows;
 }

@@ -6,8 +6,7 @@ namespace {
 
 // Each sample of a split, as NAME=LABEL.
 std::vector<std::string> samples_in(const SourceFolder& folder, shards::Split split) {
-  files::FileTree tree = folder.tree({"."});
-  const Source source = list_class_folders(tree).value_or(Source());
+  const Source source = list_image_folders(folder.tree({"."}), {});
   std::vector<std::string> samples;
   for (const SourceSample& sample : source.samples[split])
     samples.push_back(fmt::format("{}={}", sample.name, sample.label));
@@ -16,14 +15,14 @@ std::vector<std::string> samples_in(const SourceFolder& folder, shards::Split sp
 
 }  // namespace
 
-TEST(ClassFolders, FoldersWithImagesAreNumberedInByteOrder) {
+TEST(ImageFolders, FoldersWithImagesAreNumberedInByteOrder) {
   SourceFolder folder;
   folder.add_images({"dog/d.png", "cat/c.png", "Zebra/z.png", "loose.png"});
   folder.add_text("annotations/a.png", "not an image");
   EXPECT_THAT(samples_in(folder, shards::Split::train), ElementsAre("z=0", "c=1", "d=2"));
 }
 
-TEST(ClassFolders, ValidationIsValOrElseTestWithTheSameLabels) {
+TEST(ImageFolders, ValidationIsValOrElseTestWithTheSameLabels) {
   for (const std::string val : {"val", "valid", "Validation"}) {
     SCOPED_TRACE(val);
     SourceFolder folder;
