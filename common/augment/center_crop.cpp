@@ -9,15 +9,24 @@ namespace {
 /// torchvision's CenterCrop, which pads a small image with black.
 class CenterCrop final : public WindowStage {
  public:
-  explicit CenterCrop(const recipe::Setting& size) : WindowStage(size, {}) {}
+  explicit CenterCrop(const recipe::Setting& size) : WindowStage(Border()), sizes_(size) {}
+
+  [[nodiscard]] const SizeSchedule* sizes() const override { return &sizes_; }
 
  private:
-  [[nodiscard]] Corner choose(image::Size in, image::Size window, RngKey /*key*/) const override {
+  [[nodiscard]] image::Box choose(image::Size in, TrainingProgress progress,
+                                  RngKey /*key*/) const override {
     const auto start = [](int surplus) {
       return surplus < 0 ? surplus / 2 : static_cast<int>(std::rint(surplus / 2.0));
     };
-    return {.top = start(in.height - window.height), .left = start(in.width - window.width)};
+    const auto [height, width] = sizes_.at(progress).size;
+    return {.top = start(in.height - height),
+            .left = start(in.width - width),
+            .height = height,
+            .width = width};
   }
+
+  SizeSchedule sizes_;
 };
 
 }  // namespace

@@ -33,6 +33,7 @@ constexpr auto kStageKinds = std::to_array<StageKind>({
     {"horizontal_flip", make_flip},
     {"hue", make_single<Operation::Kind::hue>},
     {"invert", make_single<Operation::Kind::invert>},
+    {"pad_to_square", make_pad_to_square},
     {"posterize", make_single<Operation::Kind::posterize>},
     {"rand_augment", make_rand_augment},
     {"random_crop", make_random_crop},
@@ -45,9 +46,11 @@ constexpr auto kStageKinds = std::to_array<StageKind>({
     {"shear_x", make_single<Operation::Kind::shear_x>},
     {"shear_y", make_single<Operation::Kind::shear_y>},
     {"solarize", make_single<Operation::Kind::solarize>},
+    {"timm_rand_augment", make_timm_rand_augment},
     {"translate_x", make_single<Operation::Kind::translate_x>},
     {"translate_y", make_single<Operation::Kind::translate_y>},
     {"trivial_augment_wide", make_trivial_augment_wide},
+    {"vertical_flip", make_vertical_flip},
 });
 
 }  // namespace
@@ -65,9 +68,9 @@ Chain::Chain(const recipe::Setting& stages) {
 }
 
 std::optional<image::Size> Chain::fixed_size(TrainingProgress progress) const {
-  std::optional<image::Size> size;
-  for (const auto& stage : stages_) size = stage->fixed_size(size, progress);
-  return size;
+  KnownSize known;
+  for (const auto& stage : stages_) known = stage->known_size(known, progress);
+  return known.size;
 }
 
 bool Chain::is_progressive() const {

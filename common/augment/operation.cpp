@@ -29,6 +29,9 @@ void Operation::apply(image::ConstImageView in, const image::WarpStyle& style, i
     case Kind::hue: image::shift_hue(in, magnitude, out); break;
     case Kind::grayscale: image::make_gray(in, out); break;
     case Kind::blur: image::gaussian_blur(in, magnitude, out, scratch); break;
+    case Kind::solarize_add: image::solarize_add(in, whole, out); break;
+    case Kind::subpixel_translate_x: image::warp(in, {.column = {.by_x = 1, .offset = -magnitude}}, style, out, scratch[0]); break;
+    case Kind::subpixel_translate_y: image::warp(in, {.row = {.by_y = 1, .offset = -magnitude}}, style, out, scratch[0]); break;
   }
   // clang-format on
 }
@@ -37,10 +40,12 @@ Interval magnitudes_of(Operation::Kind kind) {
   using enum Operation::Kind;
   if (kind == shear_x || kind == shear_y) return {-10, 10};
   if (kind == translate_x || kind == translate_y) return {-1e8, 1e8};
+  if (kind == subpixel_translate_x || kind == subpixel_translate_y) return {-1e10, 1e10};
   if (kind == rotate) return {-360, 360};
   if (kind >= brightness && kind <= sharpness) return {-1, 99};
   if (kind == posterize) return {0, 8};
   if (kind == solarize) return {0, 256};
+  if (kind == solarize_add) return {0, 128};
   if (kind == hue) return {-0.5, 0.5};
   if (kind == blur) return {0, image::kMaxBlurSigma};
   return {0, 0};

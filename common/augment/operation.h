@@ -16,7 +16,7 @@ struct Operation {
     identity,
     shear_x,
     shear_y,
-    translate_x,  // In pixels.
+    translate_x,  // In pixels, truncated.
     translate_y,
     rotate,      // In degrees.
     brightness,  // Here and in the next three, the factor is 1 + magnitude.
@@ -30,7 +30,10 @@ struct Operation {
     invert,
     hue,  // In turns.
     grayscale,
-    blur,  // Sigma.
+    blur,                  // Sigma.
+    solarize_add,          // What is added to the levels below 128.
+    subpixel_translate_x,  // In pixels, with interpolation.
+    subpixel_translate_y,
   };
   static constexpr int kStoredKinds = static_cast<int>(Kind::equalize) + 1;
 

@@ -7,6 +7,7 @@ namespace {
 
 struct SampledOperations {
   Operations operations;
+  std::array<image::Filter, Operations::kCapacity> filters{};  // One for each operation.
   image::Size image;
 
   [[nodiscard]] auto non_identity_count() const {
@@ -21,16 +22,23 @@ struct SampledOperations {
 OperationStage::OperationStage(const recipe::Setting& options)
     : chance_(options.key("p").number(0, 1)) {
   if (options.value().find("fill") == nullptr) return;
-  constexpr std::array<std::string_view, 2> kInterpolations{"nearest", "bilinear"};
-  style_ = {.interpolates = options.key("interpolation").choice(kInterpolations) == 1,
-            .fill = read_colour(options.key("fill"))};
+  interpolation_ = Interpolation::for_warps(options.key("interpolation"));
+  fill_ = read_colour(options.key("fill"));
+}
+
+// Each operation draws its own filter, as in timm.
+void OperationStage::record(const Operations& operations, image::Size in, RngKey key,
+                            Params& params) const {
+  SampledOperations sampled{.operations = operations, .image = in};
+  for (int i = 0; i < std::ssize(operations.all()); ++i)
+    sampled.filters.at(i) = interpolation_.draw(key, i);
+  params.set(sampled);
 }
 
 image::Size OperationStage::draw(image::Size in, TrainingProgress /*progress*/, RngKey key,
                                  Params& params) const {
   Random random(key);
-  params.set(SampledOperations{
-      .operations = random.uniform() < chance_ ? choose(in, random) : Operations(), .image = in});
+  record(random.uniform() < chance_ ? choose(in, random) : Operations(), in, key, params);
   return in;
 }
 
@@ -44,12 +52,14 @@ void OperationStage::apply(const Params& params, image::ConstImageView in, image
   const auto sampled = params.get<SampledOperations>();
   const image::Box whole = image::Box::whole(sampled.image);
   auto remaining = sampled.non_identity_count();
-  for (const Operation& operation : sampled.operations.all()) {
+  for (std::size_t i = 0; i < sampled.operations.all().size(); ++i) {
+    const Operation& operation = sampled.operations.all()[i];
     if (operation.kind == Operation::Kind::identity) continue;
     const bool ends_in_out = --remaining == 0 && out.box == whole;
     const image::ImageView result =
         ends_in_out ? out : scratch.between_operations[remaining % 2].view(whole);
-    operation.apply(in.crop(whole), style_, result, scratch.within_operation);
+    operation.apply(in.crop(whole), {.filter = sampled.filters[i], .fill = fill_}, result,
+                    scratch.within_operation);
     if (ends_in_out) return;
     in = result;
   }
@@ -71,7 +81,7 @@ image::Size OperationStage::restore(image::Size in, const Choices& choices, Para
       throw DataError("its operation {} with magnitude {} is out of range", number, magnitude);
     }
   }
-  params.set(SampledOperations{.operations = choices.operations, .image = in});
+  record(choices.operations, in, kReplayKey, params);
   return in;
 }
 

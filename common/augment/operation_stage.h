@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/augment/interpolation.h"
 #include "common/augment/stage.h"
 
 namespace tarmill::augment {
@@ -22,8 +23,11 @@ class OperationStage : public Stage {
  private:
   [[nodiscard]] virtual Operations choose(image::Size in, Random& random) const = 0;
 
+  void record(const Operations& operations, image::Size in, RngKey key, Params& params) const;
+
   double chance_;
-  image::WarpStyle style_;
+  Interpolation interpolation_;
+  image::Colour fill_{};
 };
 
 }  // namespace tarmill::augment

@@ -41,10 +41,10 @@ image::Colour read_colour(const recipe::Setting& setting) {
   return colour;
 }
 
-image::Filter read_filter(const recipe::Setting& setting) {
-  constexpr std::array<std::string_view, 6> kNames{"bilinear", "bicubic", "box",
-                                                   "hamming",  "lanczos", "nearest"};
-  return static_cast<image::Filter>(setting.choice(kNames));
+void remove_option(const recipe::Setting& options, std::string_view name) {
+  recipe::Value rest = options.value();
+  rest.children.remove_if([name](const recipe::Value& option) { return option.key == name; });
+  options.set(std::move(rest));
 }
 
 }  // namespace tarmill::augment

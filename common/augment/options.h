@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "common/augment/operation.h"
-#include "common/image/taps.h"
 #include "common/recipe/setting.h"
 
 /// Readers of the options that stages have in common.
@@ -34,6 +33,7 @@ template <class Table>
 /// Reads one level from 0 to 255, or [red, green, blue].
 [[nodiscard]] image::Colour read_colour(const recipe::Setting& setting);
 
-[[nodiscard]] image::Filter read_filter(const recipe::Setting& setting);
+/// Takes a key out of the resolved recipe. Invalidates the settings of all the stage's keys.
+void remove_option(const recipe::Setting& options, std::string_view name);
 
 }  // namespace tarmill::augment

@@ -33,33 +33,32 @@ Border read_border(const recipe::Setting& options) {
 class RandomCrop final : public WindowStage {
  public:
   explicit RandomCrop(const recipe::Setting& options)
-      : WindowStage(options.key("size"), read_border(options)),
+      : WindowStage(read_border(options)),
+        sizes_(options.key("size")),
         padding_(read_padding(options.key("padding"))),
         pad_if_needed_(options.key("pad_if_needed").boolean()) {}
 
+  [[nodiscard]] const SizeSchedule* sizes() const override { return &sizes_; }
+
   void save(const Params& params, Choices& choices) const override {
-    const auto [corner, image] = params.get<Window>();
-    const image::Size size = sizes()->at({}).size;
-    const image::Box frame = padded(image, size);
-    choices.window = {.top = corner.top - frame.top,
-                      .left = corner.left - frame.left,
-                      .height = size.height,
-                      .width = size.width};
+    const auto [window, image] = params.get<Window>();
+    const image::Box frame = padded(image, window.size());
+    choices.window = window.moved_by(-frame.top, -frame.left);
   }
 
   image::Size restore(image::Size in, const Choices& choices, Params& params) const override {
-    const image::Size size = sizes()->at({}).size;
+    const image::Size size = sizes_.at({}).size;
     const image::Box frame = padded(in, size);
     require_within(choices.window, frame.size(), "window");
     if (choices.window.size() != size) throw DataError("its window is not of the stage's size");
-    params.set(Window{
-        .corner = {.top = frame.top + choices.window.top, .left = frame.left + choices.window.left},
-        .image = in});
+    params.set(Window{.box = choices.window.moved_by(frame.top, frame.left), .image = in});
     return size;
   }
 
  private:
-  [[nodiscard]] Corner choose(image::Size in, image::Size window, RngKey key) const override {
+  [[nodiscard]] image::Box choose(image::Size in, TrainingProgress progress,
+                                  RngKey key) const override {
+    const image::Size window = sizes_.at(progress).size;
     const image::Box frame = padded(in, window);
     if (frame.height < window.height || frame.width < window.width) {
       throw UsageError(
@@ -69,7 +68,9 @@ class RandomCrop final : public WindowStage {
     }
     Random random(key);
     return {.top = frame.top + random.below(frame.height - window.height + 1),
-            .left = frame.left + random.below(frame.width - window.width + 1)};
+            .left = frame.left + random.below(frame.width - window.width + 1),
+            .height = window.height,
+            .width = window.width};
   }
 
   // Returns the padded image's box, in the image's coordinates. With `pad_if_needed`, an axis that
@@ -85,6 +86,7 @@ class RandomCrop final : public WindowStage {
             .width = width + 2 * columns};
   }
 
+  SizeSchedule sizes_;
   Padding padding_;
   bool pad_if_needed_;
 };

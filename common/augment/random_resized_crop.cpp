@@ -21,7 +21,7 @@ class RandomResizedCrop final : public ScalingStage {
             return std::nullopt;
           return image::Size{.height = height, .width = width};
         });
-    return choose(box ? *box : central_box(in), sizes()->at(progress).size, params);
+    return choose(box ? *box : central_box(in), sizes()->at(progress).size, key, params);
   }
 
   void save(const Params& params, Choices& choices) const override {
@@ -31,7 +31,7 @@ class RandomResizedCrop final : public ScalingStage {
   image::Size restore(image::Size in, const Choices& choices, Params& params) const override {
     require_within(choices.crop, in, "crop");
     if (choices.crop.size().pixels() == 0) throw DataError("its crop is empty");
-    return choose(choices.crop, sizes()->at({}).size, params);
+    return choose(choices.crop, sizes()->at({}).size, kReplayKey, params);
   }
 
  private:

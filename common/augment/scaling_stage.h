@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/augment/options.h"
+#include "common/augment/interpolation.h"
 #include "common/augment/stage.h"
 #include "common/image/resample.h"
 
@@ -10,7 +10,8 @@ namespace tarmill::augment {
 class ScalingStage : public Stage {
  public:
   explicit ScalingStage(const recipe::Setting& options)
-      : sizes_(options.key("size")), filter_(read_filter(options.key("interpolation"))) {}
+      : sizes_(options.key("size")),
+        interpolation_(Interpolation::for_scaling(options.key("interpolation"))) {}
 
   [[nodiscard]] const SizeSchedule* sizes() const final { return &sizes_; }
 
@@ -43,15 +44,16 @@ class ScalingStage : public Stage {
   }
 
  protected:
-  /// Records in `params` that `from` is scaled to `to`, and returns `to`.
-  image::Size choose(image::Box from, image::Size to, Params& params) const {
-    params.set(image::Scaling{.from = from, .to = to, .filter = filter_});
+  /// Records in `params` that `from` is scaled to `to`, with a filter drawn by `key`, and returns
+  /// `to`.
+  image::Size choose(image::Box from, image::Size to, RngKey key, Params& params) const {
+    params.set(image::Scaling{.from = from, .to = to, .filter = interpolation_.draw(key)});
     return to;
   }
 
  private:
   SizeSchedule sizes_;
-  image::Filter filter_;
+  Interpolation interpolation_;
 };
 
 }  // namespace tarmill::augment

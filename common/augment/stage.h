@@ -30,13 +30,23 @@ class Params {
   }
 
  private:
-  std::array<std::uint8_t, 144> bytes_{};
+  std::array<std::uint8_t, 152> bytes_{};
 };
 
 /// Memory that a stage may use while it is applied.
 struct Scratch {
   std::array<image::ImageBuffer, 2> between_operations;
   std::array<image::ImageBuffer, 2> within_operation;
+};
+
+/// What holds for the size of all images at one place in a chain. Empty parts depend on the image.
+struct KnownSize {
+  std::optional<image::Size> size;
+  std::optional<int> longer_side;
+
+  [[nodiscard]] static KnownSize exactly(image::Size size) {
+    return {.size = size, .longer_side = std::max(size.height, size.width)};
+  }
 };
 
 /// One augmentation. Choices are drawn before any pixel exists, which lets the decoder skip what
@@ -49,14 +59,12 @@ class Stage {
 
   virtual ~Stage() = default;
 
-  /// Returns the schedule of output sizes. Null if the stage keeps the size of its input.
+  /// Returns the schedule of output sizes. Null if the stage has no `size`.
   [[nodiscard]] virtual const SizeSchedule* sizes() const { return nullptr; }
 
-  /// Returns the size of every output. Empty if it depends on the image. `in` is the previous
-  /// stage's fixed size.
-  [[nodiscard]] virtual std::optional<image::Size> fixed_size(std::optional<image::Size> in,
-                                                              TrainingProgress progress) const {
-    return sizes() == nullptr ? in : sizes()->at(progress).size;
+  /// Returns what is known of every output's size, given what is known of every input's.
+  [[nodiscard]] virtual KnownSize known_size(KnownSize in, TrainingProgress progress) const {
+    return sizes() == nullptr ? in : KnownSize::exactly(sizes()->at(progress).size);
   }
 
   /// Makes the choices for an image of size `in`, and returns the size of the output.
@@ -84,8 +92,12 @@ class Stage {
   /// stage with no random choice.
   virtual void save(const Params& /*params*/, Choices& /*choices*/) const {}
   virtual image::Size restore(image::Size in, const Choices& /*choices*/, Params& params) const {
-    return draw(in, {}, RngKey(0, RngPurpose::replay), params);
+    return draw(in, {}, kReplayKey, params);
   }
+
+ protected:
+  /// Stands in for a key in `restore`, where nothing is left to chance.
+  static constexpr RngKey kReplayKey{0, RngPurpose::replay};
 };
 
 }  // namespace tarmill::augment

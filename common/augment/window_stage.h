@@ -13,17 +13,11 @@ struct Border {
   image::Colour fill{};
 };
 
-/// The base of stages that cut a window of fixed size, which may reach outside the image.
+/// The base of stages that cut a window, which may reach outside the image.
 class WindowStage : public Stage {
  public:
-  struct Corner {
-    int top = 0;
-    int left = 0;
-  };
+  explicit WindowStage(Border border) : border_(border) {}
 
-  WindowStage(const recipe::Setting& size, Border border) : sizes_(size), border_(border) {}
-
-  [[nodiscard]] const SizeSchedule* sizes() const final { return &sizes_; }
   image::Size draw(image::Size in, TrainingProgress progress, RngKey key,
                    Params& params) const final;
   [[nodiscard]] image::Box needs(const Params& params, image::Box out) const final;
@@ -33,15 +27,15 @@ class WindowStage : public Stage {
 
  protected:
   struct Window {
-    Corner corner;
+    image::Box box;  // In the image's coordinates.
     image::Size image;
   };
 
  private:
-  /// Returns the window's top left corner, in the image's coordinates.
-  [[nodiscard]] virtual Corner choose(image::Size in, image::Size window, RngKey key) const = 0;
+  /// Returns the window, in the image's coordinates.
+  [[nodiscard]] virtual image::Box choose(image::Size in, TrainingProgress progress,
+                                          RngKey key) const = 0;
 
-  SizeSchedule sizes_;
   Border border_;
 };
 

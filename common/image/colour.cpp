@@ -142,6 +142,15 @@ void solarize(ConstImageView in, double threshold, ImageView out) {
       out);
 }
 
+void solarize_add(ConstImageView in, int amount, ImageView out) {
+  change_levels(
+      in,
+      [amount](std::uint8_t level) {
+        return level < 128 ? static_cast<std::uint8_t>(level + amount) : level;
+      },
+      out);
+}
+
 void autocontrast(ConstImageView in, ImageView out) {
   apply_luts_from_histograms(in, autocontrast_lut, out);
 }

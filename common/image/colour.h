@@ -17,6 +17,8 @@ void make_gray(ConstImageView in, ImageView out);
 void posterize(ConstImageView in, int bits, ImageView out);
 /// Inverts the levels from `threshold` up.
 void solarize(ConstImageView in, double threshold, ImageView out);
+/// timm's SolarizeAdd: raises the levels below 128 by `amount`, from 0 to 128.
+void solarize_add(ConstImageView in, int amount, ImageView out);
 
 /// Stretches each channel to the full range.
 void autocontrast(ConstImageView in, ImageView out);

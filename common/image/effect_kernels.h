@@ -30,5 +30,7 @@ struct SamplePoints {
 /// Interpolates between the four pixels around each point, which `in` must cover, and truncates.
 /// Reads one byte past the last of those pixels.
 void sample_bilinear(ConstImageView in, const SamplePoints& points, std::uint8_t* out);
+/// The same with the sixteen pixels around each point, and the cubic of Pillow's warps. Clips.
+void sample_bicubic(ConstImageView in, const SamplePoints& points, std::uint8_t* out);
 
 }  // namespace tarmill::image

@@ -38,6 +38,10 @@ struct Box {
   [[nodiscard]] Size size() const { return {.height = height, .width = width}; }
   bool operator==(const Box&) const = default;
 
+  [[nodiscard]] Box moved_by(int rows, int columns) const {
+    return {.top = top + rows, .left = left + columns, .height = height, .width = width};
+  }
+
   /// Returns the intersection, which may be empty.
   [[nodiscard]] Box overlap(Box other) const {
     Box both{.top = std::max(top, other.top), .left = std::max(left, other.left)};

@@ -5,7 +5,6 @@
 #include "common/base/portable_math.h"
 #include "common/image/effect_kernels.h"
 #include "common/image/margin.h"
-#include "common/image/taps.h"
 
 namespace tarmill::image {
 namespace {
@@ -62,22 +61,24 @@ void warp_nearest(ConstImageView in, const Warp& map, Colour fill, ImageView out
   }
 }
 
-void warp_bilinear(ConstImageView in, const Warp& map, Colour fill, ImageView out,
-                   ImageBuffer& scratch) {
-  const ImageView padded = scratch.view(with_margin(in.box, 1));
+void warp_interpolated(ConstImageView in, const Warp& map, const WarpStyle& style, ImageView out,
+                       ImageBuffer& scratch) {
+  const bool is_cubic = style.filter == Filter::bicubic;
+  const auto sample = is_cubic ? sample_bicubic : sample_bilinear;
+  const ImageView padded = scratch.view(with_margin(in.box, is_cubic ? 2 : 1));
   copy_pixels(in, padded.crop(in.box));
   repeat_edges(padded, in.box);
   for (int y = 0; y < out.box.height; ++y) {
-    const auto [first, count] = fill_outside(out, y, fill, [&](int x) {
+    const auto [first, count] = fill_outside(out, y, style.fill, [&](int x) {
       return lies_in(in.box, map.row.at_centre(y, x), map.column.at_centre(y, x));
     });
-    sample_bilinear(padded,
-                    {.x = static_cast<float>(map.column.at_centre(y, first) - 0.5),
-                     .y = static_cast<float>(map.row.at_centre(y, first) - 0.5),
-                     .x_step = static_cast<float>(map.column.by_x),
-                     .y_step = static_cast<float>(map.row.by_x),
-                     .count = count},
-                    out.at(y, first));
+    sample(padded,
+           {.x = static_cast<float>(map.column.at_centre(y, first) - 0.5),
+            .y = static_cast<float>(map.row.at_centre(y, first) - 0.5),
+            .x_step = static_cast<float>(map.column.by_x),
+            .y_step = static_cast<float>(map.row.by_x),
+            .count = count},
+           out.at(y, first));
   }
 }
 
@@ -94,10 +95,10 @@ Warp Warp::rotation(double degrees, Size image) {
 
 void warp(ConstImageView in, const Warp& map, const WarpStyle& style, ImageView out,
           ImageBuffer& scratch) {
-  if (style.interpolates) {
-    warp_bilinear(in, map, style.fill, out, scratch);
-  } else {
+  if (style.filter == Filter::nearest) {
     warp_nearest(in, map, style.fill, out);
+  } else {
+    warp_interpolated(in, map, style, out, scratch);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/image/image.h"
+#include "common/image/taps.h"
 
 namespace tarmill::image {
 
@@ -26,8 +27,8 @@ struct Warp {
 };
 
 struct WarpStyle {
-  bool interpolates = false;  // Bilinear; otherwise the nearest pixel.
-  Colour fill{};              // The colour where the source lies outside the image.
+  Filter filter = Filter::nearest;  // Or bilinear or bicubic.
+  Colour fill{};                    // The colour where the source lies outside the image.
 };
 
 /// `in` and `out` are whole images of one size, and do not overlap.

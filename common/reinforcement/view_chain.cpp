@@ -28,6 +28,10 @@ ViewLayout layout_of(const recipe::Setting& stages) {
     }
     ++allowed;
     const recipe::Setting options = entry.key(given);
+    if (options.value().find("interpolation") != nullptr &&
+        options.key("interpolation").is_list()) {
+      options.key("interpolation").expected("one name, as a view cannot hold a drawn filter");
+    }
     if (name == "random_crop") layout.has_window = true;
     if (name == "random_resized_crop") layout.has_crop = true;
     if (name == "rand_augment") {

@@ -6,7 +6,8 @@ import math
 import numpy as np
 import pytest
 import torch
-from harness import TRAIN_SAMPLES, call, dump, encoded, refusal, write_tar
+from augmenting import IMAGES, SUBJECT, assert_drawn_from, draws, dumped, shard_of
+from harness import TRAIN_SAMPLES, call, refusal
 from PIL import Image, ImageFilter
 from torchvision import transforms
 from torchvision.transforms import InterpolationMode
@@ -14,39 +15,6 @@ from torchvision.transforms import functional as tv
 from torchvision.transforms.autoaugment import _apply_op
 
 QUANTILES = [0.1, 0.3, 0.5, 0.7, 0.9]
-
-
-def noise(height, width, low=0, high=256):
-    levels = np.random.default_rng(height).integers(low, high, (height, width, 3), np.uint8)
-    return Image.fromarray(levels)
-
-
-IMAGES = [
-    noise(67, 93),
-    noise(12, 9, 40, 200).resize((131, 98), Image.BICUBIC),
-    noise(40, 40).convert("L").convert("RGB"),
-    Image.new("RGB", (20, 30), (200, 0, 77)),
-    noise(2, 5),
-    noise(1, 1),
-]
-# Dull enough for every operation to change it, and large enough to be equalized.
-SUBJECT = noise(24, 30, 30, 220)
-
-
-def shard_of(folder, images):
-    members = {}
-    for number, image in enumerate(images):
-        members |= {f"{number}.cls": b"0", f"{number}.png": encoded(image)}
-    return write_tar(folder / "images.tar", members)
-
-
-def dumped(folder, *arguments):
-    return [np.asarray(Image.open(folder / row["file"])) for row in dump(folder, *arguments)]
-
-
-def draws(folder, image, stage, count):
-    recipe = [f"data.train={shard_of(folder, [image])}", f"augment.train=[{stage}]"]
-    return dumped(folder / "out", *recipe, "--count", count)
 
 
 def resizes():
@@ -66,7 +34,8 @@ def warps():
         *(("translate_x", "pixels", "TranslateX", pixels) for pixels in (30.45, -3.9)),
         *(("translate_y", "pixels", "TranslateY", pixels) for pixels in (7, -30.45)),
     ]
-    for (name, option, theirs, value), way in itertools.product(cases, ["nearest", "bilinear"]):
+    ways = ["nearest", "bilinear", "bicubic"]
+    for (name, option, theirs, value), way in itertools.product(cases, ways):
         options = f"{option}: [{value}, {value}], interpolation: {way}, fill: [9, 99, 199]"
         reference = functools.partial(
             _apply_op,
@@ -75,7 +44,7 @@ def warps():
             interpolation=InterpolationMode(way),
             fill=[9, 99, 199],
         )
-        yield f"{name}: {{{options}}}", reference, int(way == "bilinear")
+        yield f"{name}: {{{options}}}", reference, int(way != "nearest")
 
 
 def colours():
@@ -110,16 +79,6 @@ def test_pixels_are_torchvisions(tmp_path, stage, reference, levels):
     ours = dumped(tmp_path / "out", *recipe, "--split", "val")
     for image, pixels in zip(IMAGES, ours, strict=True):
         assert np.abs(pixels.astype(int) - reference(image)).max() <= levels, image.size
-
-
-def assert_drawn_from(chances, images):
-    """Every image is one that torchvision can give, and a chi-squared test passes."""
-    seen = collections.Counter(pixels.tobytes() for pixels in images)
-    assert sum(count for pixels, count in seen.items() if pixels not in chances) == 0
-    expected = {pixels: p * len(images) for pixels, p in chances.items() if p > 0}
-    assert sum(expected.values()) == pytest.approx(len(images))
-    statistic = sum((seen[pixels] - count) ** 2 / count for pixels, count in expected.items())
-    assert statistic < len(expected) + 4 * math.sqrt(2 * len(expected))
 
 
 def chances_of(*steps):
@@ -170,6 +129,11 @@ def test_auto_augment_draws_as_torchvision(tmp_path, policy):
         chances.update({pixels: p / 25 for pixels, p in chances_of(*steps).items()})
     stage = f"{{auto_augment: {{policy: {policy}}}}}"
     assert_drawn_from(chances, draws(tmp_path, SUBJECT, stage, 3000))
+
+
+def test_vertical_flip_draws_as_torchvision(tmp_path):
+    chances = {SUBJECT.tobytes(): 0.7, tv.vflip(SUBJECT).tobytes(): 0.3}
+    assert_drawn_from(chances, draws(tmp_path, SUBJECT, "{vertical_flip: {p: 0.3}}", 300))
 
 
 def test_color_jitter_takes_its_operations_in_any_order(tmp_path):

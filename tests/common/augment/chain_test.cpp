@@ -34,6 +34,17 @@ constexpr std::array kSomeStages{
     "{random_erasing: {value: random}}",
 };
 
+// These have their own pin, so that the hash of the first release's stages never has to change.
+constexpr std::array kLaterStages{
+    "vertical_flip",
+    "{pad_to_square: {fill: [9, 8, 7]}}",
+    "{resize: {size: 21, side: longer, interpolation: [nearest, lanczos]}}",
+    "{random_resized_crop: {size: 17, interpolation: random}}",
+    "{random_rotation: {degrees: 180, interpolation: bicubic}}",
+    "{timm_rand_augment: {config: rand-m9-n4-mstd3-mmax30-inc1}}",
+    "{timm_rand_augment: {config: rand-n8-mstd101, interpolation: [nearest, bilinear, bicubic]}}",
+};
+
 Chain chain_of(const std::string& yaml) {
   recipe::Value stages = recipe::parse_yaml(yaml);
   return Chain(recipe::Setting(stages, "stages"));
@@ -61,6 +72,30 @@ std::vector<int> padded_row(const std::string& options) {
   return reds;
 }
 
+void expect_pinned_on_every_instruction_set(std::span<const char* const> stages,
+                                            std::string_view pin) {
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    std::uint64_t hash = 0;
+    for (const char* const stage_yaml : stages) {
+      const Chain chain = chain_of(fmt::format("[{}]", stage_yaml));
+      for (int position = 0; position < 40; ++position) {
+        Random random = random_for(position);
+        const Image in({1 + random.below(40), 1 + random.below(70)}, random);
+        hash = hash_bytes(augmented(chain, in, position).pixels, hash);
+      }
+    }
+    EXPECT_EQ(format_hash(hash), pin) << hwy::TargetName(target);
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+std::string resolved(const std::string& yaml) {
+  recipe::Value entry = recipe::parse_yaml(yaml);
+  EXPECT_NE(read_stage(recipe::Setting(entry)), nullptr);
+  return recipe::to_inline_yaml(entry);
+}
+
 image::Box crop_of(const std::string& yaml, image::Size in) {
   const Chain chain = chain_of(yaml);
   Chain::SampledParams sampled;
@@ -71,13 +106,15 @@ image::Box crop_of(const std::string& yaml, image::Size in) {
 }  // namespace
 
 TEST(Chain, SkippingUnneededPixelsChangesNothing) {
+  std::vector<const char*> stages(kSomeStages.begin(), kSomeStages.end());
+  stages.insert(stages.end(), kLaterStages.begin(), kLaterStages.end());
   for (int seed = 0; seed < 1500; ++seed) {
     Random random = random_for(seed);
     const Image in({1 + random.below(50), 1 + random.below(50)}, random);
     Image expected = in;
     std::string yaml;
     for (int i = 0; i < 1 + seed % 4; ++i) {
-      const char* const stage_yaml = kSomeStages.at(random.below(kSomeStages.size()));
+      const char* const stage_yaml = stages.at(random.below(stages.size()));
       yaml += fmt::format("- {}\n", stage_yaml);
       recipe::Value entry = recipe::parse_yaml(stage_yaml);
       const auto stage = read_stage(recipe::Setting(entry));
@@ -93,20 +130,8 @@ TEST(Chain, SkippingUnneededPixelsChangesNothing) {
 }
 
 TEST(Chain, EveryStageIsPinnedOnEveryInstructionSet) {
-  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    hwy::SetSupportedTargetsForTest(target);
-    std::uint64_t hash = 0;
-    for (const char* const stage_yaml : kSomeStages) {
-      const Chain chain = chain_of(fmt::format("[{}]", stage_yaml));
-      for (int position = 0; position < 40; ++position) {
-        Random random = random_for(position);
-        const Image in({1 + random.below(40), 1 + random.below(70)}, random);
-        hash = hash_bytes(augmented(chain, in, position).pixels, hash);
-      }
-    }
-    EXPECT_EQ(format_hash(hash), "26e5d0b03bc3f875") << hwy::TargetName(target);
-  }
-  hwy::SetSupportedTargetsForTest(0);
+  expect_pinned_on_every_instruction_set(kSomeStages, "26e5d0b03bc3f875");
+  expect_pinned_on_every_instruction_set(kLaterStages, "ff35c3682babe46d");
 }
 
 TEST(Chain, SizesFollowTheSamplesSeen) {
@@ -125,6 +150,67 @@ TEST(Chain, SizesFollowTheSamplesSeen) {
   EXPECT_THAT(error_for("[[1, 8]]"), HasSubstr("size[0][0]: expected 0"));
   EXPECT_THAT(error_for("[[0, 8], [9, 9], [9, 7]]"), HasSubstr("size[2][0]: expected a larger"));
   EXPECT_THAT(error_for("[[0, 8], [1ep, 9], [500, 7]]"), HasSubstr("in the same unit"));
+}
+
+TEST(Chain, KnowsTheSizeOfAPaddedSquare) {
+  const auto sizes_of = [](const char* resize, const char* rest) {
+    return chain_of(fmt::format("[{{resize: {{{}}}}}, {}]", resize, rest)).sizes();
+  };
+  EXPECT_THAT(sizes_of("size: 24, side: longer", "flip, pad_to_square, flip"),
+              ElementsAre(image::Size{24, 24}));
+  EXPECT_THAT(sizes_of("size: [[0, 8], [1ep, 16]], side: longer", "pad_to_square"),
+              ElementsAre(image::Size{8, 8}, image::Size{16, 16}));
+  EXPECT_THAT(sizes_of("size: [8, 12]", "pad_to_square"), ElementsAre(image::Size{12, 12}));
+  EXPECT_THAT(sizes_of("size: [8, 12]", "{resize: {size: 6, side: longer}}"),
+              ElementsAre(image::Size{4, 6}));
+  EXPECT_THAT(sizes_of("size: 24, side: longer", "flip"), ElementsAre());
+  EXPECT_THAT(sizes_of("size: 24", "pad_to_square"), ElementsAre());
+  EXPECT_THAT(sizes_of("size: [8, 12], side: longer", "pad_to_square"), ElementsAre());
+}
+
+TEST(Chain, TheLongerSideIsExactAndTheShorterNeverVanishes) {
+  const Chain chain = chain_of("[{resize: {size: 49, side: longer}}]");
+  Chain::SampledParams sampled;
+  for (int height = 49; height < 3000; ++height) {
+    chain.draw({height, 1}, RngKey(0, RngPurpose::augment), {}, sampled);
+    ASSERT_EQ(sampled.output(), (image::Size{49, 1})) << height;
+  }
+}
+
+TEST(Chain, AListOfFiltersChangesNoOtherChoice) {
+  const auto chain_with = [](const char* filter) {
+    return chain_of(
+        fmt::format("[{{random_resized_crop: {{size: 9, interpolation: {}}}}}]", filter));
+  };
+  Random random = random_for(0);
+  const Image in({30, 40}, random);
+  int boxed = 0;
+  for (int position = 0; position < 200; ++position) {
+    const Image drawn = augmented(chain_with("[box, lanczos]"), in, position);
+    if (drawn == augmented(chain_with("box"), in, position)) {
+      ++boxed;
+    } else {
+      ASSERT_TRUE(drawn == augmented(chain_with("lanczos"), in, position));
+    }
+  }
+  EXPECT_NEAR(boxed, 100, 25);
+}
+
+// A run compares its saved recipe on resume, and a loader refuses a key that it does not know.
+TEST(Chain, ResolvesAResizeAsTheFirstReleaseDid) {
+  EXPECT_EQ(resolved("{resize: {size: 8}}"), "{resize: {size: 8, interpolation: bilinear}}");
+  EXPECT_EQ(resolved("{resize: {side: shorter, size: 8}}"), resolved("{resize: {size: 8}}"));
+  EXPECT_EQ(resolved("{resize: {side: longer, size: 8, interpolation: random}}"),
+            "{resize: {size: 8, interpolation: [bilinear, bicubic], side: longer}}");
+}
+
+TEST(Chain, NamesAWrongInterpolation) {
+  const auto error_for = [](const char* stage) {
+    return message_of<UsageError>([&] { return resolved(stage); });
+  };
+  EXPECT_THAT(error_for("{resize: {size: 8, interpolation: []}}"), HasSubstr("or a list of names"));
+  EXPECT_THAT(error_for("{rand_augment: {interpolation: [bicubic, lanczos]}}"),
+              HasSubstr("interpolation[1]: 'lanczos' is unknown"));
 }
 
 TEST(Chain, PadsAsTorchvisionDoes) {
@@ -165,11 +251,15 @@ TEST(Chain, CropMapsAWindowBackToTheStoredImage) {
   EXPECT_EQ(crop_of("[{center_crop: {size: 4}}]", {4, 9}), (image::Box{0, 2, 4, 4}));
   EXPECT_EQ(crop_of("[{flip: {p: 1}}, {center_crop: {size: 4}}]", {4, 9}),
             (image::Box{0, 3, 4, 4}));
+  EXPECT_EQ(crop_of("[{vertical_flip: {p: 1}}, {center_crop: {size: 4}}]", {9, 4}),
+            (image::Box{3, 0, 4, 4}));
   EXPECT_EQ(crop_of("[{resize: {size: 300}}, {center_crop: {size: 2}}]", {3, 3}),
             (image::Box{1, 1, 1, 1}));
 }
 
 TEST(Chain, CropLeavesOutPadding) {
+  EXPECT_EQ(crop_of("[{resize: {size: 32, side: longer}}, pad_to_square]", {75, 101}),
+            (image::Box{0, 0, 75, 101}));
   EXPECT_EQ(crop_of("[{center_crop: {size: 20}}]", {10, 40}), (image::Box{0, 10, 10, 20}));
   EXPECT_EQ(crop_of("[{center_crop: {size: 4}}, {center_crop: {size: 20}}]", {40, 40}),
             (image::Box{18, 18, 4, 4}));

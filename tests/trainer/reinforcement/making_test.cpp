@@ -100,6 +100,12 @@ TEST_F(Reinforcement, RefusesWhatCannotBeStored) {
   EXPECT_THAT(error_for("stages: [{resize: {size: 8}}]"), HasSubstr("must have one size"));
   EXPECT_THAT(error_for("stages: [{random_erasing: {value: random}}]"),
               HasSubstr("expected a colour"));
+  EXPECT_THAT(error_for("stages: [{resize: {size: [8, 8], interpolation: random}}]"),
+              HasSubstr("interpolation: expected one name"));
+  for (const char* const stage : {"vertical_flip", "pad_to_square", "timm_rand_augment"}) {
+    EXPECT_THAT(error_for(fmt::format("stages: [{{resize: {{size: [8, 8]}}}}, {}]", stage)),
+                HasSubstr("reinforce.stages[1]: a view can hold only these stages"));
+  }
   EXPECT_THAT(error_for("mix: [mixup, mixup]"), HasSubstr("one mixup and one cutmix"));
   const Scorer diverged = [](const batch::Batch& batch, int top) {
     batch::TopK scores = hash_pixels(batch, top);
