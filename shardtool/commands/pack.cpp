@@ -31,13 +31,16 @@ std::string default_name(const sources::Source& source, const std::vector<Path>&
 std::string describe_contents(const sources::Source& source) {
   std::vector<std::string> parts{
       source.classes.empty() ? "no classes" : fmt::format("{} classes", source.classes.size())};
-  for (const auto& [field, noun] : {std::pair(sources::kCaptionField, "caption"),
-                                    std::pair(sources::kJsonField, ".json file")}) {
-    const auto has_it = [&](const auto& sample) { return sample.annotations.has(field); };
+  const auto add_count = [&](std::string_view field, std::string_view noun) {
+    const auto has_it = [&](const sources::SourceSample& sample) {
+      return sample.annotations.has(field);
+    };
     const auto count = std::ranges::count_if(source.samples.train, has_it) +
                        std::ranges::count_if(source.samples.val, has_it);
     if (count > 0) parts.push_back(count_of(count, noun));
-  }
+  };
+  add_count(sources::kCaptionField, "caption");
+  add_count(sources::kJsonField, ".json file");
   if (parts.size() == 1) return parts.front();
   return fmt::format("{} and {}", fmt::join(parts.begin(), parts.end() - 1, ", "), parts.back());
 }

@@ -63,7 +63,7 @@ std::string with_null_for_non_finite(std::string_view line) {
       json += "null";
       line.remove_prefix(word.size());
     }
-    is_in_string ^= line.starts_with('"');
+    if (line.starts_with('"')) is_in_string = !is_in_string;
     const std::string_view next = line.substr(0, line.starts_with('\\') ? 2 : 1);
     json += next;
     line.remove_prefix(next.size());

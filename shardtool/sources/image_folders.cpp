@@ -43,6 +43,18 @@ bool may_be_list(const files::SourceFile& file) {
          file.path.ends_with(".jsonl");
 }
 
+void leave_out_beside_splits(const files::SourceFile& file, bool has_classes,
+                             SourceBuilder& builder) {
+  if (!file.folder().empty()) {
+    builder.leave_out(fmt::format("in {}/: only train/ and one of val/ and test/ are packed{}",
+                                  first_folder_of(file.folder()),
+                                  has_classes ? ", and each needs a folder for each class" : ""),
+                      file.where());
+  } else if (files::has_image_extension(file.filename())) {
+    builder.leave_out("in no split's folder: move them into one", file.where());
+  }
+}
+
 Source list_folders(const files::FileTree& tree, bool has_classes, bool takes_sidecars) {
   const auto [train, val] = find_split_folders(tree, has_classes);
   SourceBuilder builder({.layout = fmt::format("{}{}", has_classes ? "class folders" : "images",
@@ -55,11 +67,7 @@ Source list_folders(const files::FileTree& tree, bool has_classes, bool takes_si
     if (may_be_list(file)) {
       builder.leave_out("lists: to pack what one lists, name it as a source", file.where());
     } else if (!is_val && !file.path.starts_with(train)) {
-      if (file.folder().empty() && !files::has_image_extension(file.filename())) continue;
-      builder.leave_out(fmt::format("in {}/: only train/ and one of val/ and test/ are packed{}",
-                                    file.folder().empty() ? "." : first_folder_of(file.folder()),
-                                    has_classes ? ", and each needs a folder for each class" : ""),
-                        file.where());
+      leave_out_beside_splits(file, has_classes, builder);
     } else if (!has_classes) {
       builder.add(split, file, "");
     } else if (const auto below = file.folder().substr((is_val ? val : train).size());

@@ -172,7 +172,8 @@ std::optional<ImageList> read_delimited(const files::SourceFile& file, const Ima
   const files::DecodedText decoded = files::read_verbatim(file);
   const std::string text = files::with_unix_line_ends(decoded.text);
   const auto [dialect, images] = find_dialect(text, finder, evidence == ListEvidence::named);
-  if (images.images_found < (evidence == ListEvidence::among_captions ? 2 : 1)) return std::nullopt;
+  const std::size_t enough = evidence == ListEvidence::among_captions ? 2 : 1;
+  if (images.images_found < enough) return std::nullopt;
   ListTable table{.name = file.where(), .image_column = images.column};
   fill_table(table, rows_of(text, dialect), finder, chooser);
   if (table.rows.empty()) return std::nullopt;

@@ -92,6 +92,7 @@ void report_columns(const ListTable& table, const ListColumns& columns,
   if (!table.header.empty()) others.erase(others.lower_bound(table.header.size()), others.end());
   if (columns.label || others.empty()) return;
   std::vector<std::string> names;
+  names.reserve(others.size());
   for (const std::size_t column : others) names.push_back(describe_column(table, column));
   log::warning("{}: these columns are not packed: {}.{}{}", table.name, fmt::join(names, ", "),
                takes_labels ? " If one holds labels, give it the heading 'label'." : "",

@@ -16,6 +16,7 @@ std::vector<std::string> rows_in(std::string_view text) {
       read_image_list(list, ImageFinder(tree, list), ListEvidence::named, chooser)
           .value_or(ImageList());
   std::vector<std::string> rows;
+  rows.reserve(listed.images.size());
   for (const ListedImage& row : listed.images)
     rows.push_back(fmt::format("{}|{}|{}", row.name, row.label, row.split));
   return rows;
