@@ -35,20 +35,24 @@ void add_output_options(CLI::App& command, pack::OutputOptions& output) {
 }
 
 void add_field_options(CLI::App& command, shards::Fields& fields) {
-  const auto add = [&](const char* option, const char* help, std::string shards::Fields::* field) {
-    const auto read = [&fields, option, field](const std::string& text) {
+  const auto add = [&](const char* option, const char* help, auto assign) {
+    const auto read = [option, assign](const std::string& text) {
       try {
-        const bool is_image = field == &shards::Fields::image;
-        fields.*field =
-            shards::Fields::parse(is_image ? text : "auto", is_image ? "auto" : text).*field;
+        assign(text);
       } catch (const UsageError& error) {
         throw UsageError("{} {}: {}.", option, text, error.what());
       }
     };
     command.add_option_function<std::string>(option, read, help);
   };
-  add("--image-field", "The field that is the image, as data.fields.image", &shards::Fields::image);
-  add("--label-field", "FIELD or FIELD:KEY, as data.fields.label", &shards::Fields::label);
+  add("--image-field", "The field that is the image, as data.fields.image",
+      [&fields](const std::string& text) {
+        fields.image = shards::Fields::parse(text, "auto").image;
+      });
+  add("--label-field", "FIELD or FIELD:KEY, as data.fields.label",
+      [&fields](const std::string& text) {
+        fields.label = shards::Fields::parse("auto", text).label;
+      });
 }
 
 void define_pack(cli::Program& program) {
@@ -148,11 +152,11 @@ void define_index(cli::Program& program) {
 void define_commands(cli::Program& program) {
   constexpr const char* kOneSplit = "Which split of a folder that holds both (default: train)";
   define_pack(program);
-  define_inspection(program, "ls", "Print key, label and shard of each usable sample", kOneSplit,
+  define_inspection(program, "ls", "Print key, label and shard of each sample", kOneSplit,
                     commands::list_samples);
-  define_inspection(program, "info", "Count shards, samples, classes and skips", kOneSplit,
+  define_inspection(program, "info", "Count shards, samples, fields, classes and skips", kOneSplit,
                     commands::print_info);
-  define_inspection(program, "verify", "Decode every image, and name each fault",
+  define_inspection(program, "verify", "Decode every member, and name each fault",
                     "Only this split of a folder", commands::verify);
   define_index(program);
   define_reshard(program);

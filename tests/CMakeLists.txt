@@ -33,7 +33,7 @@ function(tarmill_fuzzer input library)
   tarmill_configure(${input}_fuzzer)
 endfunction()
 
-tarmill_tests(common_tests FOLDERS common PRIVATE common_client hwy::hwy JPEG::JPEG ZLIB::ZLIB)
+tarmill_tests(common_tests FOLDERS common PRIVATE common_client loader_outputs hwy::hwy JPEG::JPEG ZLIB::ZLIB)
 tarmill_tests(loader_tests FOLDERS loader PRIVATE loader_commands JPEG::JPEG)
 tarmill_tests(shardtool_tests FOLDERS shardtool PRIVATE shardtool_commands)
 tarmill_tests(weights_tests FOLDERS trainer/weights PRIVATE trainer_weights)
@@ -41,9 +41,11 @@ tarmill_tests(reinforcement_tests
   FOLDERS trainer/reinforcement
   PRIVATE loader_commands trainer_reinforcement)
 
-foreach(input braces index jpeg label member request)
+foreach(input braces index jpeg json label member npy)
   tarmill_fuzzer(${input} common_protocol)
 endforeach()
+tarmill_fuzzer(request loader_pipeline)
+tarmill_fuzzer(table shardtool_files)
 tarmill_fuzzer(weights trainer_weights)
 
 # The system tests reach libraries through the probes, to compare them with PyTorch.

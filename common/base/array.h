@@ -32,6 +32,15 @@ struct Array {
             .owner = owner};
   }
 
+  /// A two-dimensional array of that many rows, which owns `values`.
+  template <class T>
+  [[nodiscard]] static Array table(DType dtype, std::vector<T> values, std::size_t rows) {
+    Array array = holding(dtype, std::move(values));
+    array.shape = {static_cast<std::int64_t>(rows),
+                   array.shape[0] / static_cast<std::int64_t>(rows)};
+    return array;
+  }
+
   template <class T>
   [[nodiscard]] std::span<const T> values() const {
     return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};

@@ -85,6 +85,7 @@ class ByteReader {
     return std::exchange(rest_, rest_.subspan(count)).first(count);
   }
 
+  [[nodiscard]] std::size_t remaining() const { return rest_.size(); }
   [[nodiscard]] bool at_end() const { return rest_.empty(); }
 
  private:

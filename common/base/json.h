@@ -13,4 +13,9 @@ using Json = nlohmann::ordered_json;
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+/// The JSON library has the validator: dropping stray bytes and replacing them differ if any exist.
+[[nodiscard]] inline bool is_utf8(const Json& text) {
+  return text.dump(-1, ' ', false, Json::error_handler_t::ignore) == to_text(text);
+}
+
 }  // namespace tarmill

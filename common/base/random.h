@@ -16,7 +16,8 @@ enum class RngPurpose : std::uint8_t {
   names = 6,
   mix = 7,
   reinforce = 8,
-  replay = 9
+  replay = 9,
+  substitute = 10
 };
 
 /// Names a point in a tree of independent random streams, such as (seed, augment, position,

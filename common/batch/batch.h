@@ -12,25 +12,33 @@
 
 namespace tarmill::batch {
 
-/// A sample whose image could not be decoded. It keeps its position in the batch, with weight 0.
+/// A sample whose content turned out to be wrong. It keeps its position in the batch, with weight
+/// 0, unless the job replaces bad samples.
 struct BadSample {
   std::int64_t sample = 0;
   std::string shard;
   std::string key;
   std::string reason;
 
-  [[nodiscard]] std::string description() const {
-    return fmt::format("{}: the image of '{}' is bad, and has weight 0: {}", shard, key, reason);
+  [[nodiscard]] std::string description(std::string_view fate = "has weight 0") const {
+    return fmt::format("{}: the sample '{}' is bad, and {}: {}", shard, key, fate, reason);
   }
 };
 
-/// The samples at consecutive positions from `first`. Fields are named so that more can be added.
+/// Whether a field holds images: u8 [count, height, width, 3], or that for each of several views.
+/// Only such fields travel in shared memory.
+[[nodiscard]] inline bool holds_images(const Array& field) {
+  return field.dtype == DType::u8 && field.shape.size() >= 4;
+}
+
+/// The samples at consecutive positions from `first`. Each output has its own fields.
 struct Batch {
-  static constexpr std::string_view kImages = "images";        // u8 [count, height, width, 3]
-  static constexpr std::string_view kLabels = "labels";        // i64 [count]
   static constexpr std::string_view kWeights = "weights";      // f32 [count]
   static constexpr std::string_view kPositions = "positions";  // i64 [count]
   static constexpr std::string_view kSamples = "samples";  // i64 [count]: numbers in the dataset
+  // The next two fields are the default outputs.
+  static constexpr std::string_view kImages = "images";  // u8 [count, height, width, 3]
+  static constexpr std::string_view kLabels = "labels";  // i64 [count]
   // The next two fields come with reinforcement sets. A sample with no stored view has its label
   // with a share of 1. Entries with a share of 0 are padding, whose class may repeat another.
   static constexpr std::string_view kTargetClasses = "target_classes";  // i64 [count, K]
@@ -51,7 +59,7 @@ struct Batch {
     return field->second;
   }
 
-  [[nodiscard]] std::int64_t count() const { return (*this)[kLabels].shape.at(0); }
+  [[nodiscard]] std::int64_t count() const { return (*this)[kWeights].shape.at(0); }
 };
 
 }  // namespace tarmill::batch

@@ -15,8 +15,10 @@ class BatchSource {
  public:
   virtual ~BatchSource() = default;
 
-  /// Returns the description of a split. Empty if the source has no such split.
+  /// Describes the samples of a split that are usable for `outputs`, which are as in a job. Empty
+  /// if the source has no such split. Call it before setting a plan whose job has outputs.
   virtual std::optional<shards::DatasetInfo> describe(shards::Split split,
+                                                      const recipe::Value& outputs,
                                                       const std::stop_token& stop) = 0;
 
   /// Starts to fetch the micro-batches of `plan`, in place of those of any earlier plan.

@@ -73,6 +73,9 @@ shards::Fields read_fields(const recipe::Setting& setting) {
 shards::ShardAccess read_access(const recipe::Setting& data) {
   shards::ShardAccess access{
       .fields = read_fields(data.key("fields")),
+      .label_rules = data.key("fields").key("rules").integer_or_auto(1, 2) == 1
+                         ? shards::LabelRules::first
+                         : shards::LabelRules::second,
       .cache = read_cache(data),
       .cache_mounts = data.key("cache_mounts").boolean(),
       .storage = {.timeout_seconds = recipe::read_seconds(data.key("timeout")),
@@ -88,8 +91,9 @@ recipe::Setting data_section(const recipe::Setting& recipe) {
   recipe::Setting data = recipe.key("data");
   data.declare(
       "{train: null, val: null, fields: {}, index: null, cache: ~/.cache/tarmill, cache_size: auto,"
-      " cache_mounts: false, timeout: 30s, patience: 1h, max_bad: 0.01, shuffle: {}}");
-  data.key("fields").declare("{image: auto, label: auto}");
+      " cache_mounts: false, timeout: 30s, patience: 1h, max_bad: 0.01, shuffle: {},"
+      " outputs: null}");
+  data.key("fields").declare("{image: auto, label: auto, rules: auto}");
   data.key("shuffle").declare("{run: auto, width: auto, shards: all}");
   return data;
 }
@@ -114,7 +118,8 @@ DataConfig read_data(const recipe::Setting& recipe, std::optional<shards::Split>
   DataConfig config{
       .shards = {.train = read_patterns(data.key("train")), .val = read_patterns(data.key("val"))},
       .access = read_access(data),
-      .max_bad = data.key("max_bad").number(0, 1)};
+      .max_bad = data.key("max_bad").number(0, 1),
+      .outputs = data.key("outputs").value()};
   config.finder = shards::ShardFinder(config.access.storage);
 
   auto& [train, val] = config.shards;

@@ -18,6 +18,7 @@ struct DataConfig {
   shards::ShardAccess access;
   shards::ShardFinder finder;  // Remembers the folders that reading the config has looked at.
   double max_bad = 0;
+  recipe::Value outputs;          // Not yet checked. Null for an image and a label.
   std::vector<std::string> sets;  // The folders of `objective.sets`, if there is a training split.
 };
 

@@ -17,6 +17,8 @@ std::string encode_job(const Job& job) {
             {"run", job.shuffle.run},
             {"width", job.shuffle.width},
             {"stages", recipe::json_from(job.stages)}};
+  if (!job.outputs.is_null()) json["outputs"] = recipe::json_from(job.outputs);
+  if (job.replaces_bad) json["replace_bad"] = true;
   if (job.shuffle.shards > 0) json["shards"] = job.shuffle.shards;
   if (job.depends_on_layout()) json["layout"] = format_hash(job.layout);
   if (job.step > 1) json["step"] = job.step;
@@ -37,7 +39,8 @@ Job decode_job(std::string_view text) {
   const recipe::Setting root(tree, "job");
   root.declare(
       "{split: train, fingerprint: null, seed: 0, run: 1, width: 1, stages: [], shards: 0,"
-      " layout: null, step: 1, sets: null, p: 0, views: 0, mix: [], partners: shard}");
+      " layout: null, step: 1, sets: null, p: 0, views: 0, mix: [], partners: shard,"
+      " outputs: null, replace_bad: false}");
   Job job{
       .split = shards::kSplits.at(root.key("split").choice(
           std::array{name_of(shards::Split::train), name_of(shards::Split::val)})),
@@ -48,6 +51,8 @@ Job decode_job(std::string_view text) {
                   .width = root.key("width").small_integer(1, kMaxGlobalBatch),
                   .shards = root.key("shards").small_integer(0, shards::kMaxShards)},
       .stages = root.key("stages").value(),
+      .outputs = root.key("outputs").value(),
+      .replaces_bad = root.key("replace_bad").boolean(),
       .step = root.key("step").small_integer(1, kMaxGlobalBatch),
       .sets = {.fingerprint = root.key("sets").is_null() ? 0 : recipe::read_hash(root.key("sets")),
                .chance = root.key("p").number(0, 1)},
@@ -61,6 +66,8 @@ Job decode_job(std::string_view text) {
   if ((replays && makes_views) || ((replays || makes_views) && job.split == shards::Split::val)) {
     root.refuse("sets and views exclude each other, and are only for the training split.");
   }
+  if ((replays || makes_views) && (job.replaces_bad || !job.outputs.is_null()))
+    root.refuse("reinforcement has outputs of its own, and replaces no sample.");
   return job;
 }
 

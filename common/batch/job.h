@@ -22,7 +22,9 @@ struct Job {
   std::uint64_t layout = 0;  // `DatasetInfo::layout`, if `depends_on_layout()`.
   std::uint64_t seed = 0;
   order::Shuffle shuffle;  // Validation is in stored order, and ignores this.
-  recipe::Value stages{.kind = recipe::Value::Kind::list};
+  recipe::Value stages{.kind = recipe::Value::Kind::list};  // For images with none of their own.
+  recipe::Value outputs;      // As `data.outputs`. Null for an image and a label.
+  bool replaces_bad = false;  // Whether a bad training sample gives way to another.
   int step = 1;  // Scheduled image sizes change only at positions that are multiples of this.
 
   /// The reinforcement sets whose stored views replace `stages`, with probability `chance`.
@@ -45,7 +47,7 @@ struct Job {
 /// Returns the job as JSON. Equal jobs give equal text.
 [[nodiscard]] std::string encode_job(const Job& job);
 
-/// Parses a job, and checks every number except those in `stages`. Throws `UsageError`, also for
+/// Parses a job, and checks all but `stages` and `outputs`. Throws `UsageError`, also for
 /// an unknown key.
 [[nodiscard]] Job decode_job(std::string_view text);
 

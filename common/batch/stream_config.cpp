@@ -40,12 +40,15 @@ std::vector<image::Size> StreamConfig::sizes(shards::Split split) const {
 }
 
 Job StreamConfig::job(shards::Split split, const shards::DatasetInfo& dataset) const {
-  Job job{
-      .split = split, .fingerprint = dataset.fingerprint, .seed = seed, .stages = stages[split]};
+  Job job{.split = split,
+          .fingerprint = dataset.fingerprint,
+          .seed = seed,
+          .stages = stages[split],
+          .outputs = outputs};
   if (split == shards::Split::train) {
     job.shuffle = {.run = run.value_or(1), .width = width.value_or(1), .shards = shards};
     job.layout = shards > 0 ? dataset.layout : 0;
-    if (chain_from(stages.train).is_progressive()) job.step = step_size(1);
+    if (!outputs.is_null() || chain_from(stages.train).is_progressive()) job.step = step_size(1);
     if (replay_chance)
       job.sets = {.fingerprint = dataset.reinforcement_fingerprint, .chance = *replay_chance};
   }
@@ -68,7 +71,8 @@ StreamConfig read_stream(const recipe::Setting& recipe) {
       .width = shuffle.key("width").integer_or_auto(1, kMaxGlobalBatch),
       .shards = shuffle.key("shards").is("all")
                     ? 0
-                    : shuffle.key("shards").small_integer(1, shards::kMaxShards)};
+                    : shuffle.key("shards").small_integer(1, shards::kMaxShards),
+      .outputs = data_section(recipe).key("outputs").value()};
   if (config.global && *config.global % config.micro != 0) {
     global.expected(fmt::format("a multiple of batch.micro, which is {}", config.micro));
   }

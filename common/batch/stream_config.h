@@ -22,6 +22,7 @@ struct StreamConfig {
   std::optional<int> width;
   int shards = 0;  // 0 for all.
   shards::PerSplit<recipe::Value> stages;
+  recipe::Value outputs;                // `data.outputs`, not yet checked.
   std::optional<double> replay_chance;  // `objective.p`, if the objective replays stored views.
 
   [[nodiscard]] int step_size(int ranks) const { return global.value_or(micro * ranks); }

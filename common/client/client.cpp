@@ -12,6 +12,8 @@
 #include "common/base/text.h"
 #include "common/client/loader_assignment.h"
 #include "common/client/loader_set.h"
+#include "common/client/wanted_dataset.h"
+#include "common/recipe/json_value.h"
 
 namespace tarmill::client {
 namespace {
@@ -23,19 +25,25 @@ class LoaderClient final : public batch::BatchSource {
         options_(options),
         loaders_(loaders, options) {}
 
-  std::optional<shards::DatasetInfo> describe(shards::Split split,
+  std::optional<shards::DatasetInfo> describe(shards::Split split, const recipe::Value& outputs,
                                               const std::stop_token& stop) override {
-    set_plan({.split = split}, {.per_step = 0});
-    open_.push_back({.request = {.id = ++last_id_, .body = protocol::Describe{.split = split}}});
+    signatures_[split] = 0;
+    set_plan({.split = split, .outputs = outputs}, {.per_step = 0});
+    const protocol::Describe question{
+        .split = split, .outputs = outputs.is_null() ? "" : to_text(recipe::json_from(outputs))};
+    open_.push_back({.request = {.id = ++last_id_, .body = question}});
     auto dataset = await<protocol::Description>(stop).dataset;
+    if (!dataset) return dataset;
+    signatures_[split] = dataset->shards_signature;
     // The loaders must agree, or the run's dataset would depend on which of them answered first.
     for (const auto& [endpoint, link] : loaders_.links()) {
-      const std::uint64_t served = link.fingerprint(split);
-      if (dataset && link.is_up() && served != 0 && served != dataset->fingerprint) {
+      const std::uint64_t served = wanted_.identity_in(link.pong());
+      if (link.is_up() && served != 0 && served != wanted_.identity_in(*dataset)) {
         throw UsageError(
             "the loaders differ in data.{}: {} has the dataset {}, and another has {}. "
             "Start all on the same shards.",
-            name_of(split), endpoint, format_hash(served), format_hash(dataset->fingerprint));
+            name_of(split), endpoint, format_hash(served),
+            format_hash(wanted_.identity_in(*dataset)));
       }
     }
     return dataset;
@@ -45,13 +53,12 @@ class LoaderClient final : public batch::BatchSource {
     // Reconnecting spares the loaders the old plan's requests, and the client their replies.
     for (auto& [endpoint, link] : loaders_.links()) withdraw_requests(link);
     open_.clear();
-    split_ = job.split;
-    fingerprint_ = job.fingerprint;
+    wanted_ = WantedDataset(job, signatures_[job.split]);
     job_ = batch::encode_job(job);
     recipe::Value stages = job.stages;
     const std::vector<image::Size> sizes =
         augment::Chain(recipe::Setting(stages, "stages")).sizes();
-    sample_bytes_ = sizes.size() == 1 ? sizes.front().bytes() : 0;
+    sample_bytes_ = job.outputs.is_null() && sizes.size() == 1 ? sizes.front().bytes() : 0;
     plan_ = plan;
     asked_ = 0;
     poll();
@@ -127,7 +134,12 @@ class LoaderClient final : public batch::BatchSource {
     const auto exchange =
         std::ranges::find(open_, reply.id, [](const Exchange& open) { return open.request.id; });
     if (exchange == open_.end() || exchange->reply) return false;
-    if (const auto* error_reply = std::get_if<protocol::ErrorReply>(&reply.body)) {
+    if (auto* const error_reply = std::get_if<protocol::ErrorReply>(&reply.body)) {
+      if (wanted_.is_too_new_for(link.pong())) {
+        error_reply->message =
+            fmt::format("{}: this loader is too old for outputs and padding=False. Upgrade it.",
+                        link.endpoint());
+      }
       std::erase(exchange->sent_to, link.endpoint());
       exchange->failed_at.push_back(link.endpoint());
       if (!candidates(exchange->failed_at).empty()) {
@@ -154,9 +166,8 @@ class LoaderClient final : public batch::BatchSource {
     std::array<std::vector<LoaderLink*>, 3> tiers;
     bool all_wrong = true;
     for (auto& [endpoint, link] : loaders_.links()) {
-      const std::uint64_t served = link.fingerprint(split_);
-      const bool has_dataset = fingerprint_ == 0 ? served != 0 : served == fingerprint_;
-      all_wrong = all_wrong && !has_dataset && (link.is_up() || fingerprint_ == 0);
+      const bool has_dataset = wanted_.is_served_by(link.pong());
+      all_wrong = all_wrong && !has_dataset && (link.is_up() || wanted_.is_any());
       if (!link.is_up() || std::ranges::find(excluded, endpoint) != excluded.end()) continue;
       tiers[has_dataset ? static_cast<std::size_t>(link.is_backed_off()) : 2].push_back(&link);
     }
@@ -257,10 +268,10 @@ class LoaderClient final : public batch::BatchSource {
   const ClientOptions options_;
   LoaderSet loaders_;
 
-  shards::Split split_ = shards::Split::train;
-  std::uint64_t fingerprint_ = 0;  // 0 while any dataset will do.
+  shards::PerSplit<std::uint64_t> signatures_;  // From the latest descriptions.
+  WantedDataset wanted_;
   std::string job_;
-  std::size_t sample_bytes_ = 0;  // One image's size, for shared memory; 0 if it varies.
+  std::size_t sample_bytes_ = 0;  // One sample's images, for shared memory; 0 if not known.
   batch::BatchPlan plan_{.per_step = 0};
   std::int64_t asked_ = 0;     // How many of the plan's micro-batches have been requested.
   std::deque<Exchange> open_;  // Oldest first.

@@ -22,7 +22,7 @@ class LoaderLink {
 
   [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
 
-  /// `sample_bytes` is the size of each image that a fetch will bring, or 0 if that is unknown.
+  /// `sample_bytes` is the size of the images of each sample of a fetch, or 0 if that is unknown.
   void send(const protocol::Request& request, std::size_t sample_bytes = 0);
   /// Returns the next reply without waiting; empty if none has arrived.
   [[nodiscard]] std::optional<protocol::Reply> receive();
@@ -35,11 +35,8 @@ class LoaderLink {
 
   /// Whether the loader has ever answered a ping, and no ping is overdue.
   [[nodiscard]] bool is_up() const;
-  /// 0 if the loader lacks the split, or has never answered.
-  [[nodiscard]] std::uint64_t fingerprint(shards::Split split) const {
-    return pong_.fingerprints[split];
-  }
-  [[nodiscard]] const batch::StageTimes& stage_times() const { return pong_.stage_times; }
+  /// The latest pong, which is all zeros until the loader has answered.
+  [[nodiscard]] const protocol::Pong& pong() const { return pong_; }
   /// Whether the loader accepts connections but keeps failing the handshake, because our keys are
   /// wrong or missing.
   [[nodiscard]] bool rejects_us() const;
@@ -62,7 +59,7 @@ class LoaderLink {
   zmq::socket_t monitor_;
 
   ShmPool shm_pool_;
-  protocol::Pong pong_;                  // The latest.
+  protocol::Pong pong_;
   std::optional<Stopwatch> unanswered_;  // Time since the oldest unanswered ping.
   Stopwatch since_ping_;
   Stopwatch since_opened_;

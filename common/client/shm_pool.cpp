@@ -1,6 +1,28 @@
 #include "common/client/shm_pool.h"
 
+#include <pthread.h>
+
+#include <atomic>
+
 namespace tarmill::client {
+namespace {
+
+// A forked child shares the memory of the batches that it inherits, so that memory must not be
+// reused. The count changes in both processes.
+std::uint64_t fork_count() {
+  static std::atomic<std::uint64_t> count = 0;
+  [[maybe_unused]] static const int registered = pthread_atfork([] { ++count; }, nullptr, nullptr);
+  return count;
+}
+
+std::size_t image_bytes_per_sample(const batch::Batch& batch) {
+  std::size_t bytes = 0;
+  for (const auto& [name, field] : batch.fields)
+    bytes += batch::holds_images(field) ? field.bytes.size() : 0;
+  return bytes / static_cast<std::size_t>(std::max<std::int64_t>(batch.count(), 1));
+}
+
+}  // namespace
 
 std::optional<protocol::ShmHandle> ShmPool::acquire(std::uint64_t id, int count,
                                                     std::size_t sample_bytes) {
@@ -29,18 +51,17 @@ std::optional<protocol::ShmHandle> ShmPool::acquire(std::uint64_t id, int count,
 protocol::Reply ShmPool::decode(const std::vector<protocol::Frame>& frames) {
   protocol::Frame pixels;
   if (auto shm = in_use_.extract(protocol::id_of(frames.at(0).bytes))) {
-    const auto give_back = [free_list = free_, memory = shm.mapped()](void* /*unused*/) {
+    const auto give_back = [free_list = free_, memory = shm.mapped(),
+                            forks = fork_count()](void* /*unused*/) {
+      if (fork_count() != forks) return;
       const std::scoped_lock lock(free_list->mutex);
       free_list->blocks.push_back(memory);
     };
     pixels = {.bytes = shm.mapped()->bytes(), .owner = std::shared_ptr<void>(nullptr, give_back)};
   }
   protocol::Reply reply = protocol::decode_reply(frames, pixels);
-  if (const auto* batch = std::get_if<batch::Batch>(&reply.body);
-      batch != nullptr && batch->count() > 0) {
-    sample_bytes_ =
-        (*batch)[batch::Batch::kImages].bytes.size() / static_cast<std::size_t>(batch->count());
-  }
+  if (const auto* batch = std::get_if<batch::Batch>(&reply.body))
+    sample_bytes_ = image_bytes_per_sample(*batch);
   return reply;
 }
 

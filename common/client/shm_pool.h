@@ -20,7 +20,7 @@ class ShmPool {
                                                            std::size_t sample_bytes);
 
   /// Decodes a reply. If its pixels are in shared memory, that memory returns to the pool when the
-  /// batch releases it.
+  /// batch releases it, unless the process has forked meanwhile.
   [[nodiscard]] protocol::Reply decode(const std::vector<protocol::Frame>& frames);
 
   /// Drops the memory of all open requests. It is never reused: the loader may yet write to it.

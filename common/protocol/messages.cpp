@@ -13,6 +13,7 @@ enum class Kind : std::uint16_t {  // NOLINT(performance-enum-size): two bytes o
   fetch = 2,
   ping = 3,
   fetch_into = 4,
+  describe_outputs = 5,
   description = 129,
   batch = 130,
   pong = 131,
@@ -67,7 +68,7 @@ Fetch read_fetch(ByteReader& in) {
 void write_dataset(ByteWriter& out, const shards::DatasetInfo& dataset) {
   out.put<std::uint64_t>(dataset.fingerprint);
   out.put<std::int64_t>(dataset.samples);
-  out.put<std::uint64_t>(dataset.image_bytes);
+  out.put<std::uint64_t>(dataset.needed_bytes);
   out.put<std::uint8_t>(dataset.sorted_by_class ? 1 : 0);
   out.put<std::int32_t>(dataset.top_label);
   out.put_text(dataset.top_label_shard);
@@ -85,15 +86,16 @@ void write_dataset(ByteWriter& out, const shards::DatasetInfo& dataset) {
   out.put<std::int32_t>(dataset.reinforcement_classes);
   out.put<std::int32_t>(dataset.reinforcement_size.height);
   out.put<std::int32_t>(dataset.reinforcement_size.width);
+  out.put<std::uint64_t>(dataset.shards_signature);
 }
 
 shards::DatasetInfo read_dataset(ByteReader& in) {
   shards::DatasetInfo dataset{
       .fingerprint = in.get<std::uint64_t>(),
       .samples = read_within<std::int64_t>(in, "sample count", 1, recipe::kMaxPosition),
-      .image_bytes = in.get<std::uint64_t>(),
+      .needed_bytes = in.get<std::uint64_t>(),
       .sorted_by_class = in.get<std::uint8_t>() != 0,
-      .top_label = read_within<std::int32_t>(in, "top label", 0, 1 << 24),
+      .top_label = read_within<std::int32_t>(in, "top label", -1, 1 << 24),
       .top_label_shard = std::string(in.get_text()),
       .top_label_key = std::string(in.get_text())};
   for (auto left = in.get<std::uint32_t>(); left > 0; --left) {
@@ -109,6 +111,7 @@ shards::DatasetInfo read_dataset(ByteReader& in) {
   dataset.reinforcement_fingerprint = in.get<std::uint64_t>();
   dataset.reinforcement_classes = in.get<std::int32_t>();
   dataset.reinforcement_size = {.height = in.get<std::int32_t>(), .width = in.get<std::int32_t>()};
+  if (!in.at_end()) dataset.shards_signature = in.get<std::uint64_t>();
   return dataset;
 }
 
@@ -128,7 +131,8 @@ void write_batch(ByteWriter& out, const batch::Batch& batch) {
   }
 }
 
-Array read_array(ByteReader& in, const Frame& frame, bool may_be_longer) {
+// Takes the array from the start of `shm_pixels` if its frame is empty.
+Array read_array(ByteReader& in, const Frame& frame, Frame& shm_pixels) {
   Array array{.dtype = static_cast<DType>(read_within<std::uint8_t>(in, "element type", 1, 3)),
               .bytes = frame.bytes,
               .owner = frame.owner};
@@ -137,7 +141,10 @@ Array read_array(ByteReader& in, const Frame& frame, bool may_be_longer) {
     array.shape.push_back(read_within<std::int64_t>(in, "length", 0, recipe::kMaxPosition));
     if (__builtin_mul_overflow(size, array.shape.back(), &size)) throw DataError("it is too large");
   }
-  if (may_be_longer) array.bytes = array.bytes.first(std::min(size, array.bytes.size()));
+  if (frame.bytes.empty() && batch::holds_images(array) && size <= shm_pixels.bytes.size()) {
+    array.bytes = std::exchange(shm_pixels.bytes, shm_pixels.bytes.subspan(size)).first(size);
+    array.owner = shm_pixels.owner;
+  }
   if (size != array.bytes.size()) throw DataError("a field does not have the size it declares");
   // ZeroMQ leaves small frames at any address within its receive buffer.
   if (reinterpret_cast<std::uintptr_t>(array.bytes.data()) % size_of(array.dtype) != 0) {
@@ -148,13 +155,12 @@ Array read_array(ByteReader& in, const Frame& frame, bool may_be_longer) {
   return array;
 }
 
-batch::Batch read_batch(ByteReader& in, std::span<const Frame> frames, const Frame& shm_pixels) {
+batch::Batch read_batch(ByteReader& in, std::span<const Frame> frames, Frame shm_pixels) {
   batch::Batch batch{.first = in.get<std::int64_t>()};
   if (in.get<std::uint32_t>() != frames.size()) throw DataError("it lacks a frame for each field");
   for (const Frame& frame : frames) {
     const std::string name(in.get_text());
-    const bool is_in_shm = name == batch::Batch::kImages && frame.bytes.empty();
-    batch.fields[name] = read_array(in, is_in_shm ? shm_pixels : frame, is_in_shm);
+    batch.fields[name] = read_array(in, frame, shm_pixels);
   }
   for (auto left = in.get<std::uint32_t>(); left > 0; --left) {
     batch.bad.push_back({.sample = in.get<std::int64_t>(),
@@ -174,6 +180,8 @@ Pong read_pong(ByteReader& in) {
   pong.served = {.samples = in.get<std::int64_t>(),
                  .bad_samples = in.get<std::int64_t>(),
                  .errors = in.get<std::int64_t>()};
+  if (in.at_end()) return pong;
+  pong.signatures = {.train = in.get<std::uint64_t>(), .val = in.get<std::uint64_t>()};
   return pong;
 }
 
@@ -193,6 +201,8 @@ Bytes reply_header(const Reply& reply) {
     out.put<std::int64_t>(pong->served.samples);
     out.put<std::int64_t>(pong->served.bad_samples);
     out.put<std::int64_t>(pong->served.errors);
+    for (const shards::Split split : shards::kSplits)
+      out.put<std::uint64_t>(pong->signatures[split]);
   } else if (const auto* error_reply = std::get_if<ErrorReply>(&reply.body)) {
     out = start_message(Kind::error_reply, reply.id);
     out.put<std::uint8_t>(static_cast<std::uint8_t>(error_reply->status));
@@ -221,8 +231,10 @@ Bytes encode_request(const Request& request) {
       out.put<std::uint64_t>(fetch->shm->token);
     }
   } else if (const auto* describe = std::get_if<Describe>(&request.body)) {
-    out = start_message(Kind::describe, request.id);
+    const bool has_outputs = !describe->outputs.empty();
+    out = start_message(has_outputs ? Kind::describe_outputs : Kind::describe, request.id);
     out.put<std::uint8_t>(static_cast<std::uint8_t>(describe->split));
+    if (has_outputs) out.put_text(describe->outputs);
   } else {
     out = start_message(Kind::ping, request.id);
   }
@@ -233,9 +245,10 @@ Request decode_request(ByteView frame) {
   ByteReader in(frame);
   const Header header = read_header(in);
   Request request{.id = header.id};
-  if (header.kind == Kind::describe) {
+  if (header.kind == Kind::describe || header.kind == Kind::describe_outputs) {
     request.body =
-        Describe{.split = shards::kSplits.at(read_within<std::uint8_t>(in, "split", 0, 1))};
+        Describe{.split = shards::kSplits.at(read_within<std::uint8_t>(in, "split", 0, 1)),
+                 .outputs = std::string(header.kind == Kind::describe ? "" : in.get_text())};
   } else if (header.kind == Kind::fetch) {
     request.body = read_fetch(in);
   } else if (header.kind == Kind::fetch_into) {

@@ -23,6 +23,7 @@ inline constexpr std::size_t kMaxRequestBytes = 65'536;
 
 struct Describe {
   shards::Split split = shards::Split::train;
+  std::string outputs;  // As JSON. Empty for an image and a label.
 };
 
 struct Fetch {
@@ -51,10 +52,14 @@ struct Served {
 
 struct Pong {
   std::uint64_t instance = 0;  // A random id. It changes on a restart, which loses open requests.
-  shards::PerSplit<std::uint64_t> fingerprints;  // 0 for a split that the loader lacks.
-  std::uint64_t shm_domain = 0;                  // The loader's `own_shm_domain()`.
+  /// The fingerprints of the labelled images. 0 for a split that the loader lacks, or opened for
+  /// other outputs.
+  shards::PerSplit<std::uint64_t> fingerprints;
+  std::uint64_t shm_domain = 0;  // The loader's `own_shm_domain()`.
   batch::StageTimes stage_times;
   Served served;
+  /// Each split's `shards_signature`. 0 if the loader lacks the split, or is too old for outputs.
+  shards::PerSplit<std::uint64_t> signatures;
 };
 
 struct ErrorReply {
@@ -78,7 +83,7 @@ using Frame = Array;
 
 /// Returns the header frame, then one frame for each field of a batch, sharing the field's memory.
 [[nodiscard]] std::vector<Frame> encode_reply(const Reply& reply);
-/// If a batch's `images` frame is empty, its pixels are taken from `shm_pixels`.
+/// The fields of images whose frames are empty are taken from `shm_pixels`, one after another.
 [[nodiscard]] Reply decode_reply(const std::vector<Frame>& frames, const Frame& shm_pixels = {});
 
 }  // namespace tarmill::protocol

@@ -103,6 +103,13 @@ std::vector<Setting> Setting::items(std::optional<std::size_t> count) const {
   return result;
 }
 
+std::vector<Setting> Setting::entries() const {
+  require_map("");
+  std::vector<Setting> result;
+  for (Value& entry : value_->children) result.push_back(child(entry));
+  return result;
+}
+
 std::vector<Setting> Setting::as_list() const {
   if (is_null()) return {};
   return is_list() ? items() : std::vector{*this};

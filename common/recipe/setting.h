@@ -29,7 +29,7 @@ class Setting {
   /// A key of this section. If it is absent, it is added with the YAML value `fallback`.
   [[nodiscard]] Setting key(std::string_view name, std::string_view fallback = "null") const;
 
-  [[nodiscard]] bool is_null() const { return value_->kind == Value::Kind::null; }
+  [[nodiscard]] bool is_null() const { return value_->is_null(); }
   [[nodiscard]] bool is_list() const { return value_->kind == Value::Kind::list; }
   [[nodiscard]] bool is_scalar() const { return value_->kind == Value::Kind::scalar; }
   [[nodiscard]] bool is(std::string_view word) const { return is_scalar() && value_->text == word; }
@@ -43,6 +43,9 @@ class Setting {
   [[nodiscard]] const std::string& text() const;
   /// The items of this list. If `count` is given, there must be exactly that many.
   [[nodiscard]] std::vector<Setting> items(std::optional<std::size_t> count = {}) const;
+
+  /// The values of this map, whose keys the user chooses. Each key is in `value().key`.
+  [[nodiscard]] std::vector<Setting> entries() const;
 
   /// The items of a list, none for `null`, and else this one value.
   [[nodiscard]] std::vector<Setting> as_list() const;

@@ -21,6 +21,8 @@ struct Value {
 
   [[nodiscard]] static Value scalar(std::string text);
 
+  [[nodiscard]] bool is_null() const { return kind == Kind::null; }
+
   /// The value at a dotted path below this map, or null.
   [[nodiscard]] const Value* find(std::string_view path) const;
 

@@ -25,11 +25,6 @@ namespace {
 // YAML is Unicode and a path is any bytes, so a path that is not UTF-8 is written as `!!binary`.
 constexpr std::string_view kBinaryTag = "tag:yaml.org,2002:binary";
 
-// The JSON library has the validator: dropping stray bytes and replacing them differ if any exist.
-bool is_utf8(const Json& text) {
-  return text.dump(-1, ' ', false, Json::error_handler_t::ignore) == to_text(text);
-}
-
 /// Builds a `Value` from the parser's events. `YAML::Node` would accept a key twice, and would
 /// let aliases grow a small file into a tree of any size.
 class TreeBuilder final : public YAML::EventHandler {

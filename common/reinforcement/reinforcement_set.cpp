@@ -2,6 +2,7 @@
 
 #include "common/base/hash.h"
 #include "common/base/text.h"
+#include "common/shards/index_file.h"
 #include "common/storage/location.h"
 #include "common/storage/secrets.h"
 
@@ -73,33 +74,34 @@ ReinforcementSet::ReinforcementSet(const std::string& folder, const shards::Data
       chain_(manifest_.chain()),
       format_(manifest_.format()),
       sidecars_(open_sidecars(folder, manifest_.shards.size(), access)) {
-  for (std::size_t i = 0; i < manifest_.shards.size(); ++i) check_sidecar(i, images.shards()[i]);
+  for (std::size_t i = 0; i < manifest_.shards.size(); ++i) check_sidecar(i, images);
 }
 
 std::uint64_t ReinforcementSet::fingerprint() const {
   return hash_bytes(bytes_of(encode_set_manifest(manifest_)));
 }
 
-void ReinforcementSet::check_sidecar(std::size_t number, const shards::Shard& images) const {
-  const shards::Shard& sidecar = sidecars_.shards()[number];
-  const shards::ShardIndex& index = sidecar.index;
-  const auto key_in = [](const shards::ShardIndex& shard_index, std::size_t i) {
-    return i < shard_index.samples.size() ? fmt::format("'{}'", shard_index.key(i)) : "no more";
+void ReinforcementSet::check_sidecar(std::size_t shard, const shards::Dataset& images) const {
+  const shards::Shard& sidecar = sidecars_.shards()[shard];
+  // The sidecars before this one have as many samples as their shards, so both start at `number`.
+  std::int64_t number = shard == 0 ? 0 : images.ends()[shard - 1];
+  const auto key_in = [&](const shards::Dataset& dataset) {
+    return number < dataset.ends()[shard] ? fmt::format("'{}'", dataset[number].key()) : "no more";
   };
-  const std::size_t common = std::min(index.samples.size(), images.index.samples.size());
-  std::size_t i = 0;
-  for (; i < common && index.key(i) == images.index.key(i); ++i) {
-    if (const std::size_t size = index.samples[i].size; size != format_.member_bytes()) {
-      throw_damaged_member({.shard = &sidecar, .index_in_shard = i},
+  const auto [common_end, end] = std::minmax(sidecars_.ends()[shard], images.ends()[shard]);
+  for (; number < common_end && member(number).key() == images[number].key(); ++number) {
+    if (const std::size_t size = member(number).find()->size; size != format_.member_bytes()) {
+      throw_damaged_member(member(number),
                            fmt::format("it has {} bytes, not {}", size, format_.member_bytes()));
     }
   }
-  if (i < std::max(index.samples.size(), images.index.samples.size())) {
+  if (number < end) {
     throw DataError("{}: has {} where {} has {}. Copy the set again, or make it anew.",
-                    sidecar.object->name(), key_in(index, i), images.object->name(),
-                    key_in(images.index, i));
+                    sidecar.object->name(), key_in(sidecars_),
+                    images.shards()[shard].object->name(), key_in(images));
   }
-  if (index.has_checksums && index.digest() != manifest_.sidecars[number]) {
+  if (sidecar.index.has_checksums &&
+      shards::narrow_digest(sidecar.index) != manifest_.sidecars[shard]) {
     throw DataError("{}: is not the sidecar that {} lists. Copy the set again, or make it anew.",
                     sidecar.object->name(), kSetManifestName);
   }

@@ -26,7 +26,7 @@ class ReinforcementSet {
   [[nodiscard]] shards::SampleRef member(std::int64_t sample) const { return sidecars_[sample]; }
 
  private:
-  void check_sidecar(std::size_t number, const shards::Shard& images) const;
+  void check_sidecar(std::size_t shard, const shards::Dataset& images) const;
 
   std::string name_;
   SetManifest manifest_;

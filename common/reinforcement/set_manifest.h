@@ -22,7 +22,7 @@ inline constexpr const char* kUnfinishedSetName = "unfinished.json";
 }
 
 [[nodiscard]] inline shards::Fields sidecar_fields() {
-  return {.image = "dr", .label = std::string(shards::Fields::kNoLabel)};
+  return {.image = {"dr"}, .label = std::string(shards::Fields::kNoLabel)};
 }
 
 /// What a reinforcement set holds, and how it was made.

@@ -1,83 +1,111 @@
 #include "common/shards/collector.h"
 
+#include <algorithm>
+#include <limits>
+#include <map>
 #include <utility>
 
 #include "common/base/hash.h"
-#include "common/storage/decompress.h"
 
 namespace tarmill::shards {
 
 SampleCollector::SampleCollector(std::string shard, ShardIndex& index, Reader read,
-                                 ImageCallback on_image)
+                                 MemberCallback on_member)
     : shard_(std::move(shard)),
       index_(index),
       read_(std::move(read)),
-      on_image_(std::move(on_image)) {}
+      on_member_(std::move(on_member)) {}
 
 void SampleCollector::add(const MemberName& name, const TarMember& member) {
-  if (open_.key != name.key) {
+  if (key_ != name.key) {
     finish();
-    if (!seen_.emplace(name.key).second) throw_members_apart(shard_, name.key);
-    open_.key = name.key;
+    key_ = name.key;
   }
-  const auto offer = [&](std::optional<Candidate>& best, int precedence,
-                         std::string_view json_key) {
-    if (best && best->precedence <= precedence) return;
-    best = Candidate{.member = member,
-                     .precedence = precedence,
-                     .gzipped = name.field.ends_with(kGzipExtension),
-                     .json_key = json_key};
-  };
-  if (!open_.fields.insert(name.field).second) {
-    open_.has_duplicate = true;
-  } else if (const auto source = index_.fields.label_source(name.field)) {
-    offer(open_.label, source->precedence, source->json_key);
-  } else if (const auto precedence = index_.fields.image_precedence(name.field)) {
-    offer(open_.image, *precedence, "");
-  }
+  const auto [field, is_new] =
+      field_numbers_.try_emplace(name.field, static_cast<std::uint32_t>(field_numbers_.size()));
+  if (is_new) index_.field_names.push_back(name.field);
+  constexpr std::uint64_t kLargestSize = std::numeric_limits<std::uint32_t>::max();
+  index_.members.push_back({.offset = member.offset,
+                            .size = static_cast<std::uint32_t>(std::min(member.size, kLargestSize)),
+                            .field = field->second});
+  if (!index_.has_checksums || member.size > kMaxMemberBytes) return;
+  const ByteView stored = read_(member);
+  index_.members.back().checksum = hash_bytes(stored);
+  if (on_member_) on_member_(index_, key_, stored);
 }
 
 void SampleCollector::finish() {
-  const Sample sample = std::exchange(open_, Sample{});
-  if (sample.key.empty()) return;
-  if (const auto reason = add_if_usable(sample))
-    index_.skipped.push_back({.key = sample.key, .reason = *reason});
+  if (key_.empty()) return;
+  const std::size_t sample = index_.samples.size();
+  index_.add_sample(key_, SampleRecord::kNoLabel);
+  SampleRecord& record = index_.samples.back();
+
+  const Label label = find_label(index_.members_of(sample));
+  record.label = label.value;
+  if (label.needs_rules_2) record.flags |= SampleRecord::kLabelNeedsRules2;
+  if (const auto fields = sorted_fields(sample); std::ranges::adjacent_find(fields) != fields.end())
+    record.flags |= SampleRecord::kHasFieldTwice;
+  const auto [earlier, is_new] = sample_by_key_.try_emplace(std::exchange(key_, {}), sample);
+  if (!is_new) note_shared_key(std::exchange(earlier->second, sample), sample);
 }
 
-std::optional<SkipReason> SampleCollector::add_if_usable(const Sample& sample) {
-  if (sample.has_duplicate) return SkipReason::duplicate_member;
-  if (!sample.image) return SkipReason::no_image;
-  if (sample.image->member.size > kMaxImageBytes) return SkipReason::too_large;
-  auto text = sample.label ? label_text(*sample.label) : std::nullopt;
-  if (index_.fields.label == Fields::kNoLabel) text = "0";
-  const auto label = parse_label(text.value_or(""));
-  if (!label) return text ? SkipReason::bad_label : SkipReason::no_label;
-  add_usable(sample.key, *sample.image, *label);
-  return std::nullopt;
-}
-
-std::optional<std::string> SampleCollector::label_text(const Candidate& label) const {
-  if (label.member.size > kMaxLabelMemberBytes) return "";
-  ByteView bytes = read_(label.member);
-  Bytes unpacked;
-  try {
-    if (label.gzipped) bytes = unpacked = storage::gunzip(bytes, kMaxLabelMemberBytes);
-  } catch (const DataError&) {
-    return "";
+SampleCollector::Label SampleCollector::find_label(std::span<const MemberRecord> members) const {
+  if (index_.fields.label == Fields::kNoLabel) return {.value = 0};
+  std::map<int, std::pair<const MemberRecord*, Fields::LabelSource>> by_precedence;
+  for (const MemberRecord& member : members) {
+    if (const auto source = index_.fields.label_source(index_.field_of(member)))
+      by_precedence.try_emplace(source->precedence, &member, *source);
   }
-  if (label.json_key.empty()) return std::string(text_of(bytes));
-  return label_in_json(text_of(bytes), label.json_key);
+  bool is_fallback = false;  // Rules 1 try only one member.
+  for (const auto& [precedence, candidate] : by_precedence) {
+    const auto& [member, source] = candidate;
+    Label label = read_label(*member, source.json_key);
+    label.needs_rules_2 = label.needs_rules_2 || source.needs_rules_2 || is_fallback;
+    if (label.value != SampleRecord::kNoLabel) return label;
+    is_fallback = true;
+  }
+  return {};
 }
 
-void SampleCollector::add_usable(const std::string& key, const Candidate& image,
-                                 std::uint32_t label) {
-  const ByteView stored = index_.has_checksums ? read_(image.member) : ByteView();
-  index_.add(key, {.offset = image.member.offset,
-                   .checksum = index_.has_checksums ? hash_bytes(stored) : 0,
-                   .size = static_cast<std::uint32_t>(image.member.size),
-                   .label = label,
-                   .flags = image.gzipped ? SampleRecord::kGzipped : 0});
-  if (on_image_) on_image_(stored);
+SampleCollector::Label SampleCollector::read_label(const MemberRecord& member,
+                                                   std::string_view json_key) const {
+  const auto value_of = [](std::string_view text) {
+    const auto label = parse_label(text);
+    return label ? static_cast<std::int32_t>(*label) : SampleRecord::kBadLabel;
+  };
+  if (member.size > kMaxTextBytes) return {.value = SampleRecord::kBadLabel};
+  const ByteView stored = read_({.offset = member.offset, .size = member.size});
+  Bytes unpacked;
+  std::string_view text;
+  try {
+    text = text_of(content_of(stored, index_.field_of(member), kMaxTextBytes, unpacked));
+  } catch (const DataError&) {
+    return {.value = SampleRecord::kBadLabel};
+  }
+  if (json_key.empty()) return {.value = value_of(text)};
+  const auto label = label_in_json(text, json_key);
+  if (!label) return {};
+  return {.value = value_of(label->text), .needs_rules_2 = label->syntax == JsonSyntax::non_finite};
+}
+
+std::vector<std::uint32_t> SampleCollector::sorted_fields(std::size_t sample) const {
+  std::vector<std::uint32_t> fields;
+  for (const MemberRecord& member : index_.members_of(sample)) fields.push_back(member.field);
+  std::ranges::sort(fields);
+  return fields;
+}
+
+// Two runs of one key that have nothing in common are the parts of one sample.
+void SampleCollector::note_shared_key(std::size_t earlier, std::size_t later) {
+  const auto earlier_fields = sorted_fields(earlier);
+  const bool share_a_field = std::ranges::any_of(sorted_fields(later), [&](std::uint32_t field) {
+    return std::ranges::binary_search(earlier_fields, field);
+  });
+  const bool both_have_images =
+      index_.find(earlier, {}) != nullptr && index_.find(later, {}) != nullptr;
+  if (!share_a_field && !both_have_images) throw_members_apart(shard_, index_.key(later));
+  for (const std::size_t sample : {earlier, later})
+    index_.samples[sample].flags |= SampleRecord::kSharesKey;
 }
 
 }  // namespace tarmill::shards

@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
-#include <unordered_set>
+#include <unordered_map>
 #include <vector>
 
 #include "common/shards/index.h"
@@ -12,51 +12,41 @@
 
 namespace tarmill::shards {
 
-/// Groups a shard's members into samples, and adds each to an index as usable or as skipped. The
-/// decision follows from names, sizes and labels alone. The index says which fields count, and
-/// whether images are read for their checksums.
+/// Groups a shard's members into samples, and adds them to an index. The index says where labels
+/// are found, and whether members are read for their checksums.
 class SampleCollector {
  public:
   /// Returns a member's data, valid until the next call.
   using Reader = std::function<ByteView(const TarMember&)>;
-  /// Is called with the stored bytes of each image that is added to the index. They are empty
-  /// unless the index has checksums.
-  using ImageCallback = std::function<void(ByteView stored)>;
+  /// Is called with each member that is read for its checksum, when it is the last in the index.
+  using MemberCallback = std::function<void(ShardIndex&, std::string_view key, ByteView stored)>;
 
-  SampleCollector(std::string shard, ShardIndex& index, Reader read, ImageCallback on_image = {});
+  SampleCollector(std::string shard, ShardIndex& index, Reader read, MemberCallback on_member = {});
 
-  /// Adds the next member. Throws `DataError` if its key came earlier, with another key in between.
+  /// Adds the next member. A new key ends the open sample.
   void add(const MemberName& name, const TarMember& member);
 
-  /// Ends the open sample, as a new key does.
+  /// Ends the open sample. Throws `DataError` if it is the rest of an earlier one.
   void finish();
 
  private:
-  /// The best member so far for a sample's image or label.
-  struct Candidate {
-    TarMember member;
-    int precedence = 0;
-    bool gzipped = false;
-    std::string_view json_key;
-  };
-  struct Sample {
-    std::string key;  // No key is empty, so an empty one stands for no sample.
-    std::unordered_set<std::string> fields;
-    bool has_duplicate = false;
-    std::optional<Candidate> image;
-    std::optional<Candidate> label;
+  struct Label {
+    std::int32_t value = SampleRecord::kNoLabel;
+    bool needs_rules_2 = false;
   };
 
-  [[nodiscard]] std::optional<SkipReason> add_if_usable(const Sample& sample);
-  [[nodiscard]] std::optional<std::string> label_text(const Candidate& label) const;
-  void add_usable(const std::string& key, const Candidate& image, std::uint32_t label);
+  [[nodiscard]] Label find_label(std::span<const MemberRecord> members) const;
+  [[nodiscard]] Label read_label(const MemberRecord& member, std::string_view json_key) const;
+  [[nodiscard]] std::vector<std::uint32_t> sorted_fields(std::size_t sample) const;
+  void note_shared_key(std::size_t earlier, std::size_t later);
 
   const std::string shard_;
   ShardIndex& index_;
   const Reader read_;
-  const ImageCallback on_image_;
-  Sample open_;
-  std::unordered_set<std::string> seen_;
+  const MemberCallback on_member_;
+  std::string key_;  // The open sample's. No key is empty, so an empty one stands for no sample.
+  std::unordered_map<std::string, std::size_t> sample_by_key_;
+  std::unordered_map<std::string, std::uint32_t> field_numbers_;
 };
 
 }  // namespace tarmill::shards

@@ -1,9 +1,12 @@
 #include "common/shards/copied_shard.h"
 
+#include <array>
 #include <atomic>
 #include <limits>
 
+#include "common/base/hash.h"
 #include "common/base/text.h"
+#include "common/shards/index_file.h"
 #include "common/shards/index_store.h"
 #include "common/shards/scan.h"
 #include "common/shards/tar_reader.h"
@@ -51,7 +54,20 @@ ShardIndex CopiedShard::build_index() {
 
 void CopiedShard::expect(const ShardIndex& index) {
   size_ = index.signature.size;
-  digest_ = index.digest();
+  expects_all_members_ = index.lists_all_members;
+  digest_ = digest_of(index);
+}
+
+// A hash of as much of `index` as the expected index lists.
+std::uint64_t CopiedShard::digest_of(const ShardIndex& index) const {
+  if (!expects_all_members_) return narrow_digest(index);
+  std::uint64_t digest =
+      hash_bytes(bytes_of(index.keys), index.signature.probe + index.signature.size);
+  for (const MemberRecord& member : index.members) {
+    const std::array facts{member.offset, member.checksum};
+    digest = hash_bytes(bytes_of<std::uint64_t>(facts), digest);
+  }
+  return digest;
 }
 
 storage::Identity CopiedShard::identity() const {
@@ -81,7 +97,7 @@ void CopiedShard::read(std::uint64_t offset, std::span<std::uint8_t> into,
 
 std::shared_ptr<const storage::Spool> CopiedShard::fetch_again(const std::stop_token& stop) const {
   const Copy copy = fetch(access_.storage, stop);
-  if (copy.index.digest() == digest_) return copy.bytes;
+  if (digest_of(copy.index) == digest_) return copy.bytes;
   if (storage::Cache* const cache = access_.usable_cache()) {
     cache->remove(cached_index_entry(*origin_, access_.fields));
   }
@@ -132,7 +148,7 @@ CopiedShard::Copy CopiedShard::copy_into(storage::Cache& cache, const std::stop_
   cache.remove(partial);
   try {
     Copy copy = copy_to(admit(0), hooks, stop);
-    cache.rename(partial, entry_for(copy.index.digest()));
+    cache.rename(partial, entry_for(digest_of(copy.index)));
     return copy;
   } catch (...) {
     cache.remove(partial);

@@ -38,11 +38,13 @@ class CopiedShard final : public storage::Object {
   [[nodiscard]] Copy copy_into(storage::Cache& cache, const std::stop_token& stop) const;
   [[nodiscard]] Copy copy_to(File file, const storage::SpoolHooks& hooks,
                              const std::stop_token& stop) const;
+  [[nodiscard]] std::uint64_t digest_of(const ShardIndex& index) const;
   [[nodiscard]] storage::CacheEntry entry_for(std::uint64_t digest) const;
 
   const std::unique_ptr<storage::Object> origin_;
   const ShardAccess access_;
   std::uint64_t size_ = 0;
+  bool expects_all_members_ = true;
   std::uint64_t digest_ = 0;
 
   mutable std::mutex mutex_;

@@ -9,55 +9,13 @@
 
 #include "common/base/hash.h"
 #include "common/base/log.h"
-#include "common/base/parallel.h"
-#include "common/base/progress_bar.h"
 #include "common/base/text.h"
+#include "common/shards/field_hint.h"
+#include "common/shards/members.h"
 #include "common/storage/location.h"
 
 namespace tarmill::shards {
 namespace {
-
-void announce_first_pass(const std::vector<std::optional<ShardOpener>>& openers) {
-  std::int64_t count = 0;
-  std::uint64_t bytes = 0;
-  bool all_known = true;
-  for (const auto& opener : openers) {
-    if (const auto size = opener ? opener->bytes_for_first_pass() : std::nullopt) {
-      ++count;
-      bytes += *size;
-      all_known = all_known && *size > 0;
-    }
-  }
-  if (count == 0) return;
-  log::info(
-      "a first pass must read {} with no index: {}. To avoid it, run shardtool index --out FOLDER "
-      "where they are near, and set data.index=FOLDER.",
-      count_of(count, "shard"),
-      all_known ? fmt::format("{} bytes ({})", bytes, format_bytes(bytes))
-                : "all their bytes, of which no count is known");
-}
-
-std::vector<Shard> open_shards(const std::vector<std::string>& names, const ShardAccess& access,
-                               const Dataset::Opener& open) {
-  constexpr int kRequestsInFlight = 64;
-  const int request_threads =
-      std::ranges::all_of(names, storage::is_local) ? file_threads() : kRequestsInFlight;
-  std::vector<std::optional<ShardOpener>> openers(names.size());
-  for_each_in_parallel(names.size(), request_threads, [&](std::size_t i) {
-    openers[i].emplace(names[i], open(names[i], access.storage), access);
-  });
-  for_each_in_parallel(names.size(), request_threads,
-                       [&](std::size_t i) { openers[i].value().look_for_index(); });
-  announce_first_pass(openers);
-
-  std::vector<Shard> shards(names.size());
-  ProgressBar bar("indexing", names.size());
-  for_each_in_parallel(names.size(), file_threads(), [&](std::size_t i) {
-    shards[i] = std::move(openers[i].value()).finish();
-    bar.advance();
-  });
-  return shards;
-}
 
 /// Takes the labels in dataset order, and says whether equal labels come grouped.
 class SortedLabelsTest {
@@ -83,102 +41,148 @@ class SortedLabelsTest {
   std::uint64_t total_ = 0;
 };
 
+// Labelled images are known by their image's size, and other samples by that of all their members,
+// so that a further output changes the fingerprint only if it changes the samples.
+std::uint64_t add_to_fingerprint(std::uint64_t fingerprint, SampleRef sample, bool only_image) {
+  std::uint32_t size = 0;
+  if (only_image) {
+    size = sample.find()->size;
+  } else {
+    for (const MemberRecord& member : sample.shard->index.members_of(sample.index_in_shard))
+      size += member.size;
+  }
+  const std::array numbers{static_cast<std::uint32_t>(sample.label()), size};
+  return hash_bytes(bytes_of<std::uint32_t>(numbers),
+                    hash_bytes(bytes_of(sample.key()), fingerprint));
+}
+
+std::shared_ptr<const ShardSet> open_shards_for(const Needs& needs, const ShardNames& names,
+                                                ShardAccess access) {
+  access.members = needs == Needs::labelled_images() ? Members::labelled_images : Members::all;
+  return std::make_shared<const ShardSet>(names, access);
+}
+
 }  // namespace
 
-Dataset::Dataset(const ShardNames& names, const ShardAccess& access, const Opener& open)
-    : cache_(access.cache),
-      shards_(open_shards(names.shards, access, open)),
-      info_{.class_names = names.classes} {
+Dataset::Dataset(const ShardNames& names, const ShardAccess& access, const Needs& needs)
+    : Dataset(open_shards_for(needs, names, access), needs) {}
+
+Dataset::Dataset(std::shared_ptr<const ShardSet> shards, Needs needs)
+    : shard_set_(std::move(shards)),
+      needs_(std::move(needs)),
+      info_{.class_names = shard_set_->class_names(), .shards_signature = shard_set_->signature()} {
+  for (const Shard& shard : shard_set_->shards()) select_from(shard);
+  if (size() == 0) throw_empty();
   summarise();
-  const std::string skips = describe_skipped();
-  if (size() == 0) {
-    throw DataError(
-        "{}{}: the dataset is empty{}. A sample needs an image and a label with one "
-        "name, such as x.jpg and x.cls; data.fields chooses others.",
-        shards_.empty() ? "no shards" : shards_.front().object->name(),
-        names.shards.size() > 1 ? " and the other shards" : "", skips.empty() ? "" : ": " + skips);
-  }
-  if (!skips.empty()) log::warning("{}.", skips);
-  for (const Shard& shard : shards_) {
-    if (shard.index.samples.empty())
-      log::warning("{}: has no usable sample.", shard.object->name());
-  }
+  warn_of_gaps();
 }
 
 SampleRef Dataset::operator[](std::int64_t number) const {
-  const auto end = std::ranges::upper_bound(ends_, number);
-  const Shard& shard = shards_[static_cast<std::size_t>(end - ends_.begin())];
-  return {.shard = &shard,
-          .index_in_shard = shard.index.samples.size() - static_cast<std::size_t>(*end - number)};
+  const auto i = static_cast<std::size_t>(std::ranges::upper_bound(ends_, number) - ends_.begin());
+  return usable_sample(i, number - (i == 0 ? 0 : ends_[i - 1]));
 }
 
-std::map<std::string_view, std::int64_t> Dataset::skipped() const {
-  std::map<std::string_view, std::int64_t> counts;
-  for (const Shard& shard : shards_) {
-    for (const SkippedSample& sample : shard.index.skipped) ++counts[name_of(sample.reason)];
+SampleRef Dataset::usable_sample(std::size_t shard, std::int64_t number_in_shard) const {
+  const auto i = static_cast<std::size_t>(number_in_shard);
+  return {.shard = &shards()[shard],
+          .index_in_shard = usable_[shard].empty() ? i : usable_[shard][i]};
+}
+
+Dataset::Range Dataset::shard_around(std::int64_t number) const {
+  const auto end = std::ranges::upper_bound(ends_, number);
+  return {.first = end == ends_.begin() ? 0 : end[-1], .end = *end};
+}
+
+std::uint64_t Dataset::needed_bytes(SampleRef sample) const {
+  std::uint64_t bytes = 0;
+  for (const auto* choices : {&needs_.required, &needs_.optional}) {
+    for (const FieldChoice& choice : *choices) {
+      const MemberRecord* const member = sample.find(choice);
+      if (member != nullptr && member->size <= kMaxMemberBytes) bytes += member->size;
+    }
   }
-  return counts;
+  return bytes;
 }
 
 std::string Dataset::skipped_in_words() const {
   std::vector<std::string> counts;
-  for (const auto& [reason, count] : skipped())
+  for (const auto& [reason, count] : skipped_)
     counts.push_back(fmt::format("{} {}", count, reason));
   return fmt::to_string(fmt::join(counts, ", "));
 }
 
-void Dataset::check_room_for(int shards_at_once) const {
-  std::uint64_t total = 0;
-  std::uint64_t largest = 0;
-  for (const Shard& shard : shards_) {
-    const std::uint64_t size = shard.is_copied ? shard.index.signature.size : 0;
-    total += size;
-    largest = std::max(largest, size);
+void Dataset::select_from(const Shard& shard) {
+  const ShardIndex& index = shard.index;
+  require_whole_samples(shard.object->name(), index, needs_);
+  const auto skip = [&](std::string_view key, const std::string& reason) {
+    if (skipped_.empty()) first_skipped_ = fmt::format("'{}' in {}", key, shard.object->name());
+    ++skipped_[reason];
+  };
+  for (const auto& [key, reason] : index.skipped) skip(key, reason);
+  std::vector<std::uint32_t> usable;
+  for (std::uint32_t i = 0; i < index.samples.size(); ++i) {
+    if (const auto reason = why_unusable(index, i, needs_, shard_set_->label_rules())) {
+      skip(index.key(i), *reason);
+    } else {
+      usable.push_back(i);
+    }
   }
-  if (total == 0 || !cache_ || cache_->folder() == nullptr) return;
-  // While one group of shards is in use, the next is being prefetched.
-  const std::uint64_t fitting = std::max<std::uint64_t>(cache_->limit() / largest / 2, 1);
-  if (total <= cache_->limit() ||
-      (shards_at_once > 0 && std::cmp_less_equal(shards_at_once, fitting)))
-    return;
-  log::warning(
-      "these shards can only be fetched whole, and their {} do not fit in the cache's {}, so each "
-      "will be fetched many times an epoch. Set data.shuffle.shards={}, or raise data.cache_size.",
-      format_bytes(total), format_bytes(cache_->limit()), fitting);
+  ends_.push_back(info_.samples += std::ssize(usable));
+  usable_.emplace_back();
+  if (usable.size() < index.samples.size()) usable_.back() = std::move(usable);
 }
 
 void Dataset::summarise() {
+  const bool only_images = needs_ == Needs::labelled_images();
   SortedLabelsTest labels;
-  for (const Shard& shard : shards_) {
-    for (std::size_t i = 0; i < shard.index.samples.size(); ++i) {
-      const SampleRecord& sample = shard.index.samples[i];
-      const std::array numbers{sample.label, sample.size};
-      info_.fingerprint = hash_bytes(bytes_of(shard.index.key(i)), info_.fingerprint);
-      info_.fingerprint = hash_bytes(bytes_of<std::uint32_t>(numbers), info_.fingerprint);
-      info_.image_bytes += sample.size;
-      largest_image_ = std::max(largest_image_, sample.size);
-      labels.add(sample.label);
-      if (info_.samples++ == 0 || std::cmp_greater(sample.label, info_.top_label)) {
-        info_.top_label = static_cast<int>(sample.label);
-        info_.top_label_shard = shard.object->name();
-        info_.top_label_key = shard.index.key(i);
-      }
+  std::int64_t number = 0;
+  info_.top_label = -1;
+  for (std::size_t i = 0; i < ends_.size(); ++i) {
+    const std::int64_t first = number;
+    for (; number < ends_[i]; ++number) {
+      const SampleRef sample = usable_sample(i, number - first);
+      info_.fingerprint = add_to_fingerprint(info_.fingerprint, sample, only_images);
+      const std::uint64_t bytes = needed_bytes(sample);
+      info_.needed_bytes += bytes;
+      most_needed_bytes_ = std::max(most_needed_bytes_, bytes);
+      if (sample.label() < 0) continue;
+      labels.add(static_cast<std::uint32_t>(sample.label()));
+      if (sample.label() <= info_.top_label) continue;
+      info_.top_label = sample.label();
+      info_.top_label_shard = sample.shard_name();
+      info_.top_label_key = sample.key();
     }
-    ends_.push_back(info_.samples);
-    info_.shards.push_back({.name = storage::filename_of(shard.object->name()),
-                            .samples = std::ssize(shard.index.samples),
+    info_.shards.push_back({.name = storage::filename_of(shards()[i].object->name()),
+                            .samples = number - first,
                             .fingerprint = info_.fingerprint});
   }
   info_.layout = hash_bytes(bytes_of<std::int64_t>(ends_));
-  info_.sorted_by_class = size() > 0 && labels.sorted();
+  info_.sorted_by_class = info_.top_label >= 0 && labels.sorted();
+}
+
+void Dataset::warn_of_gaps() const {
+  if (!skipped_.empty()) log::warning("{}.", describe_skipped());
+  for (std::size_t i = 0; i < ends_.size(); ++i) {
+    if (info_.shards[i].samples == 0)
+      log::warning("{}: has no usable sample.", shards()[i].object->name());
+  }
+}
+
+void Dataset::throw_empty() const {
+  throw DataError("{}{}: the dataset is empty{}. {}{}",
+                  shards().empty() ? "no shards" : shards().front().object->name(),
+                  shards().size() > 1 ? " and the other shards" : "",
+                  skipped_.empty() ? "" : ": " + describe_skipped(),
+                  needs_ == Needs::labelled_images()
+                      ? "By default a sample needs an image and a label with one name, such as "
+                        "x.jpg and x.cls; data.fields chooses others."
+                      : "A sample needs the member of every output that has no default.",
+                  field_hint(shards()));
 }
 
 std::string Dataset::describe_skipped() const {
-  const auto example = std::ranges::find_if(
-      shards_, [](const Shard& shard) { return !shard.index.skipped.empty(); });
-  if (example == shards_.end()) return "";
-  return fmt::format("samples are skipped ({}), the first being '{}' in {}", skipped_in_words(),
-                     example->index.skipped.front().key, example->object->name());
+  return fmt::format("samples are skipped ({}), the first being {}", skipped_in_words(),
+                     first_skipped_);
 }
 
 }  // namespace tarmill::shards

@@ -15,7 +15,7 @@ struct ShardSummary {
   std::uint64_t fingerprint = 0;  // The dataset's fingerprint up to this shard's end.
 };
 
-/// All that a trainer knows of a dataset.
+/// All that a client knows of a dataset.
 struct DatasetInfo {
   /// A hash of the keys, labels and byte counts in order. It does not depend on paths or
   /// shard boundaries.
@@ -23,17 +23,19 @@ struct DatasetInfo {
   /// A hash of how many samples each shard has, which matters only to `Shuffle::shards`.
   std::uint64_t layout = 0;
   std::int64_t samples = 0;
-  std::uint64_t image_bytes = 0;
+  std::uint64_t needed_bytes = 0;  // The size of all the members that the outputs read.
   /// Whether neighbours share a label far more often than chance would have it.
   bool sorted_by_class = false;
   std::vector<std::string> class_names;  // Indexed by label. Empty if unknown.
 
-  /// The highest label, and the first sample that has it.
+  /// The highest label, which is -1 if there is none, and the first sample that has it.
   int top_label = 0;
   std::string top_label_shard;
   std::string top_label_key;
 
   std::vector<ShardSummary> shards;
+  /// `ShardSet::signature`, which no choice of outputs changes. 0 from a loader with no outputs.
+  std::uint64_t shards_signature = 0;
 
   /// A hash of all the reinforcement sets that the loader has for this dataset, in order; 0
   /// if there is none.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,35 +12,38 @@
 
 namespace tarmill::shards {
 
-inline constexpr std::uint64_t kMaxImageBytes = 256ULL << 20U;
-inline constexpr std::int64_t kMaxLabel = (1 << 24) - 1;
+/// A member of a sample, as the index stores it.
+struct MemberRecord {
+  std::uint64_t offset = 0;            // Where the member's bytes start in the shard.
+  std::uint64_t checksum = 0;          // The hash of those bytes; 0 if it is not known.
+  std::uint32_t size = 0;              // The largest u32 stands for any larger size too.
+  std::uint32_t field = 0;             // An index into `ShardIndex::field_names`.
+  std::uint32_t seek_table_start = 0;  // Counted from the start of the first table.
+  std::uint32_t seek_table_size = 0;   // 0 if the member has none.
+};
+static_assert(sizeof(MemberRecord) == 32);
 
-/// A usable sample, as the index stores it.
+/// A sample, as the index stores it.
 struct SampleRecord {
-  std::uint64_t offset = 0;    // Where the image's bytes start in the shard.
-  std::uint64_t checksum = 0;  // The hash of the image's bytes, if the index has checksums.
-  std::uint32_t size = 0;
-  std::uint32_t label = 0;
-  std::uint32_t key_end = 0;  // Where this sample's key ends in `ShardIndex::keys`.
+  static constexpr std::int32_t kNoLabel = -1;
+  static constexpr std::int32_t kBadLabel = -2;
+
+  static constexpr std::uint32_t kHasFieldTwice = 1;
+  static constexpr std::uint32_t kSharesKey = 2;         // With another sample of the shard.
+  static constexpr std::uint32_t kLabelNeedsRules2 = 4;  // See `LabelRules`.
+
+  std::uint32_t key_end = 0;      // Where this sample's key ends in `ShardIndex::keys`.
+  std::uint32_t members_end = 0;  // Where its members end in `ShardIndex::members`.
+  std::int32_t label = kNoLabel;  // The label that `ShardIndex::fields` chooses.
   std::uint32_t flags = 0;
 
-  static constexpr std::uint32_t kGzipped = 1;
+  bool operator==(const SampleRecord&) const = default;
 };
-static_assert(sizeof(SampleRecord) == 32);
-
-enum class SkipReason : std::uint8_t {
-  no_image = 0,
-  no_label = 1,
-  bad_label = 2,
-  duplicate_member = 3,
-  too_large = 4,
-};
-
-[[nodiscard]] std::string_view name_of(SkipReason reason);
+static_assert(sizeof(SampleRecord) == 16);
 
 struct SkippedSample {
   std::string key;
-  SkipReason reason = SkipReason::no_image;
+  std::string reason;  // Such as `no_label`.
 };
 
 /// Recognises a shard from a few of its bytes, wherever it is copied.
@@ -55,45 +59,35 @@ struct ShardSignature {
 /// The signature of `shard`, whose first `kHeadBytes` the caller has already read as `head`.
 [[nodiscard]] ShardSignature signature_of(const storage::Object& shard, ByteView head);
 
-/// Where the usable samples of one shard are. docs/formats.md gives the stored form.
+/// Where the members of one shard's samples are.
 struct ShardIndex {
   ShardSignature signature;
-  bool has_checksums = false;
+  bool has_checksums = false;  // Whether all members that are not too large have one.
   Fields fields;
+
+  /// If this is false, the index is *narrow*: it lists only the samples that have an image and a
+  /// label, with the image as their only member, and `skipped` has the rest.
+  bool lists_all_members = true;
   std::vector<SampleRecord> samples;
+  std::vector<MemberRecord> members;
   std::string keys;
+  std::vector<std::string> field_names;
   std::vector<SkippedSample> skipped;
 
-  /// Where each sample's seek table ends, counted from the start of the first table. Samples beyond
-  /// this list have none.
-  std::vector<std::uint32_t> seek_table_ends;
   Bytes seek_tables;                    // Filled only while an index is being made.
   std::uint64_t seek_tables_start = 0;  // The offset of the tables in the index file.
 
-  struct Extent {
-    std::uint64_t offset = 0;
-    std::uint32_t size = 0;
-  };
-  /// Where this sample's seek table is in the index file. The size is 0 if it has none.
-  [[nodiscard]] Extent seek_table(std::size_t sample) const;
+  /// Ends a sample, whose members are those appended since the last one.
+  void add_sample(std::string_view key, std::int32_t label, std::uint32_t flags = 0);
 
-  void add(std::string_view key, SampleRecord record);
   [[nodiscard]] std::string_view key(std::size_t sample) const;
-
-  /// Whether both indexes list the same samples at the same offsets. Checksums are compared only
-  /// if both have them.
-  [[nodiscard]] bool agrees_with(const ShardIndex& other) const;
-  /// A hash of the signature, the records and the keys.
-  [[nodiscard]] std::uint64_t digest() const;
+  [[nodiscard]] std::span<const MemberRecord> members_of(std::size_t sample) const;
+  [[nodiscard]] const std::string& field_of(const MemberRecord& member) const {
+    return field_names[member.field];
+  }
+  /// The member that `choice` prefers; null if there is none. An empty choice is `fields.image`.
+  [[nodiscard]] const MemberRecord* find(std::size_t sample, const FieldChoice& choice) const;
+  [[nodiscard]] bool has_seek_tables() const;
 };
-
-inline constexpr std::size_t kIndexMagicBytes = 8;
-/// Whether `start`, of at most `kIndexMagicBytes`, begins an index, even one that was cut short.
-[[nodiscard]] bool starts_like_an_index(ByteView start);
-
-[[nodiscard]] Bytes encode_index(const ShardIndex& index);
-
-/// Reads all but the seek tables. Throws `DataError` if `file` is not a sound index.
-[[nodiscard]] ShardIndex read_index(const storage::Object& file);
 
 }  // namespace tarmill::shards

@@ -4,6 +4,7 @@
 
 #include "common/base/hash.h"
 #include "common/base/log.h"
+#include "common/shards/index_file.h"
 #include "common/storage/cached_object.h"
 #include "common/storage/location.h"
 #include "common/storage/memory_object.h"
@@ -56,13 +57,17 @@ std::optional<PreparedIndex> load_prepared(const std::string& name,
   }
   if (signature && found.index.signature != *signature)
     throw DataError("it does not match its shard");
+  // An index of all members serves any choice of image.
+  if (found.index.lists_all_members) found.index.fields.image = access.fields.image;
   if (found.index.fields != access.fields) {
     warn_of_other_fields(found.name);
     return std::nullopt;
   }
   // From a server with no ranges, each table would cost the whole file.
-  if (!file->has_ranges()) found.index.seek_table_ends = {};
-  if (!found.index.seek_table_ends.empty()) found.file = std::move(file);
+  if (!file->has_ranges()) {
+    for (MemberRecord& member : found.index.members) member.seek_table_size = 0;
+  }
+  if (found.index.has_seek_tables()) found.file = std::move(file);
   return found;
 }
 
@@ -145,7 +150,8 @@ ShardIndex build_index_once(const storage::Object& shard, const ShardAccess& acc
   storage::Cache* const cache = access.usable_cache();
   if (cache == nullptr) return build();
   const auto lock = lock_shard(shard, *cache->folder(), {});
-  if (auto built = find_cached_index(shard, access)) return *std::move(built);
+  if (auto built = find_cached_index(shard, access); built && built->lists_all_members)
+    return *std::move(built);
   ShardIndex index = build();
   cache->keep(cached_index_entry(shard, access.fields), encode_index(index));
   return index;

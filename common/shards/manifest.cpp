@@ -35,7 +35,8 @@ std::optional<Manifest> read_manifest(const std::string& folder,
       if (name != "train" && name != "val" && name != "validation") continue;
       manifest.splits[name == "train" ? Split::train : Split::val] = {
           .filenames = entry.at("filenames"),
-          .lengths = entry.value("shard_lengths", std::vector<std::int64_t>{})};
+          .lengths = entry.value("shard_lengths", std::vector<std::int64_t>{}),
+          .alt_label = entry.value("alt_label", Json()).is_null() ? "" : entry.at("alt_label")};
     }
     return manifest;
   } catch (const Json::exception& error) {
@@ -54,6 +55,7 @@ std::string encode_manifest(const Manifest& manifest) {
         {"num_samples", std::reduce(list.lengths.begin(), list.lengths.end())},
         {"filenames", list.filenames},
         {"shard_lengths", list.lengths}};
+    if (!list.alt_label.empty()) splits[name_of(split)]["alt_label"] = list.alt_label;
   }
   const Json json{{"tarmill_version", kManifestVersion},
                   {"name", manifest.name},

@@ -19,6 +19,7 @@ inline constexpr std::string_view kUnfinishedMarker = "_unfinished";
 struct ShardList {
   std::vector<std::string> filenames;
   std::vector<std::int64_t> lengths;  // The number of samples in each shard.
+  std::string alt_label;  // The key of the `json` members that is the label. Empty for the usual.
 };
 
 /// What `_info.json` says of the shards beside it. The layout is timm's, plus class names.

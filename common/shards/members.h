@@ -5,7 +5,15 @@
 #include <string>
 #include <string_view>
 
+#include "common/base/bytes.h"
+#include "common/shards/json_member.h"
+
 namespace tarmill::shards {
+
+/// The limit on a member, stored or gunzipped; and the lower one on a label, text or JSON.
+inline constexpr std::uint64_t kMaxMemberBytes = 256ULL << 20U;
+inline constexpr std::uint64_t kMaxTextBytes = 16ULL << 20U;
+inline constexpr std::int64_t kMaxLabel = (1 << 24) - 1;
 
 /// A member's name, split at the first dot after its last slash.
 struct MemberName {
@@ -20,12 +28,23 @@ struct MemberName {
 /// Throws the `DataError` for a sample whose members are not adjacent in the shard.
 [[noreturn]] void throw_members_apart(const std::string& shard, std::string_view key);
 
-inline constexpr std::uint64_t kMaxLabelMemberBytes = 16ULL << 20U;
+/// Throws `DataError`, which names no file, if a member of that size is over `limit` bytes.
+void require_within(std::uint64_t size, std::uint64_t limit);
+
+/// The content of a member of that field: `stored` itself, or if it is gzipped a view of
+/// `unpacked`. Throws `DataError`, which names no file, if it is damaged or comes to over `limit`
+/// bytes.
+[[nodiscard]] ByteView content_of(ByteView stored, std::string_view field, std::uint64_t limit,
+                                  Bytes& unpacked);
 
 /// The label that a `cls` member holds; empty if that is not a usable label.
 [[nodiscard]] std::optional<std::uint32_t> parse_label(std::string_view text);
 
-/// The top-level `key` of a JSON object, as text for `parse_label`; empty if it has none.
-[[nodiscard]] std::optional<std::string> label_in_json(std::string_view text, std::string_view key);
+struct JsonLabel {
+  std::string text;  // For `parse_label`.
+  JsonSyntax syntax = JsonSyntax::standard;
+};
+/// The top-level `key` of a JSON object; empty if it has none.
+[[nodiscard]] std::optional<JsonLabel> label_in_json(std::string_view text, std::string_view key);
 
 }  // namespace tarmill::shards

@@ -2,20 +2,16 @@
 
 #include <utility>
 
-#include "common/shards/collector.h"
-
 namespace tarmill::shards {
 
 ShardIndex scan_shard(const storage::Object& shard, const ScanOptions& options) {
-  const bool reads_images = options.depth == ScanDepth::checksums;
-  TarReader tar(shard, reads_images ? TarReader::kWideWindow : TarReader::kNarrowWindow);
+  const bool reads_all = options.depth == ScanDepth::checksums;
+  TarReader tar(shard, reads_all ? TarReader::kWideWindow : TarReader::kNarrowWindow);
   ShardIndex index{
-      .signature = signature_of(shard), .has_checksums = reads_images, .fields = options.fields};
+      .signature = signature_of(shard), .has_checksums = reads_all, .fields = options.fields};
   SampleCollector samples(
       shard.name(), index, [&](const TarMember& member) { return tar.data(member); },
-      [&](ByteView stored) {
-        if (options.on_image) options.on_image(index, stored);
-      });
+      options.on_member);
   std::uint64_t reached = 0;
   const auto advance_to = [&](std::uint64_t offset) {
     if (options.on_progress && offset > reached)

@@ -3,14 +3,14 @@
 #include <cstdint>
 #include <functional>
 
-#include "common/shards/index.h"
+#include "common/shards/collector.h"
 #include "common/storage/object.h"
 
 namespace tarmill::shards {
 
 enum class ScanDepth : std::uint8_t {
   labels,     // Reads headers and labels only.
-  checksums,  // Reads every image too.
+  checksums,  // Reads every member.
 };
 
 struct ScanOptions {
@@ -18,9 +18,7 @@ struct ScanOptions {
   Fields fields;
   /// Reports progress: is called with the number of bytes passed since the last call.
   std::function<void(std::uint64_t)> on_progress;
-  /// Is called after each sample is added, with the growing index and the sample's stored image.
-  /// The image is empty unless the depth is `checksums`.
-  std::function<void(ShardIndex&, ByteView stored)> on_image;
+  SampleCollector::MemberCallback on_member;  // Is called only if the depth is `checksums`.
 };
 
 /// Builds a shard's index from the shard, which is a plain tar.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <limits>
+#include <unordered_map>
 
 #include "common/base/clock.h"
 #include "common/base/hash.h"
@@ -45,17 +46,30 @@ class SeekTableSource final : public storage::Object {
 
 }  // namespace
 
-void add_seek_table(ShardIndex& index, ByteView stored_image) {
-  const Bytes table = image::jpeg::make_seek_table(stored_image);
+void add_seek_table(ShardIndex& index, std::string_view /*key*/, ByteView stored) {
+  const Bytes table = image::jpeg::make_seek_table(stored);
   Bytes& tables = index.seek_tables;
   if (table.empty() || tables.size() + table.size() + 8 > std::numeric_limits<std::uint32_t>::max())
     return;
-  index.seek_table_ends.resize(index.samples.size() - 1, static_cast<std::uint32_t>(tables.size()));
-  const std::uint64_t checksum = hash_bytes(table, index.samples.back().checksum);
+  MemberRecord& image = index.members.back();
+  image.seek_table_start = static_cast<std::uint32_t>(tables.size());
+  const std::uint64_t checksum = hash_bytes(table, image.checksum);
   for (const ByteView part : {bytes_of<std::uint64_t>({&checksum, 1}), ByteView(table)}) {
     tables.insert(tables.end(), part.begin(), part.end());
   }
-  index.seek_table_ends.push_back(static_cast<std::uint32_t>(tables.size()));
+  image.seek_table_size = static_cast<std::uint32_t>(tables.size()) - image.seek_table_start;
+}
+
+void adopt_seek_tables(ShardIndex& index, const ShardIndex& narrow) {
+  std::unordered_map<std::uint64_t, MemberRecord> by_offset;
+  for (const MemberRecord& image : narrow.members) by_offset.emplace(image.offset, image);
+  for (MemberRecord& member : index.members) {
+    const auto known = by_offset.find(member.offset);
+    if (known == by_offset.end()) continue;
+    known->second.field = member.field;
+    member = known->second;
+  }
+  index.seek_tables_start = narrow.seek_tables_start;
 }
 
 ByteView checked_seek_table(ByteView stored, std::uint64_t image_checksum) {

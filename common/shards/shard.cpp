@@ -1,5 +1,6 @@
 #include "common/shards/shard.h"
 
+#include <algorithm>
 #include <array>
 
 #include "common/base/hash.h"
@@ -13,25 +14,43 @@
 namespace tarmill::shards {
 
 ShardOpener::ShardOpener(std::string name, std::unique_ptr<storage::Object> origin,
-                         const ShardAccess& access)
-    : name_(std::move(name)), origin_(std::move(origin)), access_(&access) {
-  if (!storage::is_local(name_) || access.cache_mounts) byte_cache_ = access.usable_cache();
+                         ShardAccess access)
+    : name_(std::move(name)), origin_(std::move(origin)), access_(std::move(access)) {
+  if (!storage::is_local(name_) || access_.cache_mounts) byte_cache_ = access_.usable_cache();
   // Before any other shard of the dataset looks for room.
   if (byte_cache_ != nullptr) byte_cache_->claim(origin_->identity().hash());
 }
 
 void ShardOpener::look_for_index() {
   signature_ = byte_cache_ != nullptr ? cached_probe(*byte_cache_) : probe();
-  prepared_ = find_prepared_index(name_, signature_, *access_);
+  prepared_ = find_prepared_index(name_, signature_, access_);
   // The signature covers only a shard's ends. A local shard that is newer than its index was copied
   // or was edited, and its headers and labels tell which. Remote times are not compared, because
   // uploads end in any order.
-  trusts_prepared_ =
-      prepared_ && (!storage::is_local(name_) || !storage::is_local(prepared_->name) ||
-                    origin_->identity().modified_ns <= prepared_->modified_ns);
-  if (!trusts_prepared_) cached_ = find_cached_index(*origin_, *access_);
-  if (cached_ && signature_ && cached_->signature != *signature_) {
-    access_->cache->remove(cached_index_entry(*origin_, access_->fields));
+  outgrew_its_index_ = prepared_ && !suffices(prepared_->index);
+  trusts_prepared_ = prepared_ && !outgrew_its_index_ &&
+                     (!storage::is_local(name_) || !storage::is_local(prepared_->name) ||
+                      origin_->identity().modified_ns <= prepared_->modified_ns);
+  if (!trusts_prepared_) look_in_cache();
+}
+
+// A narrow index with no sample cannot even say what the shard holds.
+bool ShardOpener::suffices(const ShardIndex& index) const {
+  return index.lists_all_members || (access_.members != Members::all && !index.samples.empty());
+}
+
+void ShardOpener::look_in_cache() {
+  cached_ = find_cached_index(*origin_, access_);
+  if (!cached_) return;
+  // A stored narrow index follows label rules 1. The samples must not depend on a machine's cache.
+  const bool may_lack_labels =
+      access_.label_rules != LabelRules::first &&
+      std::ranges::count(cached_->skipped, "no_label", &SkippedSample::reason) > 0;
+  if (signature_ && cached_->signature != *signature_) {
+    access_.cache->remove(cached_index_entry(*origin_, access_.fields));
+    cached_.reset();
+  } else if (!suffices(*cached_) || may_lack_labels) {
+    outgrew_its_index_ = true;
     cached_.reset();
   }
 }
@@ -43,7 +62,11 @@ std::optional<std::uint64_t> ShardOpener::bytes_for_first_pass() const {
 
 Shard ShardOpener::finish() && {
   Shard shard = open_and_index();
-  if (prepared_ && !shard.index.seek_table_ends.empty()) {
+  if (access_.members == Members::labelled_images) {
+    require_whole_samples(shard.object->name(), shard.index, Needs::labelled_images());
+    shard.index = narrowed(shard.index, access_.label_rules);
+  }
+  if (prepared_ && shard.index.has_seek_tables()) {
     shard.has_remote_seek_tables = !storage::is_local(prepared_->name);
     shard.seek_tables = as_seek_table_source(std::move(prepared_->file));
   }
@@ -52,9 +75,9 @@ Shard ShardOpener::finish() && {
 
 Shard ShardOpener::open_and_index() {
   if (!signature_) {
-    if (storage::Cache* const cache = access_->usable_cache())
+    if (storage::Cache* const cache = access_.usable_cache())
       cache->claim(origin_->identity().hash());
-    auto copied = std::make_unique<CopiedShard>(std::move(origin_), *access_);
+    auto copied = std::make_unique<CopiedShard>(std::move(origin_), access_);
     const auto scanned = [&] { return cached_ ? *std::move(cached_) : copied->build_index(); };
     ShardIndex index =
         prepared_ && trusts_prepared_ ? std::move(prepared_->index) : choose_index(scanned());
@@ -62,7 +85,7 @@ Shard ShardOpener::open_and_index() {
     return {.object = std::move(copied), .index = std::move(index), .is_copied = true};
   }
   Shard shard{.object = byte_cache_ != nullptr
-                            ? storage::through_cache(std::move(origin_), access_->cache)
+                            ? storage::through_cache(std::move(origin_), access_.cache)
                             : std::move(origin_)};
   if (prepared_ && trusts_prepared_) {
     shard.index = std::move(prepared_->index);
@@ -71,9 +94,9 @@ Shard ShardOpener::open_and_index() {
   // One long read costs less than a request for each header, and leaves the shard in the cache.
   const ScanOptions scan{
       .depth = storage::is_local(name_) ? ScanDepth::labels : ScanDepth::checksums,
-      .fields = access_->fields};
+      .fields = access_.fields};
   shard.index =
-      choose_index(cached_ ? *std::move(cached_) : build_index_once(*shard.object, *access_, [&] {
+      choose_index(cached_ ? *std::move(cached_) : build_index_once(*shard.object, access_, [&] {
         return scan_shard(*shard.object, scan);
       }));
   return shard;
@@ -82,8 +105,13 @@ Shard ShardOpener::open_and_index() {
 // A prepared index knows more than a scan, so it is used if they agree.
 ShardIndex ShardOpener::choose_index(ShardIndex scanned) {
   if (!prepared_) return scanned;
-  if (prepared_->index.agrees_with(scanned)) return std::move(prepared_->index);
-  warn_index_not_used(prepared_->name, "its shard has changed");
+  if (!indexes_agree(prepared_->index, scanned)) {
+    warn_index_not_used(prepared_->name, "its shard has changed");
+  } else if (suffices(prepared_->index)) {
+    return std::move(prepared_->index);
+  } else {
+    adopt_seek_tables(scanned, prepared_->index);
+  }
   return scanned;
 }
 

@@ -21,8 +21,7 @@ struct Shard {
 /// before it starts.
 class ShardOpener {
  public:
-  /// `access` must outlive the opener.
-  ShardOpener(std::string name, std::unique_ptr<storage::Object> origin, const ShardAccess& access);
+  ShardOpener(std::string name, std::unique_ptr<storage::Object> origin, ShardAccess access);
 
   /// Looks for a prepared or cached index that can be trusted. This step is quick.
   void look_for_index();
@@ -31,22 +30,28 @@ class ShardOpener {
   /// unknown size is 0.
   [[nodiscard]] std::optional<std::uint64_t> bytes_for_first_pass() const;
 
+  /// Whether `finish` will have to index the shard only because its index is narrow.
+  [[nodiscard]] bool outgrew_its_index() const { return outgrew_its_index_ && !cached_; }
+
   [[nodiscard]] Shard finish() &&;
 
  private:
   [[nodiscard]] std::optional<ShardSignature> probe() const;
   [[nodiscard]] std::optional<ShardSignature> cached_probe(storage::Cache& cache) const;
+  [[nodiscard]] bool suffices(const ShardIndex& index) const;
+  void look_in_cache();
   [[nodiscard]] Shard open_and_index();
   [[nodiscard]] ShardIndex choose_index(ShardIndex scanned);
 
   std::string name_;
   std::unique_ptr<storage::Object> origin_;
-  const ShardAccess* access_;
+  ShardAccess access_;
   storage::Cache* byte_cache_ = nullptr;     // Caches the shard's bytes; may be null.
   std::optional<ShardSignature> signature_;  // Empty if the shard cannot be read in place.
   std::optional<PreparedIndex> prepared_;
   bool trusts_prepared_ = false;
   std::optional<ShardIndex> cached_;
+  bool outgrew_its_index_ = false;
 };
 
 }  // namespace tarmill::shards

@@ -4,15 +4,24 @@
 #include <optional>
 #include <string>
 
-#include "common/shards/fields.h"
+#include "common/shards/needs.h"
 #include "common/storage/cache.h"
 #include "common/storage/object.h"
 
 namespace tarmill::shards {
 
+/// Which members the indexes of open shards list.
+enum class Members : std::uint8_t {
+  labelled_images,  // Every index is narrowed, which saves memory.
+  as_indexed,       // A narrow index will do.
+  all,              // A narrow index is built anew.
+};
+
 /// How shards are read.
 struct ShardAccess {
   Fields fields;
+  LabelRules label_rules = LabelRules::second;
+  Members members = Members::labelled_images;
   std::optional<std::string> indexes;     // A folder or URL of indexes kept apart from the shards.
   std::shared_ptr<storage::Cache> cache;  // Null for none.
   bool cache_mounts = false;              // Whether local shards' bytes are cached too.

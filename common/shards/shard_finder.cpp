@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <set>
 
 #include "common/base/file.h"
 #include "common/base/log.h"
@@ -71,9 +70,23 @@ std::vector<std::string> matches_of(const std::string& pattern,
   return names;
 }
 
+/// Maps the file name of each chosen shard of one folder to the shard's whole name.
+using ChosenShards = std::map<std::string, std::string>;
+
+void note_alt_labels(const Manifest& manifest, const ChosenShards& chosen, ShardNames& names) {
+  for (const Split split : kSplits) {
+    const ShardList& list = manifest.splits[split];
+    if (list.alt_label.empty()) continue;
+    for (const std::string& filename : list.filenames) {
+      if (const auto shard = chosen.find(filename); shard != chosen.end())
+        names.alt_labels.emplace(shard->second, list.alt_label);
+    }
+  }
+}
+
 // Returns the manifest's class names, if it lists any of the chosen shards.
 std::vector<std::string> check_against_manifest(const std::string& folder, const Manifest& manifest,
-                                                const std::set<std::string>& chosen, bool warn) {
+                                                const ChosenShards& chosen, bool warn) {
   std::vector<std::string> classes;
   for (const Split split : kSplits) {
     auto left_out = manifest.splits[split].filenames;
@@ -93,6 +106,16 @@ std::vector<std::string> check_against_manifest(const std::string& folder, const
 }
 
 }  // namespace
+
+Fields with_alt_label(Fields chosen, const std::string& alt_label) {
+  if (chosen.label.empty() && !alt_label.empty()) chosen.label = "json:" + alt_label;
+  return chosen;
+}
+
+Fields ShardNames::fields_of(const std::string& shard, Fields chosen) const {
+  const auto alt_label = alt_labels.find(shard);
+  return with_alt_label(std::move(chosen), alt_label == alt_labels.end() ? "" : alt_label->second);
+}
 
 std::optional<Split> split_named_by(std::string_view filename) {
   std::string name = lower_case(filename);
@@ -195,16 +218,17 @@ ShardNames ShardFinder::find(std::span<const std::string> patterns, std::optiona
     }
   }
 
-  std::map<std::string, std::set<std::string>> by_folder;
+  std::map<std::string, ChosenShards> by_folder;
   for (const std::string& shard : names.shards) {
     if (!storage::is_command(shard))
-      by_folder[storage::folder_of(shard)].insert(storage::filename_of(shard));
+      by_folder[storage::folder_of(shard)].emplace(storage::filename_of(shard), shard);
   }
   for (const auto& [folder, chosen] : by_folder) {
     const bool worth_asking = storage::is_local(folder) || by_folder.size() <= kMaxRemoteFolders;
     if (!worth_asking) continue;
     const auto& listed = manifest(folder);
     if (!listed) continue;
+    note_alt_labels(*listed, chosen, names);
     auto classes = check_against_manifest(folder, *listed, chosen, has_range);
     if (names.classes.empty()) {
       names.classes = std::move(classes);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/shards/fields.h"
 #include "common/shards/manifest.h"
 #include "common/shards/split.h"
 #include "common/storage/object.h"
@@ -15,7 +16,15 @@ namespace tarmill::shards {
 struct ShardNames {
   std::vector<std::string> shards;
   std::vector<std::string> classes;  // Class names, if an `_info.json` lists the shards.
+  /// The `alt_label` of each shard for which an `_info.json` gives one.
+  std::map<std::string, std::string> alt_labels;
+
+  /// The fields of `shard`: those `chosen`, where a label of `auto` gives way to an `alt_label`.
+  [[nodiscard]] Fields fields_of(const std::string& shard, Fields chosen) const;
 };
+
+/// `chosen`, where a label of `auto` gives way to `alt_label` unless that is empty.
+[[nodiscard]] Fields with_alt_label(Fields chosen, const std::string& alt_label);
 
 /// Finds the shards that users' patterns stand for. It lists each folder and reads each
 /// `_info.json` at most once, as either may be a slow request. One thread uses it.

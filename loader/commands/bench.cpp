@@ -54,7 +54,7 @@ batch::StageTimes stage_times_of(const std::vector<std::string>& loaders,
     for (auto& [endpoint, link] : set.links()) {
       (void)link.poll();
       all_answered = all_answered && link.is_up();
-      std::ranges::transform(total.nanoseconds, link.stage_times().nanoseconds,
+      std::ranges::transform(total.nanoseconds, link.pong().stage_times.nanoseconds,
                              total.nanoseconds.begin(), std::plus());
     }
     if (all_answered) break;
@@ -71,7 +71,8 @@ BenchResult receive(const std::vector<std::string>& loaders, const recipe::Setti
       .shares_memory = options.shares_memory};
   const auto source = client::connect_to_loaders(loaders, client_options);
   const shards::DatasetInfo dataset =
-      source->describe(shards::Split::train, stop).value_or(shards::DatasetInfo{});
+      source->describe(shards::Split::train, batch::read_stream(recipe).outputs, stop)
+          .value_or(shards::DatasetInfo{});
   const batch::StreamConfig stream = batch::resolve_stream(recipe, dataset, 1);
   const int step_size = stream.step_size(1);
 
@@ -85,7 +86,10 @@ BenchResult receive(const std::vector<std::string>& loaders, const recipe::Setti
   BenchResult result;
   while (result.samples < options.samples) {
     const batch::Batch batch = source->next(stop);
-    result.checksum = hash_bytes(batch[batch::Batch::kImages].bytes, result.checksum);
+    for (const auto& [name, field] : batch.fields) {
+      if (name == batch::Batch::kImages || name.starts_with(batch::output_field("")))
+        result.checksum = hash_bytes(field.bytes, result.checksum);
+    }
     result.samples += batch.count();
     bar.advance(static_cast<std::uint64_t>(batch.count()));
   }
@@ -151,7 +155,7 @@ void print_results(const BenchResult& result, const BenchOptions& options) {
 
 ExitStatus bench(recipe::Value recipe, const BenchOptions& options) {
   const recipe::Setting root = recipe::open_recipe(recipe);
-  (void)batch::read_stream(root);
+  (void)outputs::needs_of(batch::read_stream(root).outputs);
   const BenchResult result = options.loaders.empty() ? receive_from_own_loader(recipe, options)
                                                      : receive(options.loaders, root, options, {});
   if (result.status != ExitStatus::done) return result.status;

@@ -15,11 +15,11 @@ struct DumpOptions {
   shards::Split split = shards::Split::train;
   std::int64_t from = 0;
   std::optional<std::int64_t> count;  // By default, one epoch.
-  bool keys_only = false;             // Reads no image, so every weight is 1.
+  bool keys_only = false;             // Reads no member, so every weight is 1.
   pipeline::PipelineOptions pipeline;
 };
 
-/// Writes what a trainer would be given: `samples.jsonl`, and a PNG for each sample.
+/// Writes what a trainer would be given: `samples.jsonl`, and a file for each image and `bytes`.
 void dump(recipe::Value recipe, const DumpOptions& options);
 
 }  // namespace tarmill::loader::commands

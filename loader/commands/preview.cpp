@@ -1,69 +1,39 @@
 #include "loader/commands/preview.h"
 
-#include <cmath>
-#include <deque>
+#include <fmt/ranges.h>
 
 #include "common/base/atomic_file.h"
 #include "common/base/text.h"
-#include "common/image/png.h"
-#include "common/image/resample.h"
+#include "loader/commands/contact_sheet.h"
+#include "loader/commands/output_values.h"
 #include "loader/commands/stream_slice.h"
 
 namespace tarmill::loader::commands {
 namespace {
 
-class ContactSheet {
- public:
-  void add(image::ConstImageView image) {
-    const image::Scaling scaling = to_tile(image.box);
-    const image::ImageView tile = buffers_.emplace_back().view(image::Box::whole(scaling.to));
-    scaling.apply(image, tile);
-    tiles_.push_back(tile);
-    cell_.height = std::max(cell_.height, tile.box.height + kGap);
-    cell_.width = std::max(cell_.width, tile.box.width + kGap);
-  }
-
-  [[nodiscard]] int count() const { return static_cast<int>(tiles_.size()); }
-
-  /// Requires at least one image.
-  [[nodiscard]] Bytes as_png() const {
-    const int columns =
-        std::min(count(), static_cast<int>(std::ceil(std::sqrt(count() * 4 / 3.0))));
-    const int rows = (count() + columns - 1) / columns;
-    image::ImageBuffer buffer;
-    const image::ImageView sheet =
-        buffer.view({.height = rows * cell_.height + kGap, .width = columns * cell_.width + kGap});
-    image::fill_pixels(sheet, {255, 255, 255});
-    for (int i = 0; i < count(); ++i) {
-      image::ConstImageView tile = tiles_[i];
-      tile.box.top = i / columns * cell_.height + kGap;
-      tile.box.left = i % columns * cell_.width + kGap;
-      image::copy_pixels(tile, sheet.crop(tile.box));
+// A sample's values other than images, with text first and in full, and the rest in brief.
+std::string caption_for(std::span<const OutputValues> outputs, std::size_t row,
+                        const std::vector<std::string>& class_names) {
+  constexpr std::size_t kLongestValue = 60;
+  std::vector<std::string> texts;
+  std::vector<std::string> others;
+  for (const OutputValues& values : outputs) {
+    const Json value = values.json(row);
+    if (value.is_null()) continue;
+    if (values.output().form == batch::Form::text) {
+      texts.push_back(value.get<std::string>());
+      continue;
     }
-    return image::encode_png(sheet);
+    others.push_back(
+        fmt::format("{} {}", values.output().name, to_text(value).substr(0, kLongestValue)));
+    if (values.output().name == "label" && value.is_number_integer() && value >= 0 &&
+        value < class_names.size()) {
+      others.back() += fmt::format(" ({})", class_names[value.get<std::size_t>()]);
+    }
   }
-
- private:
-  static constexpr int kGap = 4;
-  static constexpr int kMinTile = 96;
-  static constexpr int kMaxTile = 320;
-
-  // Small images grow by a whole factor, so that their pixels stay as they are.
-  static image::Scaling to_tile(image::Box image) {
-    const int longer = std::max(image.height, image.width);
-    const int tile_side = std::min((kMinTile + longer - 1) / longer * longer, kMaxTile);
-    const auto side = [&](std::int64_t length) {
-      return std::max(static_cast<int>(length * tile_side / longer), 1);
-    };
-    return {.from = image,
-            .to = {.height = side(image.height), .width = side(image.width)},
-            .filter = tile_side < longer ? image::Filter::bilinear : image::Filter::nearest};
-  }
-
-  std::deque<image::ImageBuffer> buffers_;
-  std::vector<image::ConstImageView> tiles_;
-  image::Size cell_;
-};
+  texts.insert(texts.end(), others.begin(), others.end());
+  return fmt::to_string(fmt::join(texts, " | "));
+}
 
 }  // namespace
 
@@ -73,13 +43,31 @@ void preview(recipe::Value recipe, const PreviewOptions& options) {
                      options.output.string());
   }
   const StreamSlice slice(std::move(recipe), options.split, options.from, options.count);
+  const auto& class_names = slice.bound_job().stream().dataset().info().class_names;
   ContactSheet sheet;
+  std::vector<std::string> captions;
+  std::int64_t image_count = 0;
   slice.for_each_batch(options.pipeline, [&](const batch::Batch& batch) {
-    for (std::size_t i = 0; std::cmp_less(i, batch.count()); ++i) sheet.add(image_of(batch, i));
+    std::vector<OutputValues> outputs;
+    for (const auto& output : slice.bound_job().outputs())
+      outputs.emplace_back(batch, output->description());
+    for (std::size_t row = 0; std::cmp_less(row, batch.count()); ++row) {
+      std::vector<image::ConstImageView> images;
+      for (const OutputValues& values : outputs)
+        std::ranges::copy(values.images(row), std::back_inserter(images));
+      if (images.empty())
+        throw UsageError("data.outputs has no image to draw. To see the outputs, run dump.");
+      image_count += std::ssize(images);
+      captions.push_back(caption_for(outputs, row, class_names));
+      sheet.add(images, slice.has_named_outputs() ? captions.back() : "");
+    }
   });
   make_folders(std::filesystem::absolute(options.output).parent_path());
   write_atomically(options.output, sheet.as_png());
-  fmt::print("wrote {} to {}\n", count_of(sheet.count(), "image"), options.output.string());
+  const auto columns = static_cast<std::size_t>(sheet.columns());
+  for (std::size_t i = 0; i < captions.size(); ++i)
+    fmt::print("row {}, column {}: {}\n", i / columns + 1, i % columns + 1, printable(captions[i]));
+  fmt::print("wrote {} to {}\n", count_of(image_count, "image"), options.output.string());
 }
 
 }  // namespace tarmill::loader::commands

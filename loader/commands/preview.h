@@ -17,7 +17,8 @@ struct PreviewOptions {
   pipeline::PipelineOptions pipeline;
 };
 
-/// Writes one PNG with the images that a trainer would be given, row by row.
+/// Writes one PNG with the images that a trainer would be given, row by row, and prints what else
+/// each sample has. With `data.outputs`, the sheet shows that too.
 void preview(recipe::Value recipe, const PreviewOptions& options);
 
 }  // namespace tarmill::loader::commands

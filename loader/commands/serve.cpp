@@ -24,10 +24,10 @@ void serve(recipe::Value recipe, const ServeOptions& options) {
       options.keys ? std::optional(protocol::read_server_keys(*options.keys)) : std::nullopt;
   const recipe::Setting root = recipe::open_recipe(recipe);
   // Clients send their own stream config, but a mistake in this recipe's is still reported.
-  (void)batch::read_stream(root);
+  (void)outputs::needs_of(batch::read_stream(root).outputs);
   server::ServedDatasets served(batch::read_data(root, std::nullopt));
   for (const shards::Split split : shards::kSplits) {
-    if (const auto& dataset = served.dataset(split); dataset && !options.quiet) {
+    if (const auto* const dataset = served.dataset(split); dataset != nullptr && !options.quiet) {
       log::info("{}: {} samples, fingerprint {}", name_of(split), format_count(dataset->size()),
                 format_hash(dataset->info().fingerprint));
     }

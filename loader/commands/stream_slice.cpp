@@ -16,23 +16,25 @@ StreamSlice::StreamSlice(recipe::Value recipe, shards::Split split, std::int64_t
                          std::optional<std::int64_t> count) {
   const recipe::Setting root = recipe::open_recipe(recipe);
   batch::StreamConfig stream = batch::read_stream(root);
+  // The outputs are checked before any shard is looked for.
+  (void)outputs::make_outputs({.split = split, .outputs = stream.outputs});
   batch::DataConfig data = batch::read_data(root, split);
   data.shards[split == shards::Split::train ? shards::Split::val : shards::Split::train].clear();
   server::ServedDatasets served(std::move(data));
-  const shards::DatasetInfo dataset = served.describe(split).value_or(shards::DatasetInfo());
+  const shards::DatasetInfo dataset =
+      served.describe(split, stream.outputs).value_or(shards::DatasetInfo());
   if (split == shards::Split::train) stream = batch::resolve_stream(root, dataset, 1);
   bound_job_ = served.bound_job(batch::encode_job(stream.job(split, dataset)));
-  if (from >= bound_job_->end()) {
-    throw UsageError("--from {}: the last position is {}.", from, bound_job_->end() - 1);
-  }
+  const std::int64_t end = bound_job_->stream().end();
+  if (from >= end) throw UsageError("--from {}: the last position is {}.", from, end - 1);
 
-  // Images of different sizes cannot share a batch.
-  const bool may_span_sizes = bound_job_->chain().is_progressive() && from % stream.micro != 0;
-  const int micro = stream.sizes(split).empty() || may_span_sizes ? 1 : stream.micro;
+  const bool can_batch = std::ranges::all_of(
+      bound_job_->outputs(), [](const auto& output) { return output->keeps_its_shape(); });
+  const int micro = can_batch ? stream.micro : 1;
   plan_ = {.first = from,
            .micro = micro,
            .stride = micro,
-           .end = std::min(from + count.value_or(dataset.samples), bound_job_->end())};
+           .end = std::min(from + count.value_or(dataset.samples), end)};
 }
 
 void StreamSlice::for_each_batch(const pipeline::PipelineOptions& options,
@@ -61,13 +63,6 @@ void StreamSlice::for_each_batch(const pipeline::PipelineOptions& options,
     }
     bar.advance(static_cast<std::uint64_t>(batch.count()));
   }
-}
-
-image::ConstImageView image_of(const batch::Batch& batch, std::size_t index) {
-  const Array& images = batch[batch::Batch::kImages];
-  const image::Size size{.height = static_cast<int>(images.shape[1]),
-                         .width = static_cast<int>(images.shape[2])};
-  return image::ConstImageView::dense(&images.bytes[index * size.bytes()], image::Box::whole(size));
 }
 
 }  // namespace tarmill::loader::commands

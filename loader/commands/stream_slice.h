@@ -16,18 +16,20 @@ class StreamSlice {
   StreamSlice(recipe::Value recipe, shards::Split split, std::int64_t from,
               std::optional<std::int64_t> count);
 
-  [[nodiscard]] const read::BoundJob& bound_job() const { return *bound_job_; }
+  [[nodiscard]] const outputs::BoundJob& bound_job() const { return *bound_job_; }
+  /// Whether the recipe has `data.outputs`.
+  [[nodiscard]] bool has_named_outputs() const {
+    return !bound_job_->stream().job().outputs.is_null();
+  }
   [[nodiscard]] const batch::BatchPlan& plan() const { return plan_; }
 
-  /// Calls `use` on each batch in order. Shows a progress bar, and warns of each bad image.
+  /// Calls `use` on each batch in order. Shows a progress bar, and warns of each bad sample.
   void for_each_batch(const pipeline::PipelineOptions& options,
                       const std::function<void(const batch::Batch&)>& use) const;
 
  private:
-  std::shared_ptr<const read::BoundJob> bound_job_;
+  std::shared_ptr<const outputs::BoundJob> bound_job_;
   batch::BatchPlan plan_;
 };
-
-[[nodiscard]] image::ConstImageView image_of(const batch::Batch& batch, std::size_t index);
 
 }  // namespace tarmill::loader::commands

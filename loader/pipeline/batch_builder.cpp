@@ -1,23 +1,26 @@
 #include "loader/pipeline/batch_builder.h"
 
 #include <algorithm>
-#include <numeric>
+#include <map>
 #include <utility>
 
 #include "common/base/text.h"
-#include "loader/outputs/reinforcement_fields.h"
+#include "loader/outputs/pixel_block.h"
 
 namespace tarmill::loader::pipeline {
+namespace {
 
-BatchBuilder::BatchBuilder(std::shared_ptr<const read::EncodedBatch> encoded,
-                           const Allocator& allocate, Workspace& workspace)
-    : encoded_(std::move(encoded)),
-      size_(find_size(workspace)),
-      pixels_(allocate(encoded_->samples.size(), size_)),
-      outcomes_(encoded_->samples.size()) {
-  const read::BoundJob& bound_job = *encoded_->bound_job;
-  if (bound_job.sets() != nullptr || bound_job.view_chain() != nullptr) views_.resize(count());
+constexpr int kMaxSubstitutes = 100;
+
+void throw_if_failed(const outputs::Row& row) {
+  try {
+    if (row.outcome.failure) std::rethrow_exception(row.outcome.failure);
+  } catch (const UsageError& error) {
+    throw UsageError("{}: '{}': {}.", row.sample.shard_name(), row.sample.key(), error.what());
+  }
 }
+
+}  // namespace
 
 void require_fit(std::size_t count, std::size_t sample_bytes, std::size_t budget) {
   if (sample_bytes > budget / count) {
@@ -28,161 +31,135 @@ void require_fit(std::size_t count, std::size_t sample_bytes, std::size_t budget
   }
 }
 
-std::size_t BatchBuilder::slice_size(std::size_t first) const {
+BatchBuilder::BatchBuilder(std::shared_ptr<const outputs::BoundJob> job,
+                           std::shared_ptr<read::EncodedBatch> encoded, std::size_t memory)
+    : job_(std::move(job)), encoded_(std::move(encoded)), memory_(memory) {
+  rows_.reserve(encoded_->samples.size());
+  for (const read::EncodedSample& sample : encoded_->samples) {
+    round_rows_.push_back(rows_.size());
+    rows_.push_back({.index = rows_.size(),
+                     .encoded = &sample,
+                     .sample = job_->stream().dataset()[sample.number]});
+  }
+}
+
+std::vector<BatchBuilder::Slice> BatchBuilder::begin_round(const Allocator& allocate,
+                                                           outputs::ViewRenderer renderer) {
   // A slice is large enough to dwarf a task's own cost, and small enough that every thread can help
   // with the oldest batch.
-  constexpr std::int64_t kPixelsPerTask = 50'000;
-  const read::BoundJob& bound_job = *encoded_->bound_job;
-  const std::int64_t samples = bound_job.view_chain() != nullptr
-                                   ? bound_job.views_left_of_sample(encoded_->position(first))
-                                   : kPixelsPerTask / size_.pixels() + 1;
-  return std::min(static_cast<std::size_t>(samples), count() - first);
-}
-
-// Runs `work`, and records what it throws as the outcome of sample `index`.
-template <class Work>
-void BatchBuilder::attempt(std::size_t index, const Work& work) noexcept {
-  try {
-    try {
-      work();
-    } catch (const image::BadImage& bad) {
-      outcomes_[index].why_bad = bad.what();
-    } catch (const UsageError& error) {
-      throw UsageError("{}: '{}': {}.", sample(index).shard_name(), sample(index).key(),
-                       error.what());
+  constexpr std::size_t kBytesPerSlice = 150'000;
+  // After a round with no good sample, the size of the images may still be open.
+  if (round_rows_.size() == rows_.size()) start_columns(allocate, renderer);
+  const std::size_t usual =
+      kBytesPerSlice / job_->sample_bytes(rows_.front().encoded->position) + 1;
+  std::vector<Slice> slices;
+  for (std::size_t i = 0; i < round_rows_.size();) {
+    const std::size_t row = round_rows_[i];
+    if (slices.empty() || slices.back().count >= usual ||
+        slices.back().first + slices.back().count != row) {
+      slices.push_back({.first = row});
     }
-  } catch (...) {
-    outcomes_[index].failure = std::current_exception();
+    slices.back().count += views_left(row);
+    i += views_left(row);
   }
+  return slices;
 }
 
-void BatchBuilder::process(std::size_t first, Workspace& workspace,
-                           DecodeMemoryBudget& memory_budget) noexcept {
-  const std::size_t end = first + slice_size(first);
-  if (encoded_->bound_job->view_chain() != nullptr) {
-    SampleProcessor processor(*encoded_, workspace, memory_budget);
-    process_new_views(first, end, processor);
-    return;
-  }
-  for (std::size_t i = first; i < end; ++i) {
-    SampleProcessor processor(*encoded_, workspace, memory_budget);
-    attempt(i, [&] { process_sample(i, processor); });
-  }
-}
-
-void BatchBuilder::process_sample(std::size_t index, SampleProcessor& processor) {
-  try {
-    if (const auto stored = encoded_->replay(index)) {
-      views_[index] = stored;
-      processor.replay(index, *stored, image(index));
-      return;
+// All images share one block of memory, in the order of their fields' names.
+void BatchBuilder::start_columns(const Allocator& allocate, outputs::ViewRenderer& renderer) {
+  columns_.clear();
+  std::map<std::string, outputs::PixelBlock*> blocks;
+  std::size_t sample_bytes = 0;
+  for (const auto& output : job_->outputs()) {
+    columns_.push_back(output->start(
+        {.stream = job_->stream(), .rows = rows_, .renderer = renderer, .memory = memory_}));
+    if (outputs::PixelBlock* const block = columns_.back()->pixels()) {
+      blocks[block->field()] = block;
+      sample_bytes += block->sample_bytes();
     }
-  } catch (const DataError& error) {
-    reinforcement::throw_damaged_member(
-        encoded_->records[index].pick.set->member(encoded_->samples[index].number), error.what());
   }
-  processor.augment(index, image(index));
+  if (blocks.empty()) return;
+  require_fit(rows_.size(), sample_bytes, memory_);
+  Buffer rest = allocate(rows_.size() * sample_bytes);
+  for (const auto& [field, block] : blocks) {
+    const std::size_t size = rows_.size() * block->sample_bytes();
+    block->use({.bytes = rest.bytes.first(size), .owner = rest.owner});
+    rest.bytes = rest.bytes.subspan(size);
+  }
 }
 
-// Makes the views [first, end), which are all of one image and share one decoding.
-void BatchBuilder::process_new_views(std::size_t first, std::size_t end,
-                                     SampleProcessor& processor) {
-  bool is_decoded = false;
-  attempt(first, [&] {
-    processor.with_whole_image(
-        first, [&](image::ConstImageView whole, augment::Chain::SampledParams& sampled) {
-          is_decoded = true;
-          for (std::size_t i = first; i < end; ++i) {
-            attempt(i, [&] {
-              reinforcement::Replay& made = views_[i].emplace(
-                  reinforcement::Replay{.view = {.is_void = true}, .source = whole.box.size()});
-              made.view = processor.start_view(i, whole, sampled, image(i));
-            });
-          }
-        });
-  });
-  for (std::size_t i = first; i < end; ++i) {
-    if (!is_decoded) outcomes_[i] = outcomes_[first];
-    if (auto& made = views_[i]) attempt(i, [&] { processor.finish_view(i, made->view, image(i)); });
+// How many rows from this one on share a decode.
+std::size_t BatchBuilder::views_left(std::size_t row) const {
+  const int views = job_->stream().views_left_at(rows_[row].encoded->position);
+  return std::min(static_cast<std::size_t>(views), rows_.size() - row);
+}
+
+void BatchBuilder::process(Slice slice, outputs::Workspace& workspace,
+                           outputs::DecodeMemoryBudget& memory_budget) noexcept {
+  for (std::size_t row = slice.first; row < slice.first + slice.count; row += views_left(row))
+    fill_rows(std::span(rows_).subspan(row, views_left(row)), {workspace, memory_budget});
+}
+
+void BatchBuilder::fill_rows(std::span<outputs::Row> rows,
+                             outputs::ViewRenderer renderer) noexcept {
+  const auto for_each_cell = [&](auto step) {
+    for (outputs::Row& row : rows) {
+      for (const auto& column : columns_)
+        row.outcome.attempt([&] { std::invoke(step, *column, row, renderer); });
+    }
+  };
+  for_each_cell(&outputs::Column::fill);
+  renderer.render();
+  for_each_cell(&outputs::Column::complete);
+}
+
+bool BatchBuilder::end_round() {
+  std::ranges::for_each(rows_, throw_if_failed);
+  std::erase_if(round_rows_, [&](std::size_t row) { return rows_[row].outcome.is_good(); });
+  for (const std::size_t index : round_rows_) {
+    const outputs::Row& row = rows_[index];
+    bad_.push_back({.sample = row.encoded->number,
+                    .shard = row.sample.shard_name(),
+                    .key = std::string(row.sample.key()),
+                    .reason = row.outcome.why_bad});
   }
+  encoded_->transfers.clear();
+  if (round_rows_.empty() || !job_->stream().job().replaces_bad) return false;
+  for (const std::size_t index : round_rows_) replace(rows_[index]);
+  ++round_;
+  return true;
+}
+
+void BatchBuilder::replace(outputs::Row& row) {
+  if (round_ == kMaxSubstitutes) {
+    throw DataError(
+        "{}: '{}' is bad, as were the {} samples before it in its position: {}. Check the outputs "
+        "against shardtool info, and the shards with shardtool verify.",
+        row.sample.shard_name(), row.sample.key(), kMaxSubstitutes, row.outcome.why_bad);
+  }
+  read::EncodedSample& sample = encoded_->samples[row.index];
+  sample = {.position = sample.position,
+            .number = job_->stream().substitute_at(sample.position, round_)};
+  job_->locate(sample);
+  row.sample = job_->stream().dataset()[sample.number];
+  row.outcome = {};
 }
 
 batch::Batch BatchBuilder::finish() && {
-  batch::Batch batch{.first = encoded_->first};
-  std::vector<std::int64_t> labels(count());
-  std::vector<std::int64_t> numbers(count());
-  std::vector<std::int64_t> positions(count());
-  std::vector<float> weights(count(), 1);
-  std::iota(positions.begin(), positions.end(), batch.first);
-  for (std::size_t i = 0; i < count(); ++i) {
-    if (outcomes_[i].failure) std::rethrow_exception(outcomes_[i].failure);
-    const shards::SampleRef source = sample(i);
-    labels[i] = source.record().label;
-    numbers[i] = encoded_->samples[i].number;
-    if (outcomes_[i].why_bad.empty()) continue;
-    weights[i] = 0;
-    batch.bad.push_back({.sample = numbers[i],
-                         .shard = source.shard_name(),
-                         .key = std::string(source.key()),
-                         .reason = outcomes_[i].why_bad});
+  batch::Batch batch{.first = rows_.front().encoded->position, .bad = std::move(bad_)};
+  std::vector<float> weights;
+  std::vector<std::int64_t> positions;
+  std::vector<std::int64_t> numbers;
+  for (const outputs::Row& row : rows_) {
+    weights.push_back(row.outcome.is_good() ? 1 : 0);
+    positions.push_back(row.encoded->position);
+    numbers.push_back(row.encoded->number);
   }
-  if (!batch.bad.empty()) fill_bad_images();
-  if (encoded_->bound_job->sets() != nullptr) outputs::add_targets(*encoded_, views_, batch);
-  if (encoded_->bound_job->view_chain() != nullptr) outputs::add_records(*encoded_, views_, batch);
-  encoded_.reset();
-
-  batch.fields.emplace(batch::Batch::kImages, Array{.shape = {std::ssize(labels), size_.height,
-                                                              size_.width, image::kChannels},
-                                                    .bytes = pixels_.bytes,
-                                                    .owner = std::move(pixels_.owner)});
-  batch.fields.emplace(batch::Batch::kLabels, Array::holding(DType::i64, std::move(labels)));
   batch.fields.emplace(batch::Batch::kWeights, Array::holding(DType::f32, std::move(weights)));
   batch.fields.emplace(batch::Batch::kPositions, Array::holding(DType::i64, std::move(positions)));
   batch.fields.emplace(batch::Batch::kSamples, Array::holding(DType::i64, std::move(numbers)));
+  for (const auto& column : columns_) column->finish(rows_, batch);
   return batch;
-}
-
-// Where the stages leave the size open, the first image with a sound header sets it.
-image::Size BatchBuilder::find_size(Workspace& workspace) const {
-  if (const auto fixed = encoded_->bound_job->fixed_size(encoded_->first)) return *fixed;
-  for (std::size_t index = 0; index < encoded_->samples.size(); ++index) {
-    try {
-      workspace.open_and_draw(*encoded_, index);
-      return workspace.sampled.output();
-    } catch (const Error&) {
-      continue;  // `process` will meet the error again, and report it.
-    }
-  }
-  return {.height = 1, .width = 1};
-}
-
-image::ImageView BatchBuilder::image(std::size_t index) const {
-  return image::ImageView::dense(pixels_of(index).data(), image::Box::whole(size_));
-}
-
-std::span<std::uint8_t> BatchBuilder::pixels_of(std::size_t index) const {
-  return pixels_.bytes.subspan(index * size_.bytes(), size_.bytes());
-}
-
-shards::SampleRef BatchBuilder::sample(std::size_t index) const {
-  return encoded_->bound_job->dataset()[encoded_->samples[index].number];
-}
-
-// Fills each bad image with a neighbour's pixels, so that batch statistics see only real images.
-void BatchBuilder::fill_bad_images() const {
-  const auto good = std::ranges::find(outcomes_, "", &Outcome::why_bad);
-  if (good == outcomes_.end()) {
-    std::ranges::fill(pixels_.bytes, 0);
-    return;
-  }
-  auto donor = static_cast<std::size_t>(good - outcomes_.begin());
-  for (std::size_t i = 0; i < count(); ++i) {
-    if (outcomes_[i].why_bad.empty()) {
-      donor = i;
-    } else {
-      std::ranges::copy(pixels_of(donor), pixels_of(i).begin());
-    }
-  }
 }
 
 }  // namespace tarmill::loader::pipeline

@@ -1,64 +1,62 @@
 #pragma once
 
-#include <exception>
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "common/base/buffer_pool.h"
-#include "common/batch/batch.h"
-#include "loader/pipeline/sample_processor.h"
+#include "loader/outputs/bound_job.h"
 
 namespace tarmill::loader::pipeline {
 
 /// Throws `UsageError` unless `count` samples of this size fit in `budget` bytes.
 void require_fit(std::size_t count, std::size_t sample_bytes, std::size_t budget);
 
-/// One micro-batch on its way from stored bytes to the pixels of the outgoing message.
+/// One micro-batch on its way from stored bytes to the outgoing message. It is made in rounds: the
+/// first has all rows, and each later one those whose bad samples have given way to others.
 class BatchBuilder {
  public:
-  /// Returns the memory for `count` images of that size, or throws.
-  using Allocator = std::function<Buffer(std::size_t count, image::Size size)>;
+  /// Returns that many bytes, for the batch's images.
+  using Allocator = std::function<Buffer(std::size_t bytes)>;
 
-  /// Determines the size of the images, and allocates their memory.
-  BatchBuilder(std::shared_ptr<const read::EncodedBatch> encoded, const Allocator& allocate,
-               Workspace& workspace);
+  /// The consecutive rows that one thread processes at a time.
+  struct Slice {
+    std::size_t first = 0;
+    std::size_t count = 0;
+  };
 
-  [[nodiscard]] std::size_t count() const { return outcomes_.size(); }
+  /// `encoded` has been read for `job`. The batch may take up to `memory` bytes.
+  BatchBuilder(std::shared_ptr<const outputs::BoundJob> job,
+               std::shared_ptr<read::EncodedBatch> encoded, std::size_t memory);
 
-  /// How many samples make up the slice, or unit of work, that starts at `first`.
-  [[nodiscard]] std::size_t slice_size(std::size_t first) const;
+  /// Begins a round, whose samples have been read, and returns its slices.
+  [[nodiscard]] std::vector<Slice> begin_round(const Allocator& allocate,
+                                               outputs::ViewRenderer renderer);
 
-  /// Decodes and augments the slice that starts at `first`. Threads may process different slices at
-  /// the same time.
-  void process(std::size_t first, Workspace& workspace, DecodeMemoryBudget& memory_budget) noexcept;
+  /// Fills a slice. Threads may process different slices at the same time.
+  void process(Slice slice, outputs::Workspace& workspace,
+               outputs::DecodeMemoryBudget& memory_budget) noexcept;
 
-  /// Returns the batch, once every slice has been processed. Throws the failure of the first sample
-  /// that had one.
+  /// Ends a round, once all its slices are processed. Returns whether samples have been replaced,
+  /// and must be read for another round. Throws the failure of the first sample that had one.
+  [[nodiscard]] bool end_round();
+
+  /// Returns the batch, after the last round.
   [[nodiscard]] batch::Batch finish() &&;
 
  private:
-  struct Outcome {
-    std::string why_bad;         // Empty unless the image is bad.
-    std::exception_ptr failure;  // Any other error, which fails the whole batch.
-  };
+  void start_columns(const Allocator& allocate, outputs::ViewRenderer& renderer);
+  void fill_rows(std::span<outputs::Row> rows, outputs::ViewRenderer renderer) noexcept;
+  [[nodiscard]] std::size_t views_left(std::size_t row) const;
+  void replace(outputs::Row& row);
 
-  [[nodiscard]] image::Size find_size(Workspace& workspace) const;
-  template <class Work>
-  void attempt(std::size_t index, const Work& work) noexcept;
-  void process_sample(std::size_t index, SampleProcessor& processor);
-  void process_new_views(std::size_t first, std::size_t end, SampleProcessor& processor);
-  [[nodiscard]] std::span<std::uint8_t> pixels_of(std::size_t index) const;
-  [[nodiscard]] image::ImageView image(std::size_t index) const;
-  [[nodiscard]] shards::SampleRef sample(std::size_t index) const;
-  void fill_bad_images() const;
-
-  std::shared_ptr<const read::EncodedBatch> encoded_;
-  image::Size size_;
-  Buffer pixels_;
-  std::vector<Outcome> outcomes_;
-  /// One entry for each sample, if the job replays or makes views.
-  std::vector<std::optional<reinforcement::Replay>> views_;
+  std::shared_ptr<const outputs::BoundJob> job_;
+  std::shared_ptr<read::EncodedBatch> encoded_;
+  std::size_t memory_;
+  std::vector<outputs::Row> rows_;
+  std::vector<std::size_t> round_rows_;  // The rows of this round, in order.
+  int round_ = 0;
+  std::vector<std::unique_ptr<outputs::Column>> columns_;
+  std::vector<batch::BadSample> bad_;
 };
 
 }  // namespace tarmill::loader::pipeline

@@ -18,48 +18,55 @@ namespace tarmill::loader::pipeline {
 namespace {
 
 struct BatchTask {
-  std::shared_ptr<const read::EncodedBatch> encoded;
+  std::shared_ptr<const outputs::BoundJob> job;
   Pipeline::Done done;
   std::optional<protocol::ShmHandle> shm;  // Reset if the memory cannot be mapped.
+  std::shared_ptr<read::EncodedBatch> encoded;
   std::optional<BatchBuilder> builder;
-  std::atomic<std::size_t> unprocessed = 0;
+  std::atomic<std::size_t> slices_left = 0;
 };
 
-// The consecutive samples of a batch that one thread processes at a time.
-struct Slice {
+struct SliceTask {
   std::shared_ptr<BatchTask> task;
-  std::size_t first = 0;
-  std::size_t count = 0;
+  BatchBuilder::Slice slice;
 };
 
-/// The TBB flow graph that turns encoded batches into pixels. Its queues are first in, first
+/// The TBB flow graph that turns stored bytes into batches. Its queues are first in, first
 /// out, so batches finish in about the order in which they were read. It runs in the arena
 /// that builds it.
 class ProcessingGraph {
  public:
-  explicit ProcessingGraph(const PipelineOptions& options)
-      : pool_(options.batch_memory()),
+  /// The two call each other: close the graph, destroy `prefetcher`, and then destroy the graph.
+  ProcessingGraph(const PipelineOptions& options, read::Prefetcher& prefetcher)
+      : prefetcher_(prefetcher),
+        pool_(options.batch_memory()),
         memory_budget_(options.decoding_memory(), static_cast<std::size_t>(options.threads),
                        options.least_kept_by_thread),
         lay_out_(graph_, tbb::flow::serial,
                  [this](const std::shared_ptr<BatchTask>& task) { lay_out(task); }),
         process_(graph_, static_cast<std::size_t>(options.threads),
-                 [this](const Slice& slice) { process(slice); }) {}
+                 [this](const SliceTask& slice) { process(slice); }) {}
   ProcessingGraph(const ProcessingGraph&) = delete;
   ProcessingGraph& operator=(const ProcessingGraph&) = delete;
 
-  ~ProcessingGraph() {
+  ~ProcessingGraph() { close(); }
+
+  /// Drops all work, now and from now on.
+  void close() {
     closing_ = true;
     graph_.wait_for_all();
   }
 
-  void start(std::shared_ptr<const read::EncodedBatch> encoded, Pipeline::Done done,
-             const std::optional<protocol::ShmHandle>& shm) {
-    const auto task = std::make_shared<BatchTask>();
-    task->encoded = std::move(encoded);
-    task->done = std::move(done);
-    task->shm = shm;
-    lay_out_.try_put(task);
+  void start(const std::shared_ptr<BatchTask>& task, const batch::BatchRequest& request) {
+    const auto locate_rest = [this, task](std::shared_ptr<read::EncodedBatch> encoded,
+                                          const std::exception_ptr& failure) {
+      task->encoded = std::move(encoded);
+      attempt(*task, failure, [&] {
+        for (read::EncodedSample& sample : task->encoded->samples) task->job->locate_rest(sample);
+        read_rest(task);
+      });
+    };
+    prefetcher_.fetch(task->job, request, locate_rest);
   }
 
   void trim() {
@@ -69,59 +76,72 @@ class ProcessingGraph {
   }
 
  private:
-  Buffer memory_for(BatchTask& task, std::size_t count, image::Size size) {
-    require_fit(count, size.bytes(), pool_.budget());
-    if (const auto shared =
-            task.shm ? shm_mappings_.open(*task.shm, count * size.bytes()) : nullptr) {
-      return {.bytes = shared->bytes().first(count * size.bytes()), .owner = shared};
-    }
-    task.shm.reset();
-    return pool_.take(count * size.bytes());
-  }
-
-  // Allocates a batch's pixels, and queues its slices.
-  void lay_out(const std::shared_ptr<BatchTask>& task) {
+  // Runs `work` unless there is a `failure` already. Either's error ends the task.
+  template <class Work>
+  static void attempt(BatchTask& task, const std::exception_ptr& failure, const Work& work) {
     try {
-      const BatchBuilder& builder = task->builder.emplace(
-          std::move(task->encoded),
-          [&](std::size_t count, image::Size size) { return memory_for(*task, count, size); },
-          workspaces_.local());
-      const std::size_t count = builder.count();
-      task->unprocessed = count;
-      for (Slice slice{.task = task}; slice.first < count; slice.first += slice.count) {
-        slice.count = builder.slice_size(slice.first);
-        process_.try_put(slice);
-      }
+      if (failure) std::rethrow_exception(failure);
+      work();
     } catch (...) {
-      task->done(std::current_exception());
+      task.done(std::current_exception());
     }
   }
 
-  void process(const Slice& slice) {
+  void read_rest(const std::shared_ptr<BatchTask>& task) {
+    prefetcher_.fetch_rest(task->encoded, [this, task](auto, const std::exception_ptr& failure) {
+      attempt(*task, failure, [&] { lay_out_.try_put(task); });
+    });
+  }
+
+  Buffer memory_for(BatchTask& task, std::size_t size) {
+    if (const auto shared = task.shm ? shm_mappings_.open(*task.shm, size) : nullptr)
+      return {.bytes = shared->bytes().first(size), .owner = shared};
+    task.shm.reset();
+    return pool_.take(size);
+  }
+
+  // Begins a round of a batch, and queues its slices.
+  void lay_out(const std::shared_ptr<BatchTask>& task) {
+    if (closing_) return;
+    attempt(*task, nullptr, [&] {
+      if (!task->builder) task->builder.emplace(task->job, task->encoded, pool_.budget());
+      const auto slices =
+          task->builder->begin_round([&](std::size_t size) { return memory_for(*task, size); },
+                                     {workspaces_.local(), memory_budget_});
+      task->slices_left = slices.size();
+      for (const BatchBuilder::Slice& slice : slices)
+        process_.try_put({.task = task, .slice = slice});
+    });
+  }
+
+  void process(const SliceTask& slice) {
     BatchTask& task = *slice.task;
     if (closing_ || !task.builder) return;
-    task.builder->process(slice.first, workspaces_.local(), memory_budget_);
-    if (task.unprocessed.fetch_sub(slice.count) > slice.count) return;
-
-    Pipeline::Result result;
-    try {
-      batch::Batch batch = std::move(*task.builder).finish();
-      if (task.shm) batch.fields.find(batch::Batch::kImages)->second.bytes = {};
-      result = std::move(batch);
-    } catch (...) {
-      result = std::current_exception();
-    }
-    task.done(std::move(result));
+    BatchBuilder& builder = *task.builder;
+    builder.process(slice.slice, workspaces_.local(), memory_budget_);
+    if (--task.slices_left > 0) return;
+    attempt(task, nullptr, [&] {
+      if (builder.end_round()) {
+        read_rest(slice.task);
+        return;
+      }
+      batch::Batch batch = std::move(builder).finish();
+      for (auto& [name, field] : batch.fields) {
+        if (task.shm && batch::holds_images(field)) field.bytes = {};
+      }
+      task.done(std::move(batch));
+    });
   }
 
+  read::Prefetcher& prefetcher_;
   BufferPool pool_;
   ShmMappingCache shm_mappings_;
-  DecodeMemoryBudget memory_budget_;
-  tbb::enumerable_thread_specific<Workspace> workspaces_;
+  outputs::DecodeMemoryBudget memory_budget_;
+  tbb::enumerable_thread_specific<outputs::Workspace> workspaces_;
   std::atomic<bool> closing_ = false;
   tbb::flow::graph graph_;
   tbb::flow::function_node<std::shared_ptr<BatchTask>> lay_out_;
-  tbb::flow::function_node<Slice> process_;
+  tbb::flow::function_node<SliceTask> process_;
 };
 
 }  // namespace
@@ -133,25 +153,24 @@ class Pipeline::Stages {
       : workers_(tbb::global_control::max_allowed_parallelism,
                  static_cast<std::size_t>(options.threads) + 1),
         arena_(options.threads + 1),
-        processing_graph_(
-            arena_.execute([&] { return std::make_unique<ProcessingGraph>(options); })),
-        prefetcher_(options.reading_memory(), options.reads_in_flight) {}
+        prefetcher_(options.reading_memory(), options.reads_in_flight) {
+    processing_graph_ =
+        arena_.execute([&] { return std::make_unique<ProcessingGraph>(options, prefetcher_); });
+  }
+  Stages(const Stages&) = delete;
+  Stages& operator=(const Stages&) = delete;
+  ~Stages() { processing_graph_->close(); }
 
   void trim() { processing_graph_->trim(); }
 
-  void submit(const std::shared_ptr<const read::BoundJob>& bound_job,
+  void submit(const std::shared_ptr<const outputs::BoundJob>& bound_job,
               const batch::BatchRequest& request, Done done,
               const std::optional<protocol::ShmHandle>& shm) {
-    prefetcher_.fetch(
-        bound_job, request,
-        [this, shm, done = std::move(done)](std::shared_ptr<const read::EncodedBatch> encoded,
-                                            const std::exception_ptr& failure) {
-          if (failure) {
-            done(failure);
-          } else {
-            processing_graph_->start(std::move(encoded), done, shm);
-          }
-        });
+    const auto task = std::make_shared<BatchTask>();
+    task->job = bound_job;
+    task->done = std::move(done);
+    task->shm = shm;
+    processing_graph_->start(task, request);
   }
 
  private:
@@ -165,7 +184,7 @@ Pipeline::Pipeline(const PipelineOptions& options) : stages_(std::make_unique<St
 
 Pipeline::~Pipeline() = default;
 
-void Pipeline::submit(const std::shared_ptr<const read::BoundJob>& bound_job,
+void Pipeline::submit(const std::shared_ptr<const outputs::BoundJob>& bound_job,
                       const batch::BatchRequest& request, Done done,
                       const std::optional<protocol::ShmHandle>& shm) {
   stages_->submit(bound_job, request, std::move(done), shm);

@@ -10,7 +10,7 @@
 #include "common/batch/batch.h"
 #include "common/batch/batch_plan.h"
 #include "common/protocol/shared_memory.h"
-#include "loader/read/bound_job.h"
+#include "loader/outputs/bound_job.h"
 
 namespace tarmill::loader::pipeline {
 
@@ -44,8 +44,8 @@ class Pipeline {
   ~Pipeline();
 
   /// Starts a micro-batch, and later calls `done` on any thread. `request` must end within the job.
-  /// If the pixels were written to `shm`, the batch's images have their shape but no bytes.
-  void submit(const std::shared_ptr<const read::BoundJob>& bound_job,
+  /// If the pixels were written to `shm`, the fields of images have their shape but no bytes.
+  void submit(const std::shared_ptr<const outputs::BoundJob>& bound_job,
               const batch::BatchRequest& request, Done done,
               const std::optional<protocol::ShmHandle>& shm = {});
 

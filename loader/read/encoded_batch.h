@@ -5,44 +5,55 @@
 #include <optional>
 #include <vector>
 
-#include "loader/read/bound_job.h"
 #include "loader/read/reader.h"
+#include "loader/read/sample_stream.h"
 
 namespace tarmill::loader::read {
 
-/// The stored bytes of one micro-batch, before decoding.
+/// A range of bytes in storage.
+struct Location {
+  const storage::Object* object = nullptr;
+  std::uint64_t offset = 0;
+  std::uint32_t size = 0;
+
+  bool operator==(const Location&) const = default;
+};
+
+/// The stored bytes that one position needs, before decoding.
+struct EncodedSample {
+  struct Part {
+    Location location;
+    std::int64_t number = 0;  // The sample that it belongs to, which may be a mixing partner.
+    bool only_in_long_read = false;  // Whether it is worth less than a request of its own.
+    std::optional<ByteView> bytes;   // Set once its read has started.
+  };
+
+  std::int64_t position = 0;
+  std::int64_t number = -1;  // The number in the dataset; -1 until its reads are planned.
+  std::vector<Part> parts;
+
+  /// Asks for `part` to be read, unless that has been asked already.
+  void want(const Part& part);
+  /// The bytes that were read from `location`; none if they were not asked for, or not worth it.
+  [[nodiscard]] ByteView bytes_at(const Location& location) const;
+};
+
+/// What a job reads for each position. Any thread may call it.
+class ReadPlan {
+ public:
+  virtual ~ReadPlan() = default;
+
+  [[nodiscard]] virtual const SampleStream& stream() const = 0;
+  /// The bytes read for one position, on average, not counting headers.
+  [[nodiscard]] virtual std::size_t stored_bytes() const = 0;
+  /// Asks for the parts of a sample whose position and number are set.
+  virtual void locate(EncodedSample& sample) const = 0;
+};
+
 struct EncodedBatch {
-  struct Sample {
-    std::int64_t number = -1;  // The number in the dataset; -1 until its read is planned.
-    ByteView bytes;
-    ByteView seek_table;  // Not yet checked. Empty if the image has none.
-  };
-
-  /// The stored view that a sample replays.
-  struct Record {
-    reinforcement::SetMixture::Pick pick;
-    ByteView member_head;
-    ByteView bytes;
-  };
-
-  std::shared_ptr<const BoundJob> bound_job;
-  std::int64_t first = 0;
-  std::vector<Sample> samples;
-  std::vector<Record> records;   // One for each sample, if the job has sets.
-  std::vector<Sample> partners;  // One for each sample, if the job has partners.
+  std::shared_ptr<const ReadPlan> plan;
+  std::vector<EncodedSample> samples;
   std::vector<std::shared_ptr<Reader::Transfer>> transfers;  // The owners of the bytes.
-
-  [[nodiscard]] std::int64_t position(std::size_t index) const {
-    return first + static_cast<std::int64_t>(index);
-  }
-
-  /// The view that a sample replays, if any. Requires that its record has been read. Throws
-  /// `DataError`, which names no file, if the record is damaged.
-  [[nodiscard]] std::optional<reinforcement::Replay> replay(std::size_t index) const;
-
-  /// The number of the sample that this one is mixed with. Empty if there is none, or if the
-  /// record is damaged.
-  [[nodiscard]] std::optional<std::int64_t> partner_of(std::size_t index) const;
 };
 
 }  // namespace tarmill::loader::read

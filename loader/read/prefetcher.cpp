@@ -6,19 +6,17 @@
 namespace tarmill::loader::read {
 namespace {
 
-// Between the images of neighbouring samples lie headers and a label, and little else is read.
+// Between the wanted members of neighbouring samples, headers and small members are read too.
 constexpr std::uint64_t kMaxGap = 8 << 10;
 constexpr std::uint64_t kMaxJoinedRead = 8 << 20;
 // A client that has not come back for this long has gone, or is evaluating.
 constexpr double kLaneLifeSeconds = 60;
 
-/// One range of bytes to read for a sample. `destination` is pointed at them in the buffer.
+using Part = EncodedSample::Part;
+
+/// A part to read, and where it goes in the buffer.
 struct Piece {
-  ByteView* destination;
-  std::int64_t number;  // The sample's number in the dataset.
-  const storage::Object* object;
-  std::uint64_t offset;
-  std::uint32_t size;
+  Part* part;
   std::uint64_t buffer_offset = 0;
 };
 
@@ -32,29 +30,13 @@ bool has_long_reads(const batch::Job& job, const batch::BatchRequest& request) {
   return job.split == shards::Split::val || run_length(job, request) >= kShortestRun;
 }
 
-void add_pieces(const BoundJob& bound_job, EncodedBatch::Sample& encoded, bool in_long_read,
-                std::vector<Piece>& pieces) {
-  const shards::SampleRef sample = bound_job.dataset()[encoded.number];
-  const shards::Shard& shard = *sample.shard;
-  pieces.push_back({&encoded.bytes, encoded.number, shard.object.get(), sample.record().offset,
-                    sample.record().size});
-  const auto [offset, size] = shard.index.seek_table(sample.index_in_shard);
-  // A request for each table would cost more than the table saves.
-  if (size > 0 && shard.seek_tables && (in_long_read || !shard.has_remote_seek_tables)) {
-    pieces.push_back({&encoded.seek_table, encoded.number, shard.seek_tables.get(), offset, size});
+void add_unread(EncodedSample& sample, bool in_long_read, std::vector<Piece>& pieces) {
+  for (Part& part : sample.parts) {
+    if (part.bytes) continue;
+    part.bytes.emplace();
+    if (part.location.size > 0 && (in_long_read || !part.only_in_long_read))
+      pieces.push_back({.part = &part});
   }
-}
-
-void add_record(std::int64_t number, EncodedBatch::Record& record, std::vector<Piece>& pieces) {
-  const reinforcement::ReinforcementSet* const set = record.pick.set;
-  if (set == nullptr) return;
-  const shards::SampleRef member = set->member(number);
-  const auto add = [&](ByteView& bytes, std::size_t offset, std::size_t size) {
-    pieces.push_back({&bytes, number, member.shard->object.get(), member.record().offset + offset,
-                      static_cast<std::uint32_t>(size)});
-  };
-  add(record.member_head, 0, member_head_bytes(set->format()));
-  add(record.bytes, set->format().offset_of(record.pick.view), set->format().record_bytes());
 }
 
 // One read, which covers one or more pieces.
@@ -68,50 +50,51 @@ struct Extent {
 // Lays the pieces out in one buffer, giving neighbours one extent.
 std::vector<Extent> join_neighbours(std::vector<Piece>& pieces) {
   std::ranges::sort(pieces, {}, [](const Piece& piece) {
-    return std::pair(reinterpret_cast<std::uintptr_t>(piece.object), piece.offset);
+    const Location& location = piece.part->location;
+    return std::pair(reinterpret_cast<std::uintptr_t>(location.object), location.offset);
   });
   std::vector<Extent> extents;
   std::int64_t previous = 0;
   for (Piece& piece : pieces) {
-    const std::uint64_t end = piece.offset + piece.size;
+    const Location& wanted = piece.part->location;
+    const std::uint64_t end = wanted.offset + wanted.size;
     const auto continues = [&](const Extent& last) {
-      const std::uint64_t gap = piece.number <= previous + 1 ? kMaxGap : 0;
-      return piece.object == last.object && piece.offset >= last.offset &&
-             piece.offset <= last.offset + last.size + gap && end <= last.offset + kMaxJoinedRead;
+      const std::uint64_t gap = piece.part->number <= previous + 1 ? kMaxGap : 0;
+      return wanted.object == last.object && wanted.offset >= last.offset &&
+             wanted.offset <= last.offset + last.size + gap && end <= last.offset + kMaxJoinedRead;
     };
     if (extents.empty() || !continues(extents.back())) {
       const std::uint64_t buffer_offset =
           extents.empty() ? 0 : extents.back().buffer_offset + extents.back().size;
-      extents.push_back({.object = piece.object,
-                         .offset = piece.offset,
+      extents.push_back({.object = wanted.object,
+                         .offset = wanted.offset,
                          .size = 0,
                          .buffer_offset = buffer_offset});
     }
     Extent& extent = extents.back();
     extent.size = std::max(extent.size, end - extent.offset);
-    piece.buffer_offset = extent.buffer_offset + (piece.offset - extent.offset);
-    previous = piece.number;
+    piece.buffer_offset = extent.buffer_offset + (wanted.offset - extent.offset);
+    previous = piece.part->number;
   }
   return extents;
 }
 
 // Starts the reads of `pieces`, which must not be empty.
 std::shared_ptr<Reader::Transfer> start_reading(std::vector<Piece>& pieces,
-                                                const std::shared_ptr<const BoundJob>& bound_job,
+                                                const std::shared_ptr<const ReadPlan>& plan,
                                                 const BufferPool& pool, Reader& reader) {
   const std::vector<Extent> extents = join_neighbours(pieces);
   const Buffer buffer = pool.take(extents.back().buffer_offset + extents.back().size);
-  for (const Piece& piece : pieces) {
-    *piece.destination = buffer.bytes.subspan(piece.buffer_offset, piece.size);
-  }
+  for (const auto& [part, buffer_offset] : pieces)
+    part->bytes = buffer.bytes.subspan(buffer_offset, part->location.size);
   std::vector<Read> reads;
   reads.reserve(extents.size());
   for (const auto& [object, offset, size, buffer_offset] : extents) {
     reads.push_back(
         {.object = object, .offset = offset, .into = buffer.bytes.subspan(buffer_offset, size)});
   }
-  using Memory = std::pair<Buffer, std::shared_ptr<const BoundJob>>;
-  return reader.start(reads, std::make_shared<Memory>(buffer, bound_job));
+  using Memory = std::pair<Buffer, std::shared_ptr<const ReadPlan>>;
+  return reader.start(reads, std::make_shared<Memory>(buffer, plan));
 }
 
 }  // namespace
@@ -119,12 +102,12 @@ std::shared_ptr<Reader::Transfer> start_reading(std::vector<Piece>& pieces,
 Prefetcher::Prefetcher(std::size_t memory, int reads_in_flight)
     : pool_(memory), reader_(reads_in_flight) {}
 
-void Prefetcher::fetch(const std::shared_ptr<const BoundJob>& bound_job,
+void Prefetcher::fetch(const std::shared_ptr<const ReadPlan>& plan,
                        const batch::BatchRequest& request, Done done) {
   std::erase_if(
       lanes_, [](const auto& lane) { return lane.second.since_use.seconds() > kLaneLifeSeconds; });
   const std::int64_t stride = std::max<std::int64_t>(request.stride, 1);
-  const LaneId id{.bound_job = bound_job.get(),
+  const LaneId id{.plan = plan.get(),
                   .count = request.count,
                   .stride = stride,
                   .phase = request.first % stride};
@@ -132,13 +115,13 @@ void Prefetcher::fetch(const std::shared_ptr<const BoundJob>& bound_job,
   lane.since_use.restart();
 
   // A read serves up to `joined` steps, and starts `lead` steps before the first of them.
-  const int affordable = affordable_steps(*bound_job, request.count);
-  const int joined = std::clamp(affordable / 2, 1, run_length(bound_job->job(), request));
+  const int affordable = affordable_steps(*plan, request.count);
+  const int joined = std::clamp(affordable / 2, 1, run_length(plan->stream().job(), request));
   const int lead = std::min(affordable - 1, std::max(joined / 2, 2));
   const auto following = static_cast<int>(std::min<std::int64_t>(
-      request.following, (bound_job->end() - request.first - request.count) / stride));
+      request.following, (plan->stream().end() - request.first - request.count) / stride));
   for (int step = 0; step <= std::min(lead, following); ++step) {
-    plan_reads(lane, bound_job,
+    plan_reads(lane, plan,
                {.first = request.first + step * stride,
                 .count = request.count,
                 .following = std::min(joined - 1, following - step),
@@ -153,30 +136,18 @@ void Prefetcher::fetch(const std::shared_ptr<const BoundJob>& bound_job,
     return entry.first < request.first || entry.first > reach;
   });
   if (lane.batches.empty()) lanes_.erase(id);
-  reader_.when_done(batch->transfers,
-                    [this, batch, done = std::move(done)](std::exception_ptr failure) {
-                      if (failure || !batch->bound_job->has_partners()) {
-                        done(batch, std::move(failure));
-                      } else {
-                        fetch_partners(batch, done);
-                      }
-                    });
+  reader_.when_done(batch->transfers, [batch, done = std::move(done)](std::exception_ptr failure) {
+    done(batch, std::move(failure));
+  });
 }
 
-// Reads the images that a batch's samples are mixed with. Runs on any thread, once the records that
-// name them have been read.
-void Prefetcher::fetch_partners(const std::shared_ptr<EncodedBatch>& batch, const Done& done) {
+void Prefetcher::fetch_rest(const std::shared_ptr<EncodedBatch>& batch, const Done& done) {
   std::vector<std::shared_ptr<Reader::Transfer>> started;
   try {
     std::vector<Piece> pieces;
-    batch->partners.resize(batch->samples.size());
-    for (std::size_t i = 0; i < batch->samples.size(); ++i) {
-      batch->partners[i].number = batch->partner_of(i).value_or(-1);
-      if (batch->partners[i].number < 0) continue;
-      add_pieces(*batch->bound_job, batch->partners[i], /*in_long_read=*/false, pieces);
-    }
+    for (EncodedSample& sample : batch->samples) add_unread(sample, /*in_long_read=*/false, pieces);
     if (!pieces.empty()) {
-      started.push_back(start_reading(pieces, batch->bound_job, pool_, reader_));
+      started.push_back(start_reading(pieces, batch->plan, pool_, reader_));
       batch->transfers.push_back(started.back());
     }
   } catch (...) {
@@ -188,8 +159,8 @@ void Prefetcher::fetch_partners(const std::shared_ptr<EncodedBatch>& batch, cons
 }
 
 // How many of a lane's micro-batches fit in its share of the memory; at least the one asked for.
-int Prefetcher::affordable_steps(const BoundJob& bound_job, int count) const {
-  const std::uint64_t sample_bytes = bound_job.stored_bytes() + kMaxGap / 4;
+int Prefetcher::affordable_steps(const ReadPlan& plan, int count) const {
+  const std::uint64_t sample_bytes = plan.stored_bytes() + kMaxGap / 4;
   const std::size_t free = pool_.budget() - std::min(pool_.in_use(), pool_.budget());
   const std::size_t room = std::min(pool_.budget() / lanes_.size(), 2 * free);
   return static_cast<int>(
@@ -199,18 +170,16 @@ int Prefetcher::affordable_steps(const BoundJob& bound_job, int count) const {
 
 // Starts the reads that `request` still lacks, each stretched over the samples that follow it both
 // in the shard and in the lane's next `request.following` steps.
-void Prefetcher::plan_reads(Lane& lane, const std::shared_ptr<const BoundJob>& bound_job,
+void Prefetcher::plan_reads(Lane& lane, const std::shared_ptr<const ReadPlan>& plan,
                             const batch::BatchRequest& request) {
   std::vector<EncodedBatch*> steps;
-  const auto sample_in = [&](std::size_t step, std::size_t column) -> EncodedBatch::Sample& {
+  const auto sample_in = [&](std::size_t step, std::size_t column) -> EncodedSample& {
     if (step == steps.size()) {
       const std::int64_t first = request.first + std::ssize(steps) * request.stride;
       auto& batch = lane.batches[first];
       if (!batch) {
-        batch =
-            std::make_shared<EncodedBatch>(EncodedBatch{.bound_job = bound_job, .first = first});
+        batch = std::make_shared<EncodedBatch>(EncodedBatch{.plan = plan});
         batch->samples.resize(static_cast<std::size_t>(request.count));
-        if (bound_job->sets() != nullptr) batch->records.resize(batch->samples.size());
       }
       steps.push_back(batch.get());
     }
@@ -221,25 +190,22 @@ void Prefetcher::plan_reads(Lane& lane, const std::shared_ptr<const BoundJob>& b
   std::size_t steps_served = 0;
   for (std::size_t column = 0; std::cmp_less(column, request.count); ++column) {
     std::int64_t position = request.first + static_cast<std::int64_t>(column);
+    std::int64_t previous = 0;
     for (std::size_t step = 0; std::cmp_less_equal(step, request.following); ++step) {
-      EncodedBatch::Sample& encoded = sample_in(step, column);
+      EncodedSample& encoded = sample_in(step, column);
       if (encoded.number >= 0) break;
-      const std::int64_t number = bound_job->sample_at(position);
-      if (step > 0 && number != pieces.back().number + 1) break;
-      encoded.number = number;
-      add_pieces(*bound_job, encoded, has_long_reads(bound_job->job(), request), pieces);
-      if (bound_job->sets() != nullptr) {
-        EncodedBatch::Record& record = steps[step]->records[column];
-        record.pick = bound_job->pick_view(position, number);
-        add_record(number, record, pieces);
-      }
+      const std::int64_t number = plan->stream().sample_at(position);
+      if (step > 0 && number != previous + 1) break;
+      encoded = {.position = position, .number = previous = number};
+      plan->locate(encoded);
+      add_unread(encoded, has_long_reads(plan->stream().job(), request), pieces);
       steps_served = std::max(steps_served, step + 1);
       position += request.stride;
     }
   }
   if (pieces.empty()) return;
 
-  const auto transfer = start_reading(pieces, bound_job, pool_, reader_);
+  const auto transfer = start_reading(pieces, plan, pool_, reader_);
   for (std::size_t step = 0; step < steps_served; ++step)
     steps[step]->transfers.push_back(transfer);
 }

@@ -21,19 +21,23 @@ namespace tarmill::loader::read {
 /// thread calls it.
 class Prefetcher {
  public:
-  using Done = std::function<void(std::shared_ptr<const EncodedBatch>, std::exception_ptr)>;
+  using Done = std::function<void(std::shared_ptr<EncodedBatch>, std::exception_ptr)>;
 
   /// Looks as far ahead as `memory` bytes allow, with up to `reads_in_flight` reads at once.
   Prefetcher(std::size_t memory, int reads_in_flight);
 
   /// Calls `done`, on any thread, once the micro-batch has been read or has failed.
-  void fetch(const std::shared_ptr<const BoundJob>& bound_job, const batch::BatchRequest& request,
+  void fetch(const std::shared_ptr<const ReadPlan>& plan, const batch::BatchRequest& request,
              Done done);
+
+  /// Reads the parts that have been asked for since `batch` was fetched, and then calls `done` as
+  /// `fetch` does. Unlike `fetch`, any thread may call this.
+  void fetch_rest(const std::shared_ptr<EncodedBatch>& batch, const Done& done);
 
  private:
   /// A lane is the series of micro-batches that one hint describes.
   struct LaneId {
-    const BoundJob* bound_job;
+    const ReadPlan* plan;
     int count;
     std::int64_t stride;
     std::int64_t phase;
@@ -44,10 +48,9 @@ class Prefetcher {
     Stopwatch since_use;
   };
 
-  [[nodiscard]] int affordable_steps(const BoundJob& bound_job, int count) const;
-  void plan_reads(Lane& lane, const std::shared_ptr<const BoundJob>& bound_job,
+  [[nodiscard]] int affordable_steps(const ReadPlan& plan, int count) const;
+  void plan_reads(Lane& lane, const std::shared_ptr<const ReadPlan>& plan,
                   const batch::BatchRequest& request);
-  void fetch_partners(const std::shared_ptr<EncodedBatch>& batch, const Done& done);
 
   BufferPool pool_;
   std::map<LaneId, Lane> lanes_;

@@ -7,20 +7,34 @@
 namespace tarmill::loader::server {
 
 ServedDatasets::ServedDatasets(batch::DataConfig data) {
+  const shards::Needs needs = outputs::needs_of(data.outputs);
+  if (!data.sets.empty() && !data.outputs.is_null())
+    throw UsageError("data.outputs: reinforcement sets have outputs of their own. Leave one out.");
   for (const shards::Split split : shards::kSplits) {
     if (data.shards[split].empty()) continue;
-    datasets_[split] = std::make_shared<const shards::Dataset>(
-        data.finder.find(data.shards[split], split), data.access);
+    splits_[split] = std::make_unique<ServedSplit>(data.finder.find(data.shards[split], split),
+                                                   data.access, needs);
   }
-  if (datasets_.train && !data.sets.empty()) {
-    sets_ =
-        std::make_shared<const reinforcement::SetMixture>(data.sets, *datasets_.train, data.access);
+  if (splits_.train && !data.sets.empty()) {
+    sets_ = std::make_shared<const reinforcement::SetMixture>(data.sets, *splits_.train->own(),
+                                                              data.access);
   }
 }
 
-std::optional<shards::DatasetInfo> ServedDatasets::describe(shards::Split split) const {
-  if (!datasets_[split]) return std::nullopt;
-  shards::DatasetInfo info = datasets_[split]->info();
+bool ServedDatasets::is_ready(shards::Split split, const recipe::Value& outputs) {
+  return !splits_[split] || splits_[split]->is_ready(outputs::needs_of(outputs));
+}
+
+bool ServedDatasets::is_ready(const std::string& job) {
+  if (cached(job)) return true;
+  const batch::Job decoded = batch::decode_job(job);
+  return is_ready(decoded.split, decoded.outputs);
+}
+
+std::optional<shards::DatasetInfo> ServedDatasets::describe(shards::Split split,
+                                                            const recipe::Value& outputs) {
+  if (!splits_[split]) return std::nullopt;
+  shards::DatasetInfo info = splits_[split]->dataset(outputs::needs_of(outputs))->info();
   if (split == shards::Split::train && sets_) {
     info.reinforcement_fingerprint = sets_->fingerprint();
     info.reinforcement_classes = sets_->classes();
@@ -29,17 +43,21 @@ std::optional<shards::DatasetInfo> ServedDatasets::describe(shards::Split split)
   return info;
 }
 
-std::shared_ptr<const read::BoundJob> ServedDatasets::bound_job(const std::string& job) {
-  constexpr std::size_t kMaxBoundJobs = 256;
+std::shared_ptr<const outputs::BoundJob> ServedDatasets::cached(const std::string& job) {
   const auto known =
       std::ranges::find(bound_jobs_, job, [](const auto& entry) -> auto& { return entry.first; });
-  if (known != bound_jobs_.end()) {
-    bound_jobs_.splice(bound_jobs_.begin(), bound_jobs_, known);
-    return known->second;
-  }
+  if (known == bound_jobs_.end()) return nullptr;
+  bound_jobs_.splice(bound_jobs_.begin(), bound_jobs_, known);
+  return known->second;
+}
+
+std::shared_ptr<const outputs::BoundJob> ServedDatasets::bound_job(const std::string& job) {
+  constexpr std::size_t kMaxBoundJobs = 256;
+  if (auto known = cached(job)) return known;
 
   batch::Job decoded = batch::decode_job(job);
-  const auto& served = datasets_[decoded.split];
+  const auto& split = splits_[decoded.split];
+  const auto served = split ? split->dataset(outputs::needs_of(decoded.outputs)) : nullptr;
   if (!served || served->info().fingerprint != decoded.fingerprint) {
     throw UsageError(
         "this loader's data.{} is {}, and the job is for {}. Start the loader on the "
@@ -62,7 +80,7 @@ std::shared_ptr<const read::BoundJob> ServedDatasets::bound_job(const std::strin
         "run's objective.",
         sets_ ? format_hash(sets_->fingerprint()) : "not set", format_hash(job_sets));
   }
-  bound_jobs_.emplace_front(job, std::make_shared<const read::BoundJob>(
+  bound_jobs_.emplace_front(job, std::make_shared<const outputs::BoundJob>(
                                      served, std::move(decoded), job_sets != 0 ? sets_ : nullptr));
   if (bound_jobs_.size() > kMaxBoundJobs) bound_jobs_.pop_back();
   return bound_jobs_.front().second;

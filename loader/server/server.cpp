@@ -3,8 +3,10 @@
 #include <mutex>
 #include <utility>
 
+#include "common/base/clock.h"
 #include "common/base/random.h"
 #include "common/protocol/sockets.h"
+#include "common/recipe/json_value.h"
 #include "loader/pipeline/batch_builder.h"
 #include "loader/server/admission.h"
 #include "loader/server/mailbox.h"
@@ -15,9 +17,14 @@ namespace {
 
 struct Task {
   std::uint64_t id = 0;
-  std::shared_ptr<const read::BoundJob> bound_job;
+  std::shared_ptr<const outputs::BoundJob> bound_job;
   batch::BatchRequest micro_batch;
   std::optional<protocol::ShmHandle> shm;
+};
+
+struct Incoming {
+  std::string client;
+  protocol::Request request;
 };
 
 struct Outgoing {
@@ -31,7 +38,7 @@ struct Released {
   std::size_t bytes = 0;
 };
 
-/// Part of a client's share, held from a request's start until its pixels have left the machine.
+/// Part of a client's share, held from a request's start until its batch has left the machine.
 class Ticket {
  public:
   Ticket(Mailbox<Released>& releases, Released held)
@@ -57,35 +64,28 @@ protocol::ErrorReply error_reply_for(const std::exception_ptr& failure) {
   }
 }
 
-// The memory that one sample takes, stored and decoded. Where the stages leave the image size open,
-// it is guessed from the stored size.
-std::size_t bytes_per_sample(const read::BoundJob& bound_job, std::int64_t position) {
-  constexpr std::size_t kUsualCompression = 10;
-  constexpr std::size_t kBookkeeping = 128;
-  const std::size_t stored = bound_job.stored_bytes();
-  const auto size = bound_job.fixed_size(position);
-  return kBookkeeping + stored + (size ? size->bytes() : stored * kUsualCompression);
-}
-
 // How far a batch's stored bytes exceed the mean. Where a few files are huge, the mean says little
 // of one batch.
-std::size_t stored_beyond_usual(const read::BoundJob& bound_job,
+std::size_t stored_beyond_usual(const read::SampleStream& stream,
                                 const batch::BatchRequest& micro_batch) {
   constexpr std::uint64_t kHugeFile = 1 << 20;
-  const shards::Dataset& dataset = bound_job.dataset();
-  if (dataset.largest_image() < kHugeFile) return 0;
+  const shards::Dataset& dataset = stream.dataset();
+  if (dataset.most_needed_bytes() < kHugeFile) return 0;
   std::size_t stored = 0;
   for (int i = 0; i < micro_batch.count; ++i)
-    stored += dataset[bound_job.sample_at(micro_batch.first + i)].record().size;
-  const std::size_t usual = dataset.info().image_bytes / static_cast<std::size_t>(dataset.size()) *
-                            static_cast<std::size_t>(micro_batch.count);
+    stored += dataset.needed_bytes(dataset[stream.sample_at(micro_batch.first + i)]);
+  const std::size_t usual =
+      dataset.mean_needed_bytes() * static_cast<std::size_t>(micro_batch.count);
   return stored - std::min(stored, usual);
 }
 
 protocol::Pong pong_for(const ServedDatasets& served) {
   protocol::Pong pong{.instance = unique_number(), .shm_domain = protocol::own_shm_domain()};
   for (const shards::Split split : shards::kSplits) {
-    if (const auto& dataset = served.dataset(split))
+    const shards::Dataset* const dataset = served.dataset(split);
+    if (dataset == nullptr) continue;
+    pong.signatures[split] = dataset->info().shards_signature;
+    if (dataset->needs() == shards::Needs::labelled_images())
       pong.fingerprints[split] = dataset->info().fingerprint;
   }
   return pong;
@@ -134,7 +134,8 @@ class Server::Loop {
       protocol::poll(items, 50);
       if (authenticator_) authenticator_->answer();
       // Only one request is taken on each pass, so that a flood cannot keep replies from going out.
-      if (const auto frames = protocol::receive(socket_); frames.size() > 1) answer(frames);
+      if (const auto frames = protocol::receive(socket_); frames.size() > 1) receive(frames);
+      retry_postponed();
       for (const Outgoing& outgoing : replies_.take_all()) send(outgoing);
       for (const auto& [client, bytes] : releases_.take_all()) admission_.release(client, bytes);
       for (const auto& admitted : admission_.admit()) start(admitted);
@@ -143,23 +144,56 @@ class Server::Loop {
   }
 
  private:
-  void answer(const std::vector<protocol::Frame>& frames) {
-    const std::string client(text_of(frames[0].bytes));
-    const std::uint64_t id = protocol::id_of(frames[1].bytes);
+  // Runs `work`, and answers any error that it throws with an error reply.
+  template <class Work>
+  void replying_to_errors(const std::string& client, std::uint64_t id, const Work& work) {
     try {
-      const protocol::Request request = decode(frames);
-      if (const auto* describe = std::get_if<protocol::Describe>(&request.body)) {
-        protocol::Description description{.dataset = datasets_.describe(describe->split)};
-        send({.client = client, .reply = {.id = id, .body = std::move(description)}});
-      } else if (std::holds_alternative<protocol::Ping>(request.body)) {
-        send({.client = client, .reply = {.id = id, .body = pong()}});
-      } else {
-        queue(client, id, std::get<protocol::Fetch>(request.body));
-      }
-    } catch (const Error& error) {
-      const protocol::ErrorReply error_reply{.status = error.status(), .message = error.what()};
-      send({.client = client, .reply = {.id = id, .body = error_reply}});
+      work();
+    } catch (const std::exception&) {
+      send({.client = client,
+            .reply = {.id = id, .body = error_reply_for(std::current_exception())}});
     }
+  }
+
+  void receive(const std::vector<protocol::Frame>& frames) {
+    const std::string client(text_of(frames[0].bytes));
+    replying_to_errors(client, protocol::id_of(frames[1].bytes),
+                       [&] { answer({.client = client, .request = decode(frames)}); });
+  }
+
+  // A request waits while the dataset of its outputs is being selected.
+  void answer(const Incoming& incoming) {
+    constexpr std::size_t kMaxPostponed = 4096;
+    const auto& [client, request] = incoming;
+    replying_to_errors(client, request.id, [&] {
+      if (std::visit([&](const auto& body) { return try_answer(client, request.id, body); },
+                     request.body))
+        return;
+      if (postponed_.size() == kMaxPostponed)
+        throw IoError("over {} requests wait for the loader to index its shards.", kMaxPostponed);
+      postponed_.push_back(incoming);
+    });
+  }
+
+  void retry_postponed() {
+    if (postponed_.empty() || since_retry_.seconds() < 0.02) return;
+    for (const Incoming& incoming : std::exchange(postponed_, {})) answer(incoming);
+    since_retry_.restart();
+  }
+
+  bool try_answer(const std::string& client, std::uint64_t id, const protocol::Ping& /*ping*/) {
+    send({.client = client, .reply = {.id = id, .body = pong()}});
+    return true;
+  }
+
+  bool try_answer(const std::string& client, std::uint64_t id, const protocol::Describe& describe) {
+    const recipe::Value outputs = describe.outputs.empty()
+                                      ? recipe::Value()
+                                      : recipe::parse_json(describe.outputs, "the outputs");
+    if (!datasets_.is_ready(describe.split, outputs)) return false;
+    protocol::Description description{.dataset = datasets_.describe(describe.split, outputs)};
+    send({.client = client, .reply = {.id = id, .body = std::move(description)}});
+    return true;
   }
 
   static protocol::Request decode(const std::vector<protocol::Frame>& frames) {
@@ -171,23 +205,23 @@ class Server::Loop {
     }
   }
 
-  void queue(const std::string& client, std::uint64_t id, const protocol::Fetch& fetch) {
+  bool try_answer(const std::string& client, std::uint64_t id, const protocol::Fetch& fetch) {
+    if (!datasets_.is_ready(fetch.job)) return false;
     Task task{.id = id,
               .bound_job = datasets_.bound_job(fetch.job),
               .micro_batch = fetch.micro_batch,
               .shm = fetch.shm};
-    if (fetch.micro_batch.first + fetch.micro_batch.count > task.bound_job->end()) {
-      throw UsageError("the request reaches past position {}, the last.",
-                       task.bound_job->end() - 1);
-    }
+    const read::SampleStream& stream = task.bound_job->stream();
+    if (fetch.micro_batch.first + fetch.micro_batch.count > stream.end())
+      throw UsageError("the request reaches past position {}, the last.", stream.end() - 1);
     const auto count = static_cast<std::size_t>(fetch.micro_batch.count);
-    const std::size_t sample_bytes = bytes_per_sample(*task.bound_job, fetch.micro_batch.first);
+    const std::size_t sample_bytes = task.bound_job->sample_bytes(fetch.micro_batch.first);
     pipeline::require_fit(count, sample_bytes, batch_memory_);
-    const std::size_t bytes =
-        count * sample_bytes + stored_beyond_usual(*task.bound_job, fetch.micro_batch);
+    const std::size_t bytes = count * sample_bytes + stored_beyond_usual(stream, fetch.micro_batch);
     if (!admission_.offer(client, bytes, std::move(task))) {
       throw UsageError("over {} requests are unanswered.", Admission<Task>::kMaxWaiting);
     }
+    return true;
   }
 
   void start(const Admission<Task>::Admitted& admitted) {
@@ -197,8 +231,9 @@ class Server::Loop {
                           ticket = std::move(ticket)](pipeline::Pipeline::Result result) {
       protocol::Reply reply{.id = id};
       if (auto* batch = std::get_if<batch::Batch>(&result)) {
-        auto& owner = batch->fields.find(batch::Batch::kImages)->second.owner;
-        owner = std::make_shared<std::pair<decltype(ticket), std::shared_ptr<void>>>(ticket, owner);
+        using Owners = std::pair<decltype(ticket), std::shared_ptr<void>>;
+        for (auto& [name, field] : batch->fields)
+          field.owner = std::make_shared<Owners>(ticket, field.owner);
         reply.body = std::move(*batch);
       } else {
         reply.body = error_reply_for(std::get<std::exception_ptr>(result));
@@ -233,6 +268,8 @@ class Server::Loop {
   zmq::context_t context_;
   zmq::socket_t socket_{context_, zmq::socket_type::router};
   std::optional<ZapAuthenticator> authenticator_;
+  std::vector<Incoming> postponed_;
+  Stopwatch since_retry_;
   Admission<Task> admission_;
   pipeline::Pipeline pipeline_;
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "common/batch/batch_source.h"
-#include "python/native/normalizer.h"
+#include "loader/outputs/output.h"
 #include "python/native/own_loader.h"
 
 namespace tarmill::python {
@@ -22,13 +22,18 @@ struct ClientConfig {
   Path programs;  // The folder that holds `tarmill-loader`.
   int threads = 1;
   std::string memory;
-  std::optional<Levels> levels;  // If empty, images are not normalised.
+  bool padding = true;  // If false, a bad training sample gives way to another.
 };
 
-/// A full batch, in which bad and padding samples have the label that PyTorch's losses ignore.
-struct LabelledImages {
-  Array images;
-  Array labels;
+/// A batch, and where the batches that will probably follow it are.
+struct Request {
+  std::string job;
+  std::int64_t first = 0;
+  int count = 0;
+  std::int64_t stride = 0;
+  std::int64_t end = 0;  // No batch reaches this position, and one that would is cut short.
+
+  bool operator==(const Request&) const = default;
 };
 
 /// One split of a dataset, for a Python script. The caller keeps track of the position; the client
@@ -39,38 +44,27 @@ class Client {
   Client(ClientConfig config, const std::stop_token& stop);
 
   [[nodiscard]] const shards::DatasetInfo& dataset() const { return dataset_; }
+  [[nodiscard]] const auto& outputs() const { return outputs_; }
 
   /// The encoded job, with each `auto` resolved for that many ranks.
   [[nodiscard]] std::string job(int ranks) const;
 
-  /// The batch at position `first`. Past the end of the validation set, it is padded.
-  [[nodiscard]] LabelledImages fetch(const std::string& job, std::int64_t first,
-                                     std::int64_t stride, const std::stop_token& stop);
+  /// Names each bad sample once, on standard error.
+  [[nodiscard]] batch::Batch fetch(Request request, const std::stop_token& stop);
 
  private:
-  struct Request {
-    std::string job;
-    std::int64_t first = 0;
-    std::int64_t stride = 0;
-
-    bool operator==(const Request&) const = default;
-  };
-
   [[nodiscard]] std::string start_own_loader(const std::stop_token& stop);
-  [[nodiscard]] batch::Batch receive(Request request, std::int64_t end,
-                                     const std::stop_token& stop);
   /// Calls `wait` with a token that is also stopped if our own loader is lost.
   auto unless_lost(const std::stop_token& stop, const auto& wait) const;
 
   const ClientConfig config_;
   recipe::Value recipe_;
-  int batch_size_ = 0;
+  std::vector<loader::outputs::Output::Description> outputs_;
   shards::DatasetInfo dataset_;
   std::unique_ptr<OwnLoader> own_loader_;
 
   std::mutex mutex_;
   std::unique_ptr<batch::BatchSource> source_;
-  std::optional<Normalizer> normalizer_;
   Request expected_;  // The request that is being prefetched.
   std::set<std::int64_t> reported_bad_;
 };

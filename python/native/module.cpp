@@ -11,6 +11,7 @@
 #include "common/base/clock.h"
 #include "common/base/system.h"
 #include "python/native/client.h"
+#include "python/native/normalizer.h"
 
 namespace tarmill::python {
 namespace {
@@ -71,25 +72,63 @@ struct Handle {
 Handle open_client(const std::string& split, const std::map<std::string, nb::bytes>& recipe,
                    const std::vector<std::string>& loaders, const std::optional<nb::bytes>& keys,
                    const nb::bytes& programs, int threads, const std::string& memory,
-                   const std::optional<std::array<std::array<float, 3>, 2>>& levels) {
+                   bool padding) {
   ClientConfig config{
       .split = split == name_of(shards::Split::val) ? shards::Split::val : shards::Split::train,
       .loaders = loaders,
       .programs = bytes_in(programs),
       .threads = threads,
-      .memory = memory};
+      .memory = memory,
+      .padding = padding};
   for (const auto& [key, yaml] : recipe) config.recipe[key] = bytes_in(yaml);
   if (keys) config.keys = bytes_in(*keys);
-  if (levels) config.levels = Levels{.mean = (*levels)[0], .deviation = (*levels)[1]};
   return interruptibly([&](const std::stop_token& stop) {
     return Handle{{new Client(config, stop), DeleteUnlessForked{}}};
   });
 }
 
-auto fetch(const Handle& self, const std::string& job, std::int64_t first, std::int64_t stride) {
-  const LabelledImages batch = interruptibly(
-      [&](const std::stop_token& stop) { return self.client->fetch(job, first, stride, stop); });
-  return std::pair(exported(batch.images), exported(batch.labels));
+nb::list exported(const std::vector<std::optional<ByteView>>& items) {
+  nb::list list;
+  for (const auto& item : items)
+    list.append(item ? nb::object(nb::bytes(item->data(), item->size())) : nb::none());
+  return list;
+}
+
+// Returns the batch's weights, and each output's array or list of items by its name.
+auto fetch(const Handle& self, const std::string& job, std::int64_t first, int count,
+           std::int64_t stride, std::int64_t end) {
+  const batch::Batch batch = interruptibly([&](const std::stop_token& stop) {
+    return self.client->fetch(
+        {.job = job, .first = first, .count = count, .stride = stride, .end = end}, stop);
+  });
+  nb::dict columns;
+  for (const auto& output : self.client->outputs()) {
+    columns[text_from(output.name)] = is_list(output.form)
+                                          ? exported(batch::list_in(batch, output.field))
+                                          : nb::cast(exported(batch[output.field]));
+  }
+  return std::pair(exported(batch[batch::Batch::kWeights]), columns);
+}
+
+nb::dict output_forms(const Handle& self) {
+  nb::dict forms;
+  for (const auto& output : self.client->outputs())
+    forms[text_from(output.name)] =
+        nb::make_tuple(std::string(name_of(output.form)), output.has_views, output.is_ragged);
+  return forms;
+}
+
+using Pixels = nb::ndarray<const std::uint8_t, nb::shape<-1, -1, -1, image::kChannels>,
+                           nb::c_contig, nb::device::cpu>;
+
+auto normalize(const Normalizer& self, const Pixels& pixels) {
+  const auto normalized = [&] {
+    const nb::gil_scoped_release others_may_run;
+    return self(
+        {pixels.data(), pixels.size()}, static_cast<std::int64_t>(pixels.shape(0)),
+        {.height = static_cast<int>(pixels.shape(1)), .width = static_cast<int>(pixels.shape(2))});
+  };
+  return exported(normalized());
 }
 
 nb::list class_names(const Handle& self) {
@@ -115,12 +154,20 @@ void define_module(nb::module_& native) {
       .def_prop_ro("samples", [](const Handle& self) { return self.client->dataset().samples; })
       .def_prop_ro("classes", [](const Handle& self) { return self.client->dataset().classes(); })
       .def_prop_ro("class_names", class_names)
+      .def_prop_ro("forms", output_forms)
       .def("job", [](const Handle& self, int ranks) { return self.client->job(ranks); })
       .def("fetch", fetch);
+  using Channels = std::array<float, image::kChannels>;
+  nb::class_<Normalizer>(native, "Normalizer")
+      .def("__init__",
+           [](Normalizer* self, const Channels& mean, const Channels& deviation) {
+             new (self) Normalizer({.mean = mean, .deviation = deviation});
+           })
+      .def("__call__", normalize);
   native.def("usable_cpus", usable_cpus);
   native.def("connect", open_client, nb::arg("split"), nb::arg("recipe"), nb::arg("loaders"),
              nb::arg("keys").none(), nb::arg("programs"), nb::arg("threads"), nb::arg("memory"),
-             nb::arg("levels").none());
+             nb::arg("padding"));
 }
 
 }  // namespace

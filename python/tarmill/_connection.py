@@ -7,15 +7,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from tarmill import _programs
-from tarmill._pixels import Levels
 
 try:
-    from tarmill import _native
+    from tarmill import _native as native
 except ImportError as error:
     raise ImportError(
         "tarmill.Loader needs the package's native module. Install the wheel that "
         "`./run package` builds, or put a checkout's build/python on PYTHONPATH."
     ) from error
+
+__all__ = ["Augment", "Connection", "Shards", "StrPath", "native", "recipe_of"]
 
 type StrPath = str | os.PathLike[str]
 type Shards = StrPath | Iterable[StrPath] | None
@@ -49,6 +50,7 @@ def recipe_of(
     augment: Augment,
     seed: int,
     data: Mapping[str, Any],
+    outputs: Mapping[str, Any] | None,
 ) -> dict[str, bytes]:
     """Returns the recipe keys that these arguments stand for, each with its value as YAML."""
     if split not in ("train", "val"):
@@ -58,6 +60,11 @@ def recipe_of(
         "batch.micro": _yaml(batch_size),
         "seed": _yaml(seed),
     }
+    if outputs is not None:
+        try:
+            recipe["data.outputs"] = _yaml(outputs)
+        except TypeError as error:
+            raise ValueError(f"outputs: {error}") from None
     if augment is not None:
         stages = os.fsencode(augment) if isinstance(augment, str) else _yaml(augment)
         recipe[f"augment.{split}"] = stages
@@ -65,7 +72,7 @@ def recipe_of(
 
 
 def _cpus_per_local_rank() -> int:
-    return max(1, _native.usable_cpus() // int(os.environ.get("LOCAL_WORLD_SIZE") or 1))
+    return max(1, native.usable_cpus() // int(os.environ.get("LOCAL_WORLD_SIZE") or 1))
 
 
 class Connection:
@@ -79,7 +86,7 @@ class Connection:
         keys: StrPath | None,
         threads: int | None,
         memory: str,
-        levels: Levels | None,
+        padding: bool,
     ):
         if threads is not None and not 1 <= operator.index(threads) <= 1024:
             raise ValueError(f"threads: expected 1 to 1024, but found {threads}.")
@@ -92,17 +99,17 @@ class Connection:
             "programs": os.fsencode(_programs.FOLDER),
             "threads": threads or _cpus_per_local_rank(),
             "memory": memory,
-            "levels": levels,
+            "padding": padding,
         }
-        self._client: _native.Client | None = None
+        self._client: native.Client | None = None
         self._process = 0
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_client": None}
 
-    def client(self) -> _native.Client:
+    def client(self) -> native.Client:
         if self._client is None or self._process != os.getpid():
-            self._client, self._process = _native.connect(**self._arguments), os.getpid()
+            self._client, self._process = native.connect(**self._arguments), os.getpid()
         return self._client
 
     def close(self) -> None:

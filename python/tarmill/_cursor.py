@@ -6,13 +6,56 @@ from typing import Self
 
 @dataclass(frozen=True)
 class EpochShape:
-    samples: int  # Samples in the dataset.
-    step: int  # Samples in one step: the batches of all ranks together.
+    """How the samples of an epoch are dealt to steps and ranks."""
+
+    samples: int
+    batch_size: int
+    rank: int
+    world_size: int
     is_training: bool
+    padding: bool
+
+    @property
+    def step(self) -> int:
+        """The samples in a full step: the batches of all ranks together."""
+        return self.batch_size * self.world_size
+
+    @property
+    def has_short_batches(self) -> bool:
+        return not (self.is_training or self.padding)
 
     def steps_in(self, samples: int) -> int:
-        """Counts steps. Training carries a partial step into the next epoch; validation pads it."""
+        """Counts steps. Training carries a partial step into the next epoch; validation doesn't."""
         return samples // self.step if self.is_training else -(-samples // self.step)
+
+    def step_size(self, taken: int) -> int:
+        """Returns the size of the step that follows `taken` samples of the epoch."""
+        left = self.samples - taken
+        if not self.has_short_batches or left >= self.step + self.world_size:
+            return self.step
+        # If the last step would leave a rank with nothing, the last two share what is left.
+        return left if left <= self.step else (left + 1) // 2
+
+    def share(self, step_size: int) -> range:
+        """Returns this rank's part of a step."""
+        each, extra = divmod(step_size, self.world_size)
+        first = self.rank * each + min(self.rank, extra)
+        return range(first, first + each + (self.rank < extra))
+
+    def check(self, taken: int = 0) -> None:
+        """Raises `ValueError` unless every rank can have as many batches of the rest."""
+        if self.steps_in(self.samples) == 0:
+            raise ValueError(
+                f"a step of all ranks takes {self.step} samples, and the dataset has only "
+                f"{self.samples}. Lower batch_size."
+            )
+        left = self.samples - taken
+        if self.has_short_batches and left < self.steps_in(left) * self.world_size:
+            raise ValueError(
+                f"{left} validation samples cannot give {self.world_size} ranks equal numbers of "
+                f"batches of 1 to {self.batch_size}. Use padding=True, "
+                + ("or fewer ranks." if left < self.world_size else "or raise batch_size.")
+            )
 
 
 @dataclass(frozen=True)
@@ -23,20 +66,16 @@ class Cursor:
     position: int = 0  # The stream position of the next step's first sample.
     taken: int = 0  # Samples yielded in this epoch.
 
-    def steps_left(self, shape: EpochShape) -> int:
-        return shape.steps_in(max(shape.samples - self.taken, 0))
-
-    def next_epoch(self, shape: EpochShape) -> Self:
-        position = self.position if shape.is_training else 0
-        return replace(self, epoch=self.epoch + 1, position=position, taken=0)
-
     def settled(self, shape: EpochShape) -> Self:
         """Moves to the next epoch if this one has no step left.
 
         An epoch ends with its last batch, because not every loop asks for one more.
         """
-        return self.next_epoch(shape) if self.taken and not self.steps_left(shape) else self
+        if not self.taken or shape.steps_in(max(shape.samples - self.taken, 0)):
+            return self
+        position = self.position if shape.is_training else 0
+        return replace(self, epoch=self.epoch + 1, position=position, taken=0)
 
     def after_step(self, shape: EpochShape) -> Self:
-        moved = replace(self, position=self.position + shape.step, taken=self.taken + shape.step)
-        return moved.settled(shape)
+        size = shape.step_size(self.taken)
+        return replace(self, position=self.position + size, taken=self.taken + size).settled(shape)

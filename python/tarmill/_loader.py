@@ -1,4 +1,5 @@
 import dataclasses
+import functools
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
@@ -7,7 +8,13 @@ import torch
 
 from tarmill._connection import Augment, Connection, Shards, StrPath, recipe_of
 from tarmill._cursor import Cursor, EpochShape
-from tarmill._pixels import Normalize, normalized, read_levels, upload
+from tarmill._epochs import Batches, Epochs, Loop
+from tarmill._outputs import OutputReader, OutputSpecs
+from tarmill._pixels import Normalize
+from tarmill._ranks import Ranks
+from tarmill._reading import EpochReader
+from tarmill._rows import Rows
+from tarmill._transform import Transform, Transformer
 
 STATE_VERSION = 1
 
@@ -21,19 +28,27 @@ MUST_MATCH = {
     "layout": "cut into shards",
 }
 
+# The job's keys that a state leaves out, since they may change on resume.
+MAY_CHANGE = {"stages", "outputs", "replace_bad"}
 
-def _rank_and_world_size() -> tuple[int, int]:
-    if torch.distributed.is_available() and torch.distributed.is_initialized():
-        return torch.distributed.get_rank(), torch.distributed.get_world_size()
-    return 0, 1
+
+@dataclasses.dataclass(frozen=True)
+class Dataset:
+    """Stands where a `DataLoader` has its dataset, for code that asks for its length."""
+
+    samples: int
+
+    def __len__(self) -> int:
+        return self.samples
 
 
 class Loader:
-    """Batches of `(images, labels)` from WebDataset shards, split by `torch.distributed` rank.
+    """Batches from WebDataset shards, shared out between the ranks of `torch.distributed`.
 
-    One `for` loop is an epoch, with `len(loader)` full batches on every rank. In training the next
-    loop continues the stream. In validation each loop yields every sample once. Bad and padding
-    samples have the label -100, which PyTorch's cross-entropy ignores.
+    A batch is `(images, labels)`, or with `outputs` a dict. One `for` loop is an epoch, with
+    `len(loader)` batches on every rank. In training the next loop continues the stream. In
+    validation each loop yields every sample once. `next(iter(loader))` is only a peek: it neither
+    disturbs a loop nor counts as an epoch.
 
     Args:
         shards: A folder that `shardtool pack` wrote, or paths, ranges, globs or URLs of tars.
@@ -49,6 +64,18 @@ class Loader:
         threads: The local loader's thread count. By default, this rank's share of the CPUs.
         memory: The local loader's memory budget.
         data: Further keys of a recipe's `data`, such as `cache`, `fields` or `shuffle`.
+        outputs: What a batch holds, by name, such as `{"image": {"image": "auto"}, "caption":
+            {"text": "txt"}, "key": "key"}`. An image with no `augment` or `normalize` of its own
+            has the loader's.
+        padding: If true, which is the default without `outputs`, all batches are full, and bad and
+            padding samples have the label -100, which PyTorch's cross-entropy ignores. If false, a
+            bad training sample gives way to another, and validation has shorter batches.
+        group: The process group whose ranks share the data out, such as the data-parallel one.
+        rank: With `world_size`, in place of `group`. Rank 0 of 1 gets all the data.
+        world_size: The number of ranks that share the data out.
+        transform: `transform(batch, generator)` returns what the loop gets in place of the batch.
+            The `torch.Generator` is seeded by `seed` and the batch's position.
+        workers: The threads that run `transform` ahead of the loop. With 0, the loop runs it.
 
     Raises:
         ValueError: An argument is wrong.
@@ -70,30 +97,42 @@ class Loader:
         threads: int | None = None,
         memory: str = "2GiB",
         data: Mapping[str, Any] | None = None,
+        outputs: OutputSpecs | None = None,
+        padding: bool | None = None,
+        group: "torch.distributed.ProcessGroup | None" = None,
+        rank: int | None = None,
+        world_size: int | None = None,
+        transform: Transform | None = None,
+        workers: int = 1,
     ):
+        data = data or {}
+        outputs = data.get("outputs") if outputs is None else outputs
+        output_reader = OutputReader(outputs, normalize)
+        self._has_named_outputs = outputs is not None
+        self._padding = outputs is None if padding is None else bool(padding)
         self._device = torch.device(device)
-        self._levels = read_levels(normalize)
-        # A GPU is sent uint8 pixels, a quarter the size of float32, and normalises them itself.
-        self._normalized_natively = self._levels is not None and self._device.type == "cpu"
+        self._ranks = Ranks(group, rank, world_size)
+        self._transformer = None if transform is None else Transformer(transform, workers, seed)
         self._connection = Connection(
             split,
-            recipe_of(shards, batch_size, split, augment, seed, data or {}),
+            recipe_of(shards, batch_size, split, augment, seed, data, output_reader.for_loader()),
             loaders,
             keys,
             threads,
             memory,
-            self._levels if self._normalized_natively else None,
+            self._padding,
         )
         client = self._connection.client()
+        self._outputs = output_reader.outputs(client.forms)
         self._batch_size = int(batch_size)
         self._is_training = split == "train"
         self._job: str | None = None  # Fixed by the first loop, when the ranks are known.
-        self._cursor = Cursor()
-        self._resumes = False
+        self._epochs = Epochs()
 
         self.samples: int = client.samples
         self.classes: int = client.classes
         self.class_names: list[str] = client.class_names
+        self.dataset = Dataset(self.samples)
 
     @property
     def batch_size(self) -> int:
@@ -101,35 +140,24 @@ class Loader:
 
     @property
     def epoch(self) -> int:
-        """The number of finished epochs. An epoch finishes when its last batch is yielded."""
-        return self._cursor.settled(self._shape()).epoch
+        """The number of loops that have ended, with their last batch or with a `break`."""
+        return self._epochs.finished(self._shape())
 
     def __len__(self) -> int:
         return self._shape().steps_in(self.samples)
 
-    def __iter__(self) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
-        shape, (rank, _) = self._shape(), _rank_and_world_size()
-        if len(self) == 0:
-            raise ValueError(
-                f"a step of all ranks takes {shape.step} samples, and the dataset has only "
-                f"{self.samples}. Lower batch_size."
-            )
+    def __iter__(self) -> Iterator[Any]:
+        shape = self._shape()
+        shape.check()
         self._job = self._current_job()
-        self._cursor = self._cursor.settled(shape)
-        if self._cursor.taken and not self._resumes:  # The last loop was left early.
-            self._cursor = self._cursor.next_epoch(shape)
-        epoch = self._cursor.epoch
-        while self._cursor.epoch == epoch:
-            first = self._cursor.position + rank * self._batch_size
-            batch = self._tensors(*self._connection.client().fetch(self._job, first, shape.step))
-            self._cursor, self._resumes = self._cursor.after_step(shape), False
-            yield batch
+        return Loop(self._epochs, shape, functools.partial(self._batches, shape))
 
     def state_dict(self) -> dict[str, Any]:
         """Returns the position after the batches yielded so far, which all ranks share."""
-        order = json.loads(self._current_job())
-        del order["stages"]
-        return {"version": STATE_VERSION, **dataclasses.asdict(self._cursor), "order": order}
+        job = json.loads(self._current_job())
+        order = {key: value for key, value in job.items() if key not in MAY_CHANGE}
+        cursor = dataclasses.asdict(self._epochs.saved())
+        return {"version": STATE_VERSION, **cursor, "order": order}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next loop yield the rest of the saved epoch, at any batch or world size."""
@@ -142,9 +170,8 @@ class Loader:
                     f"the state is of a loader with another {name}: {order.get(key)}, where this "
                     f"one has {job.get(key)}. Make the loader as before, or leave the state out."
                 )
-        self._cursor = Cursor(int(state["epoch"]), int(state["position"]), int(state["taken"]))
         self._job = json.dumps(job | dict(order))
-        self._resumes = True
+        self._epochs.restore(Cursor(*(int(state[key]) for key in ("epoch", "position", "taken"))))
 
     def close(self) -> None:
         """Stops the local loader now, not at garbage collection. Further use starts another."""
@@ -157,17 +184,25 @@ class Loader:
         self.close()
 
     def _shape(self) -> EpochShape:
-        _, world_size = _rank_and_world_size()
-        return EpochShape(self.samples, self._batch_size * world_size, self._is_training)
+        rank, world_size = self._ranks.now()
+        return EpochShape(
+            self.samples, self._batch_size, rank, world_size, self._is_training, self._padding
+        )
 
     def _current_job(self) -> str:
-        """Returns the job: JSON that fixes the dataset, sample order and augmentations."""
-        return self._job or self._connection.client().job(_rank_and_world_size()[1])
+        """Returns the job: JSON that fixes the dataset, sample order, outputs and augmentations."""
+        return self._job or self._connection.client().job(self._shape().world_size)
 
-    def _tensors(self, pixels: object, labels: object) -> tuple[torch.Tensor, torch.Tensor]:
-        images = upload(torch.from_dlpack(pixels), self._device)
-        if not self._normalized_natively:
-            images = images.permute(0, 3, 1, 2)
-            if self._levels is not None:
-                images = normalized(images, self._levels)
-        return images, upload(torch.from_dlpack(labels), self._device)
+    def _batches(self, shape: EpochShape, start: Cursor) -> Batches:
+        reader = EpochReader(self._connection, self._current_job(), self._outputs, shape)
+        batches = (
+            (self._batch_of(rows), first, steps) for rows, first, steps in reader.read(start)
+        )
+        if self._transformer:
+            yield from self._transformer.map(batches)
+        else:
+            yield from ((batch, steps) for batch, _, steps in batches)
+
+    def _batch_of(self, rows: Rows) -> dict[str, Any] | tuple[Any, ...]:
+        values = rows.values(self._device)
+        return values if self._has_named_outputs else tuple(values.values())

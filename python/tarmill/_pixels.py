@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 import torch
+
+from tarmill._connection import native
 
 type Normalize = Literal["imagenet"] | Mapping[str, Sequence[float]] | None
 
@@ -18,7 +20,7 @@ class Levels(NamedTuple):
     deviation: list[float]
 
 
-def read_levels(normalize: Normalize) -> Levels | None:
+def read_levels(normalize: Normalize, setting: str = "normalize") -> Levels | None:
     if normalize is None:
         return None
     given = IMAGENET if normalize == "imagenet" else normalize
@@ -32,7 +34,7 @@ def read_levels(normalize: Normalize) -> Levels | None:
         and all(0 < x < math.inf for x in deviation)
     ):
         raise ValueError(
-            f"normalize: expected 'imagenet', None, or a dict with three means from 0 to 1 as "
+            f"{setting}: expected 'imagenet', None, or a dict with three means from 0 to 1 as "
             f"'mean' and three positive deviations as 'std', but found {normalize!r}."
         )
     return Levels(mean, deviation)
@@ -46,7 +48,26 @@ def upload(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
 
 
 def normalized(pixels: torch.Tensor, levels: Levels) -> torch.Tensor:
-    """Converts uint8 [count, 3, height, width] to normalised float32, on the same device."""
+    """Converts uint8 […, 3, height, width] to normalised float32, on the same device."""
     mean, deviation = upload(torch.tensor(levels, device="cpu"), pixels.device).view(2, 3, 1, 1)
     images = pixels.to(torch.float32, memory_format=torch.contiguous_format)
     return images.sub_(mean).div_(deviation)
+
+
+class PixelConverter:
+    """Converts uint8 […, height, width, 3] to […, 3, height, width], normalised unless None."""
+
+    def __init__(self, levels: Levels | None):
+        self._levels = levels
+        self._normalizer = native.Normalizer(*levels) if levels else None
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Levels | None]]:
+        return type(self), (self._levels,)
+
+    def __call__(self, pixels: torch.Tensor, device: torch.device) -> torch.Tensor:
+        if self._normalizer and device.type == "cpu":
+            images = torch.from_dlpack(self._normalizer(pixels.flatten(end_dim=-4)))
+            return images.view(pixels.shape[:-3] + images.shape[1:])
+        # A GPU is sent uint8 pixels, a quarter the size of float32, and normalises them itself.
+        images = upload(pixels, device).movedim(-1, -3)
+        return normalized(images, self._levels) if self._levels else images

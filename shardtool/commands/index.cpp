@@ -8,6 +8,7 @@
 #include "common/base/progress_bar.h"
 #include "common/base/text.h"
 #include "common/shards/copied_shard.h"
+#include "common/shards/index_file.h"
 #include "common/shards/index_store.h"
 #include "common/shards/scan.h"
 #include "common/shards/seek_tables.h"
@@ -18,12 +19,19 @@
 namespace tarmill::shardtool::commands {
 namespace {
 
+struct PlannedIndex {
+  Path path;
+  std::shared_ptr<const storage::Object> shard;
+  shards::Fields fields;
+};
+
 // Maps the path of each index that is to be written to its shard.
-std::map<Path, std::string> plan_indexes(const IndexOptions& options) {
+std::map<Path, std::string> plan_indexes(const shards::ShardNames& names,
+                                         const IndexOptions& options) {
   const auto folder =
       options.output ? std::optional(storage::name_for_path(*options.output)) : std::nullopt;
   std::map<Path, std::string> shard_by_index;
-  for (const std::string& shard : shards::ShardFinder().find(options.shards, std::nullopt).shards) {
+  for (const std::string& shard : names.shards) {
     const auto name = shards::index_name(shard, folder);
     if (!name || !storage::is_local(*name)) {
       throw UsageError(
@@ -44,10 +52,14 @@ std::map<Path, std::string> plan_indexes(const IndexOptions& options) {
 }  // namespace
 
 void write_indexes(const IndexOptions& options) {
-  std::vector<std::pair<Path, std::shared_ptr<const storage::Object>>> shards;
+  const shards::ShardNames names = shards::ShardFinder().find(options.shards, std::nullopt);
+  std::vector<PlannedIndex> shards;
   std::uint64_t total = 0;
-  for (const auto& [path, name] : plan_indexes(options)) {
-    total += shards.emplace_back(path, storage::open_object(name)).second->identity().size;
+  for (const auto& [path, name] : plan_indexes(names, options)) {
+    shards.push_back({.path = path,
+                      .shard = storage::open_object(name),
+                      .fields = names.fields_of(name, options.fields)});
+    total += shards.back().shard->identity().size;
   }
   if (options.output) make_folders(*options.output);
 
@@ -55,12 +67,12 @@ void write_indexes(const IndexOptions& options) {
   {
     ProgressBar bar("indexing", total);
     for_each_in_parallel(shards.size(), file_threads(), [&](std::size_t i) {
-      const auto& [path, origin] = shards[i];
+      const auto& [path, origin, fields] = shards[i];
       // The file is created first, so that a read-only folder is reported before the long read.
       AtomicFile file(path);
       const auto tar = shards::as_plain_tar(origin, std::filesystem::absolute(path).parent_path());
-      shards::ScanOptions scan{.depth = shards::ScanDepth::checksums, .fields = options.fields};
-      if (options.seek_tables) scan.on_image = shards::add_seek_table;
+      shards::ScanOptions scan{.depth = shards::ScanDepth::checksums, .fields = fields};
+      if (options.seek_tables) scan.on_member = shards::add_seek_table;
       if (tar == origin) scan.on_progress = [&](std::uint64_t bytes) { bar.advance(bytes); };
       const shards::ShardIndex index = shards::scan_shard(*tar, scan);
       if (tar != origin) bar.advance(origin->identity().size);

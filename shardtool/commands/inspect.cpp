@@ -1,16 +1,23 @@
 #include "shardtool/commands/inspect.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/shards/dataset.h"
+#include "common/shards/field_hint.h"
+#include "common/storage/location.h"
+#include "shardtool/commands/field_summary.h"
 
 namespace tarmill::shardtool::commands {
 namespace {
 
-shards::Dataset open_dataset(const InspectOptions& options) {
+// Opens the labelled images, or else all samples. Remote shards are indexed anew only if there is
+// no other way, since that fetches them whole.
+shards::Dataset open_dataset(const InspectOptions& options, bool prefers_all_members) {
   shards::ShardFinder finder;
   if (!options.split && std::ranges::any_of(options.shards, [&](const std::string& pattern) {
         return finder.has_validation_split(pattern);
@@ -18,45 +25,135 @@ shards::Dataset open_dataset(const InspectOptions& options) {
     log::info("this is the training split; --split val shows the other");
   }
   const auto cache = storage::default_cache_folder();
-  return {finder.find(options.shards, options.split.value_or(shards::Split::train)),
-          {.fields = options.fields,
-           .indexes = options.indexes,
-           .cache = cache ? std::make_shared<storage::Cache>(*cache, std::nullopt) : nullptr}};
+  const shards::ShardNames names =
+      finder.find(options.shards, options.split.value_or(shards::Split::train));
+  const bool may_index_anew =
+      prefers_all_members && std::ranges::all_of(names.shards, storage::is_local);
+  const shards::ShardAccess access{
+      .fields = options.fields,
+      .members = may_index_anew ? shards::Members::all : shards::Members::as_indexed,
+      .indexes = options.indexes,
+      .cache = cache ? std::make_shared<storage::Cache>(*cache, std::nullopt) : nullptr};
+  const auto set = std::make_shared<const shards::ShardSet>(names, access);
+  const bool is_labelled =
+      options.fields != shards::Fields() ||
+      std::ranges::any_of(set->shards(), shards::has_labelled_image, &shards::Shard::index);
+  return {set, is_labelled ? shards::Needs::labelled_images() : shards::Needs()};
+}
+
+std::vector<std::string_view> fields_of(const shards::SampleRef& sample) {
+  std::vector<std::string_view> fields;
+  const shards::ShardIndex& index = sample.shard->index;
+  for (const shards::MemberRecord& member : index.members_of(sample.index_in_shard))
+    fields.emplace_back(index.field_of(member));
+  return fields;
+}
+
+/// The number of samples with each label that occurs.
+using ClassCounts = std::map<std::int32_t, std::int64_t>;
+
+ClassCounts count_classes(const shards::Dataset& dataset) {
+  ClassCounts counts;
+  for (std::int64_t number = 0; number < dataset.size(); ++number) {
+    if (const std::int32_t label = dataset[number].label(); label >= 0) ++counts[label];
+  }
+  return counts;
+}
+
+Json class_name(const shards::DatasetInfo& info, std::int32_t label) {
+  return std::cmp_less(label, info.class_names.size()) ? Json(info.class_names[label]) : Json();
+}
+
+Json info_as_json(const shards::Dataset& dataset, std::uint64_t bytes,
+                  const std::vector<FieldSummary>& summaries) {
+  const shards::DatasetInfo& info = dataset.info();
+  Json fields = Json::object();
+  for (const FieldSummary& summary : summaries) {
+    Json& field = fields[summary.field];
+    field = {{"count", summary.count}, {"bytes", summary.bytes}, {"largest", summary.largest}};
+    if (!summary.json_names.empty()) field["names"] = summary.json_names;
+  }
+  Json classes = Json::array();
+  for (const auto& [label, count] : count_classes(dataset))
+    classes.push_back({{"label", label}, {"class", class_name(info, label)}, {"samples", count}});
+  return {{"shards", dataset.shards().size()},
+          {"samples", info.samples},
+          {"classes", info.classes()},
+          {"bytes", bytes},
+          {"skipped", dataset.skipped()},
+          {"fingerprint", format_hash(info.fingerprint)},
+          {"fields", dataset.shard_set()->lists_all_members() ? fields : Json()},
+          {"class_counts", classes}};
+}
+
+constexpr std::size_t kMaxRowsShown = 20;
+
+void print_rest(std::size_t rows) {
+  if (rows > kMaxRowsShown) fmt::print("and {} more, which --json lists\n", rows - kMaxRowsShown);
+}
+
+void print_fields(std::span<const FieldSummary> summaries) {
+  fmt::print("\n{:<12} {:>12} {:>10} {:>10} {:>10}\n", "field", "members", "bytes", "mean",
+             "largest");
+  std::vector<std::string> fields;
+  for (const FieldSummary& summary : summaries.first(std::min(summaries.size(), kMaxRowsShown))) {
+    fields.push_back(summary.field);
+    fmt::print("{:<12} {:>12} {:>10} {:>10} {:>10}\n", printable(summary.field), summary.count,
+               format_bytes(summary.bytes),
+               format_bytes(summary.bytes / static_cast<std::uint64_t>(summary.count)),
+               format_bytes(summary.largest));
+    if (!summary.json_names.empty())
+      fmt::print("  names: {}\n", printable(fmt::to_string(fmt::join(summary.json_names, ", "))));
+  }
+  print_rest(summaries.size());
+  fmt::print("outputs={}\n", printable(shards::outputs_for_fields(fields)));
+}
+
+void print_classes(const shards::DatasetInfo& info, const ClassCounts& counts) {
+  if (counts.empty()) return;
+  fmt::print("\n{:<12} {:>12}  class\n", "label", "count");
+  std::size_t shown = 0;
+  for (const auto& [label, count] : counts) {
+    if (shown++ == kMaxRowsShown) break;
+    const Json name = class_name(info, label);
+    fmt::print("{:<12} {:>12}  {}\n", label, count,
+               name.is_null() ? "-" : printable(name.get<std::string>()));
+  }
+  print_rest(counts.size());
 }
 
 }  // namespace
 
 ExitStatus list_samples(const InspectOptions& options) {
-  const shards::Dataset dataset = open_dataset(options);
+  const shards::Dataset dataset = open_dataset(options, /*prefers_all_members=*/false);
   for (std::int64_t number = 0; number < dataset.size(); ++number) {
     const shards::SampleRef sample = dataset[number];
-    const std::uint32_t label = sample.record().label;
+    const Json label = sample.label() < 0 ? Json() : Json(sample.label());
     if (options.json) {
-      fmt::print(
-          "{}\n",
-          to_text({{"key", sample.key()}, {"label", label}, {"shard", sample.shard_name()}}));
+      Json row{{"key", sample.key()}, {"label", label}, {"shard", sample.shard_name()}};
+      if (!dataset.needs().label) row["fields"] = fields_of(sample);
+      fmt::print("{}\n", to_text(row));
     } else {
-      fmt::print("{}\t{}\t{}\n", printable(sample.key()), label, printable(sample.shard_name()));
+      fmt::print("{}\t{}\t{}\n", printable(sample.key()), label.is_null() ? "-" : to_text(label),
+                 printable(sample.shard_name()));
     }
   }
   return ExitStatus::done;
 }
 
 ExitStatus print_info(const InspectOptions& options) {
-  const shards::Dataset dataset = open_dataset(options);
+  const shards::Dataset dataset = open_dataset(options, /*prefers_all_members=*/true);
   const shards::DatasetInfo& info = dataset.info();
   std::uint64_t bytes = 0;
   for (const shards::Shard& shard : dataset.shards()) bytes += shard.index.signature.size;
+  const bool knows_fields = dataset.shard_set()->lists_all_members();
+  const auto fields =
+      knows_fields ? summarise_fields(*dataset.shard_set()) : std::vector<FieldSummary>();
+  if (!knows_fields)
+    log::info("these indexes list only labelled images. To see all fields, run shardtool index.");
 
   if (options.json) {
-    Json skipped = Json::object();
-    for (const auto& [reason, count] : dataset.skipped()) skipped[reason] = count;
-    fmt::print("{}\n", to_text({{"shards", dataset.shards().size()},
-                                {"samples", info.samples},
-                                {"classes", info.classes()},
-                                {"bytes", bytes},
-                                {"skipped", skipped},
-                                {"fingerprint", format_hash(info.fingerprint)}}));
+    fmt::print("{}\n", to_text(info_as_json(dataset, bytes, fields)));
     return ExitStatus::done;
   }
   const std::string skipped = dataset.skipped_in_words();
@@ -64,7 +161,9 @@ ExitStatus print_info(const InspectOptions& options) {
       "shards       {}\nsamples      {}\nclasses      {}\nbytes        {} ({})\n"
       "skipped      {}\nfingerprint  {}\n",
       dataset.shards().size(), info.samples, info.classes(), bytes, format_bytes(bytes),
-      skipped.empty() ? "0" : skipped, format_hash(info.fingerprint));
+      skipped.empty() ? "0" : printable(skipped), format_hash(info.fingerprint));
+  if (knows_fields) print_fields(fields);
+  print_classes(info, count_classes(dataset));
   return ExitStatus::done;
 }
 

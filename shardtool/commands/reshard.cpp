@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "common/base/hash.h"
 #include "common/base/log.h"
 #include "common/base/parallel.h"
 #include "common/base/text.h"
+#include "common/shards/collector.h"
 #include "common/shards/copied_shard.h"
 #include "common/shards/manifest.h"
 #include "common/shards/members.h"
@@ -29,26 +29,29 @@ struct StoredSample {
 
 std::vector<StoredSample> list_stored(const std::shared_ptr<const storage::Object>& shard) {
   std::vector<StoredSample> samples;
-  std::unordered_set<std::string> seen;
   shards::TarReader tar(*shard, shards::TarReader::kNarrowWindow);
+  // The collector refuses a sample whose members are apart. With no label to find, it reads
+  // nothing.
+  shards::ShardIndex index{.fields = {.label = std::string(shards::Fields::kNoLabel)}};
+  shards::SampleCollector collector(shard->name(), index, {});
   while (auto member = tar.next()) {
     const auto name = shards::split_member_name(member->name);
     if (!name) continue;
-    if (member->size > shards::kMaxImageBytes) {
+    if (member->size > shards::kMaxMemberBytes) {
       throw DataError("{}: '{}' is larger than the limit of {}. Take it out of the shard.",
-                      shard->name(), member->name, format_bytes(shards::kMaxImageBytes));
+                      shard->name(), member->name, format_bytes(shards::kMaxMemberBytes));
     }
-    if (samples.empty() || samples.back().key != name->key) {
-      if (!seen.emplace(name->key).second) shards::throw_members_apart(shard->name(), name->key);
+    collector.add(*name, *member);
+    if (samples.empty() || samples.back().key != name->key)
       samples.push_back({.shard = shard, .key = std::string(name->key)});
-    }
     member->name.erase(0, name->key.size() + 1);
     samples.back().members.push_back(*std::move(member));
   }
+  collector.finish();
   return samples;
 }
 
-// Different shards may use the same key, and shuffling could put both samples into one shard.
+// Samples may share a key, and shuffling could make them neighbours, which would join them.
 void make_keys_unique(std::vector<StoredSample>& samples) {
   std::unordered_map<std::string, std::int64_t> repeats;
   for (const StoredSample& sample : samples) repeats[sample.key] = 0;
@@ -61,8 +64,7 @@ void make_keys_unique(std::vector<StoredSample>& samples) {
     ++renamed;
   }
   if (renamed > 0)
-    log::warning("{} came again in another shard, and now end in _2, _3 and so on.",
-                 count_of(renamed, "key"));
+    log::warning("{} came again, and now end in _2, _3 and so on.", count_of(renamed, "key"));
 }
 
 std::vector<StoredSample> list_split(const std::vector<std::string>& names, const Path& output) {
@@ -103,6 +105,7 @@ pack::PackedSample load_stored(const StoredSample& sample) {
 shards::PerSplit<shards::ShardNames> find_shards_by_split(
     shards::ShardFinder& finder, const std::vector<std::string>& patterns) {
   shards::PerSplit<shards::ShardNames> names{.train = finder.find(patterns, shards::Split::train)};
+  names.val.alt_labels = names.train.alt_labels;
   auto& train = names.train.shards;
   const auto is_val = [](const std::string& name) {
     return shards::split_named_by(storage::filename_of(name)) == shards::Split::val;
@@ -111,10 +114,26 @@ shards::PerSplit<shards::ShardNames> find_shards_by_split(
   std::erase_if(train, is_val);
   for (const std::string& pattern : patterns) {
     if (!finder.has_validation_split(pattern)) continue;
-    std::ranges::move(finder.find({&pattern, 1}, shards::Split::val).shards,
-                      std::back_inserter(names.val.shards));
+    shards::ShardNames val = finder.find({&pattern, 1}, shards::Split::val);
+    std::ranges::move(val.shards, std::back_inserter(names.val.shards));
+    names.val.alt_labels.merge(val.alt_labels);
   }
   return names;
+}
+
+// The `alt_label` that all of a split's shards have, which the new manifest must keep.
+std::string common_alt_label(const std::vector<std::string>& split,
+                             const std::map<std::string, std::string>& alt_labels) {
+  const auto alt_label_of = [&](const std::string& shard) {
+    return alt_labels.contains(shard) ? alt_labels.at(shard) : "";
+  };
+  const auto other = std::ranges::adjacent_find(split, std::ranges::not_equal_to(), alt_label_of);
+  if (other != split.end()) {
+    throw DataError("{} and {}: their {} differ in alt_label. Reshard them apart.",
+                    storage::without_secrets(other[0]), storage::without_secrets(other[1]),
+                    shards::kManifestName);
+  }
+  return split.empty() ? "" : alt_label_of(split.front());
 }
 
 }  // namespace
@@ -133,6 +152,7 @@ void reshard(const ReshardOptions& options) {
       .classes = names.train.classes,
       .load = [&](shards::Split split, std::size_t i) { return load_stored(samples[split][i]); }};
   for (const shards::Split split : shards::kSplits) {
+    dataset.alt_labels[split] = common_alt_label(names[split].shards, names[split].alt_labels);
     samples[split] = list_split(names[split].shards, options.output.folder);
     Random(RngKey(options.output.seed, RngPurpose::pack).fork(1 + static_cast<int>(split)))
         .shuffle(samples[split]);

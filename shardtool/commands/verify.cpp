@@ -1,120 +1,131 @@
 #include "shardtool/commands/verify.h"
 
 #include <map>
+#include <set>
 
 #include "common/base/json.h"
 #include "common/base/parallel.h"
 #include "common/base/progress_bar.h"
 #include "common/base/text.h"
-#include "common/image/decoder.h"
 #include "common/shards/copied_shard.h"
 #include "common/shards/index_store.h"
 #include "common/shards/manifest.h"
 #include "common/shards/scan.h"
 #include "common/shards/seek_tables.h"
 #include "common/shards/shard_finder.h"
-#include "common/shards/stored_image.h"
 #include "common/storage/location.h"
 #include "common/storage/secrets.h"
+#include "shardtool/commands/member_checker.h"
 
 namespace tarmill::shardtool::commands {
 namespace {
 
-struct Fault {
-  std::string key;  // Empty for a fault of the whole shard.
-  std::string reason;
-  std::string detail;
-};
-
 struct ShardReport {
-  std::int64_t decoded = 0;
   std::optional<std::int64_t> length;  // All samples, usable or not. Empty if the scan failed.
   std::vector<Fault> faults;
+  std::int64_t sound = 0;  // The samples with no fault.
+
+  // The next two count only if some shard has labelled images, since the others are then unusable.
+  std::vector<Fault> unusable;
+  std::int64_t sound_labelled_images = 0;
+  bool has_labelled_image = false;
 };
 
-std::string explain(shards::SkipReason reason) {
-  switch (reason) {
-    case shards::SkipReason::no_image:
-      return "it has no image";
-    case shards::SkipReason::no_label:
-      return "it has no label";
-    case shards::SkipReason::bad_label:
-      return fmt::format("its label is not a whole number from 0 to {}", shards::kMaxLabel);
-    case shards::SkipReason::duplicate_member:
-      return "it has one field twice";
-    case shards::SkipReason::too_large:
-      break;
-  }
-  return "its image is over " + format_bytes(shards::kMaxImageBytes);
+std::string explain(std::string_view reason) {
+  if (reason == "no_image") return "it has no image";
+  if (reason == "no_label") return "it has no label";
+  if (reason == "bad_label")
+    return fmt::format("its label is not a whole number from 0 to {}", shards::kMaxLabel);
+  if (reason == "duplicate_member") return "it has one field twice";
+  return "it has a member of over " + format_bytes(shards::kMaxMemberBytes);
 }
 
 bool has_damaged_seek_table(const shards::PreparedIndex& prepared) {
-  const shards::ShardIndex& index = prepared.index;
   if (!prepared.file) return false;
-  Bytes all(index.seek_table_ends.back());
+  const shards::ShardIndex& index = prepared.index;
+  Bytes all(prepared.file->identity().size - index.seek_tables_start);
   prepared.file->read(index.seek_tables_start, all, {});
-  for (std::size_t i = 0; i < index.seek_table_ends.size(); ++i) {
-    const auto [offset, size] = index.seek_table(i);
-    const ByteView stored = ByteView(all).subspan(offset - index.seek_tables_start, size);
-    if (size > 0 && shards::checked_seek_table(stored, index.samples[i].checksum).empty())
-      return true;
-  }
-  return false;
+  return std::ranges::any_of(index.members, [&](const shards::MemberRecord& member) {
+    const ByteView stored = ByteView(all).subspan(member.seek_table_start, member.seek_table_size);
+    return !stored.empty() && shards::checked_seek_table(stored, member.checksum).empty();
+  });
 }
 
 // Compares the shard's prepared index, if it has one, with the fresh scan.
-void check_index(const std::string& name, const shards::ShardIndex& scanned,
+void check_index(const std::string& name, shards::ShardIndex scanned,
                  const shards::ShardAccess& access, std::vector<Fault>& faults) {
   const auto complain = [&](const std::string& index, std::string_view why) {
     faults.push_back({.reason = "bad_index",
                       .detail = fmt::format("{}: {}. Run shardtool index again.", index, why)});
   };
   auto prepared = shards::find_prepared_index(name, scanned.signature, access, complain);
-  if (prepared && has_damaged_seek_table(*prepared))
-    complain(prepared->name, "a seek table is damaged");
-  if (!prepared || prepared->index.agrees_with(scanned)) return;
+  if (!prepared) return;
+  if (has_damaged_seek_table(*prepared)) complain(prepared->name, "a seek table is damaged");
   shards::ShardIndex& stored = prepared->index;
+  if (shards::indexes_agree(stored, scanned)) return;
   stored.has_checksums = false;
-  if (!stored.agrees_with(scanned)) {
+  if (!shards::indexes_agree(stored, scanned)) {
     complain(prepared->name, "it lists other samples or labels");
     return;
   }
+  if (!stored.lists_all_members) scanned = shards::narrowed(scanned, shards::LabelRules::first);
+  const auto checksum = &shards::MemberRecord::checksum;
   for (std::size_t i = 0; i < stored.samples.size(); ++i) {
-    if (stored.samples[i].checksum == scanned.samples[i].checksum) continue;
+    if (std::ranges::equal(stored.members_of(i), scanned.members_of(i), {}, checksum, checksum))
+      continue;
     faults.push_back(
         {.key = std::string(stored.key(i)),
          .reason = "changed",
-         .detail = "its image no longer matches the checksum in the index. Copy the shard again."});
+         .detail = "it no longer matches the checksums in the index. Copy the shard again."});
+  }
+}
+
+// Counts the sound samples, and reports those that the index shows to be unusable.
+void judge_samples(const shards::ShardIndex& index, const std::set<std::size_t>& damaged,
+                   ShardReport& report) {
+  const auto is_too_large = [](const shards::MemberRecord& member) {
+    return member.size > shards::kMaxMemberBytes;
+  };
+  for (std::size_t i = 0; i < index.samples.size(); ++i) {
+    const auto fault = [&](const std::string& reason) {
+      return Fault{.key = std::string(index.key(i)), .reason = reason, .detail = explain(reason)};
+    };
+    auto reason = shards::why_unusable(index, i, {}, shards::LabelRules::second);
+    if (!reason && std::ranges::any_of(index.members_of(i), is_too_large)) reason = "too_large";
+    if (reason) {
+      report.faults.push_back(fault(*reason));
+      continue;
+    }
+    reason = shards::why_unusable(index, i, shards::Needs::labelled_images(),
+                                  shards::LabelRules::second);
+    if (reason) report.unusable.push_back(fault(*reason));
+    if (damaged.contains(i)) continue;
+    ++report.sound;
+    if (!reason) ++report.sound_labelled_images;
   }
 }
 
 ShardReport verify_shard(const std::string& name, const shards::ShardAccess& access) {
   ShardReport report;
-  image::Decoder decoder;
-  Bytes unpacked;
-  const auto decode = [&](const shards::ShardIndex& index, ByteView stored) {
-    try {
-      (void)decoder.decode(image::Box::whole(
-          decoder.open(shards::image_in(stored, index.samples.back(), unpacked))));
-      ++report.decoded;
-    } catch (const image::BadImage& bad) {
-      report.faults.push_back({.key = std::string(index.key(index.samples.size() - 1)),
-                               .reason = "bad_image",
-                               .detail = bad.what()});
+  MemberChecker checker;
+  std::set<std::size_t> damaged;
+  const auto check = [&](const shards::ShardIndex& index, std::string_view key, ByteView stored) {
+    if (auto fault = checker.check(index, key, stored)) {
+      report.faults.push_back(*std::move(fault));
+      damaged.insert(index.samples.size());
     }
   };
   try {
-    const shards::ShardIndex index = shards::scan_shard(
-        *shards::as_plain_tar(storage::open_object(name), {}),
-        {.depth = shards::ScanDepth::checksums, .fields = access.fields, .on_image = decode});
-    report.length = std::ssize(index.samples) + std::ssize(index.skipped);
-    for (const auto& [key, reason] : index.skipped) {
-      report.faults.push_back(
-          {.key = key, .reason = std::string(name_of(reason)), .detail = explain(reason)});
-    }
+    const auto tar = shards::as_plain_tar(storage::open_object(name), {});
+    shards::ShardIndex index = shards::scan_shard(
+        *tar, {.depth = shards::ScanDepth::checksums, .fields = access.fields, .on_member = check});
+    shards::require_whole_samples(tar->name(), index, shards::Needs::labelled_images());
+    report.length = std::ssize(index.samples);
+    report.has_labelled_image = shards::has_labelled_image(index);
+    judge_samples(index, damaged, report);
     if (report.length == 0)
       report.faults.push_back({.reason = "empty", .detail = "it holds no sample"});
-    check_index(name, index, access, report.faults);
+    check_index(name, std::move(index), access, report.faults);
   } catch (const UsageError&) {
     throw;
   } catch (const Error& error) {
@@ -137,7 +148,7 @@ void check_lengths(shards::ShardFinder& finder, const std::vector<std::string>& 
     const shards::Manifest manifest =
         is_new ? finder.manifest(folder->first).value_or(shards::Manifest()) : shards::Manifest();
     for (const shards::Split split : shards::kSplits) {
-      const auto& [filenames, lengths] = manifest.splits[split];
+      const auto& [filenames, lengths, alt_label] = manifest.splits[split];
       for (std::size_t j = 0; j < std::min(filenames.size(), lengths.size()); ++j)
         folder->second[filenames[j]] = lengths[j];
     }
@@ -155,22 +166,26 @@ void check_lengths(shards::ShardFinder& finder, const std::vector<std::string>& 
 
 ExitStatus verify(const InspectOptions& options) {
   shards::ShardFinder finder;
-  const auto names = finder.find(options.shards, options.split).shards;
-  const shards::ShardAccess access{.fields = options.fields, .indexes = options.indexes};
+  const shards::ShardNames found = finder.find(options.shards, options.split);
+  const std::vector<std::string>& names = found.shards;
   std::vector<ShardReport> reports(names.size());
   {
     ProgressBar bar("verifying", names.size());
     for_each_in_parallel(names.size(), file_threads(), [&](std::size_t i) {
-      reports[i] = verify_shard(names[i], access);
+      reports[i] = verify_shard(names[i], {.fields = found.fields_of(names[i], options.fields),
+                                           .indexes = options.indexes});
       bar.advance();
     });
   }
   check_lengths(finder, names, reports);
 
-  std::int64_t decoded = 0;
+  const bool is_labelled = options.fields != shards::Fields() ||
+                           std::ranges::any_of(reports, &ShardReport::has_labelled_image);
+  std::int64_t sound = 0;
   Json faults = Json::array();
   for (std::size_t i = 0; i < names.size(); ++i) {
-    decoded += reports[i].decoded;
+    sound += is_labelled ? reports[i].sound_labelled_images : reports[i].sound;
+    if (is_labelled) std::ranges::copy(reports[i].unusable, std::back_inserter(reports[i].faults));
     const std::string shard = storage::without_secrets(names[i]);
     for (const auto& [key, reason, detail] : reports[i].faults) {
       faults.push_back({{"shard", shard},
@@ -184,10 +199,9 @@ ExitStatus verify(const InspectOptions& options) {
     }
   }
   if (options.json) {
-    fmt::print("{}\n",
-               to_text({{"shards", names.size()}, {"samples", decoded}, {"faults", faults}}));
+    fmt::print("{}\n", to_text({{"shards", names.size()}, {"samples", sound}, {"faults", faults}}));
   } else {
-    fmt::print("{} decoded in {}, {}\n", count_of(decoded, "image"),
+    fmt::print("{} decoded in {}, {}\n", count_of(sound, is_labelled ? "image" : "sample"),
                count_of(std::ssize(names), "shard"), count_of(std::ssize(faults), "fault"));
   }
   return faults.empty() ? ExitStatus::done : ExitStatus::failed;

@@ -6,6 +6,7 @@
 #include "common/base/error.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
+#include "common/shards/json_member.h"
 #include "shardtool/files/text_file.h"
 
 namespace tarmill::shardtool::files {
@@ -54,28 +55,12 @@ std::string unquoted(std::string_view written) {
   return quoted_length(written, "") ? take_quoted(written) : std::string(written);
 }
 
-// Python writes NaN and Infinity, which JSON lacks.
-std::string with_null_for_non_finite(std::string_view line) {
-  std::string json;
-  for (bool is_in_string = false; !line.empty();) {
-    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-      if (is_in_string || !line.starts_with(word)) continue;
-      json += "null";
-      line.remove_prefix(word.size());
-    }
-    if (line.starts_with('"')) is_in_string = !is_in_string;
-    const std::string_view next = line.substr(0, line.starts_with('\\') ? 2 : 1);
-    json += next;
-    line.remove_prefix(next.size());
-  }
-  return json;
-}
-
 Json parse_object(std::string_view line, const std::string& name, std::size_t number) {
   // Printing a value recurses, so its depth is bounded.
   constexpr int kMaxDepth = 64;
   const auto is_shallow = [](int depth, Json::parse_event_t, Json&) { return depth <= kMaxDepth; };
-  Json object = Json::parse(with_null_for_non_finite(line), is_shallow, /*allow_exceptions=*/false);
+  Json object =
+      Json::parse(shards::with_null_for_non_finite(line), is_shallow, /*allow_exceptions=*/false);
   if (object.is_object()) return object;
   throw DataError("{}: line {} is not a JSON object. Write one whole object on each line.", name,
                   number);

@@ -12,6 +12,7 @@
 #include "common/base/text.h"
 #include "common/shards/index_store.h"
 #include "common/shards/manifest.h"
+#include "common/shards/shard_finder.h"
 #include "common/storage/location.h"
 
 namespace tarmill::shardtool::pack {
@@ -95,7 +96,8 @@ void write_dataset(const PlannedDataset& dataset, const OutputOptions& options) 
       .classes = dataset.classes};
   std::vector<PlannedShard> shards;
   for (const shards::Split split : shards::kSplits) {
-    auto& [filenames, lengths] = manifest.splits[split];
+    auto& [filenames, lengths, alt_label] = manifest.splits[split];
+    alt_label = dataset.alt_labels[split];
     lengths = cut_into_shards(dataset.sizes[split], options.limit);
     std::size_t first = 0;
     for (const std::int64_t length : lengths) {
@@ -104,6 +106,7 @@ void write_dataset(const PlannedDataset& dataset, const OutputOptions& options) 
       shards.push_back(
           {.path = options.folder / filenames.back(),
            .seek_tables = options.seek_tables,
+           .fields = shards::with_alt_label({}, alt_label),
            .sizes =
                std::span(dataset.sizes[split]).subspan(first, static_cast<std::size_t>(length)),
            .load = [&, split, first](std::size_t i) { return dataset.load(split, first + i); }});

@@ -21,6 +21,7 @@ struct OutputOptions {
 struct PlannedDataset {
   std::string default_name;
   std::vector<std::string> classes;
+  shards::PerSplit<std::string> alt_labels;            // See `ShardList::alt_label`.
   shards::PerSplit<std::vector<std::uint64_t>> sizes;  // Each sample's bytes in a tar.
   std::function<PackedSample(shards::Split, std::size_t sample)> load;
   /// A hash of everything that decides the samples' bytes and is known without reading them.

@@ -5,6 +5,7 @@
 #include "common/base/atomic_file.h"
 #include "common/base/parallel.h"
 #include "common/shards/collector.h"
+#include "common/shards/index_file.h"
 #include "common/shards/index_store.h"
 #include "common/shards/seek_tables.h"
 #include "common/shards/tar_writer.h"
@@ -18,12 +19,12 @@ class IndexingWriter {
  public:
   IndexingWriter(const PlannedShard& shard, shards::TarWriter::Sink sink)
       : tar_(std::move(sink)),
+        index_{.has_checksums = true, .fields = shard.fields},
         collector_(
             shard.path, index_,
             [this](const shards::TarMember& member) { return data_at(member.offset); },
-            [this, seek_tables = shard.seek_tables](ByteView image) {
-              if (seek_tables) shards::add_seek_table(index_, image);
-            }) {}
+            shard.seek_tables ? shards::add_seek_table
+                              : shards::SampleCollector::MemberCallback()) {}
 
   void add(const PackedSample& sample) {
     written_.clear();
@@ -49,7 +50,7 @@ class IndexingWriter {
   }
 
   shards::TarWriter tar_;
-  shards::ShardIndex index_{.has_checksums = true};
+  shards::ShardIndex index_;
   shards::SampleCollector collector_;
   // The offset and data of each member of the current sample.
   std::vector<std::pair<std::uint64_t, ByteView>> written_;

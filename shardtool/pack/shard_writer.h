@@ -7,6 +7,7 @@
 
 #include "common/base/file.h"
 #include "common/base/progress_bar.h"
+#include "common/shards/fields.h"
 
 namespace tarmill::shardtool::pack {
 
@@ -24,6 +25,7 @@ struct PackedSample {
 struct PlannedShard {
   Path path;
   bool seek_tables = true;
+  shards::Fields fields;                 // For its index.
   std::span<const std::uint64_t> sizes;  // Each sample's bytes in a tar.
   /// Loads a sample by its index in the shard. Any thread may call it.
   std::function<PackedSample(std::size_t sample)> load;

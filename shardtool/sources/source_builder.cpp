@@ -10,7 +10,7 @@
 #include "common/base/parallel.h"
 #include "common/base/progress_bar.h"
 #include "common/base/text.h"
-#include "common/shards/index.h"
+#include "common/shards/members.h"
 #include "shardtool/sources/sidecars.h"
 
 namespace tarmill::shardtool::sources {
@@ -36,8 +36,8 @@ constexpr auto kUnsupportedFormats = std::to_array<UnsupportedFormat>({
 std::string why_unusable(const std::optional<files::FileProbe>& probed) {
   if (!probed) return "broken links or not files";
   if (probed->size == 0) return "empty: copy them again";
-  if (probed->size > shards::kMaxImageBytes)
-    return fmt::format("over {}: shrink them", format_bytes(shards::kMaxImageBytes));
+  if (probed->size > shards::kMaxMemberBytes)
+    return fmt::format("over {}: shrink them", format_bytes(shards::kMaxMemberBytes));
   if (image::image_field(probed->start())) return "";
   const std::string_view start = text_of(probed->start());
   for (const UnsupportedFormat& format : kUnsupportedFormats) {
@@ -163,7 +163,7 @@ Source SourceBuilder::finish() && {
       sample.repeat = source_.samples[candidate.split].back().repeat + 1;
     }
     file.path = {};
-    sample.read = [file = std::move(file)] { return file.read(shards::kMaxImageBytes); };
+    sample.read = [file = std::move(file)] { return file.read(shards::kMaxMemberBytes); };
     source_.add(candidate.split, std::move(sample));
   }
   return std::move(source_);

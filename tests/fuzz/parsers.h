@@ -5,8 +5,10 @@
 #include "common/base/hash.h"
 #include "common/base/json.h"
 #include "common/shards/braces.h"
-#include "common/shards/index.h"
+#include "common/shards/index_file.h"
+#include "common/shards/json_array.h"
 #include "common/shards/members.h"
+#include "common/shards/needs.h"
 #include "common/shards/patterns.h"
 #include "common/storage/location.h"
 #include "common/storage/memory_object.h"
@@ -59,12 +61,14 @@ inline bool take_index(ByteView bytes) {
     const shards::ShardIndex index = shards::read_index(
         storage::MemoryObject("", with_index_checksums({bytes.begin(), bytes.end()})));
     for (std::size_t i = 0; i < index.samples.size(); ++i) {
-      const shards::SampleRecord& sample = index.samples[i];
-      require(__uint128_t{sample.offset} + sample.size <= index.signature.size,
-              "samples lie in their shard");
+      for (const shards::MemberRecord& member : index.members_of(i)) {
+        require(__uint128_t{member.offset} + member.size <= index.signature.size,
+                "members lie in their shard");
+      }
       require(index.key(i).size() <= index.keys.size(), "keys lie in their section");
     }
-    for (const shards::SkippedSample& sample : index.skipped) (void)name_of(sample.reason);
+    require(narrowed(index, shards::LabelRules::second).samples.size() <= index.samples.size(),
+            "the narrow form has no more samples");
     return true;
   } catch (const DataError&) {
     return false;
@@ -82,8 +86,49 @@ inline bool take_label(ByteView bytes) {
   if (const auto label = json.find("label"); label != json.end()) {
     expected = label->is_number_integer() ? label->dump() : "";
   }
-  require(shards::label_in_json(text, "label") == expected, "the label is that of a whole parse");
+  const auto found = shards::label_in_json(text, "label");
+  if (found && found->syntax == shards::JsonSyntax::non_finite) return true;
+  require(
+      found.has_value() == expected.has_value() && shards::parse_label(found ? found->text : "") ==
+                                                       shards::parse_label(expected.value_or("")),
+      "the label is that of a whole parse");
   return plain || expected;
+}
+
+inline void require_whole(const shards::NumberArray& array) {
+  auto size = static_cast<__uint128_t>(array.item_bytes);
+  for (const std::int64_t length : array.shape) size *= static_cast<std::uint64_t>(length);
+  require(size == array.data.size() && array.shape.size() <= shards::NumberArray::kMaxRank,
+          "an array has the data of its shape");
+}
+
+inline bool take_npy(ByteView bytes) {
+  try {
+    require_whole(shards::parse_npy(bytes));
+    return true;
+  } catch (const DataError&) {
+    return false;
+  }
+}
+
+inline bool take_json(ByteView bytes) {
+  const std::string_view text = text_of(bytes);
+  const auto standard = nlohmann::json::parse(shards::with_null_for_non_finite(text), nullptr,
+                                              /*allow_exceptions=*/false);
+  require((shards::walk_json(text, [](auto&&...) {}) == shards::JsonSyntax::invalid) ==
+              standard.is_discarded(),
+          "the walk accepts what a whole parse does");
+  try {
+    const shards::JsonValue value = shards::find_in_json(text, "a");
+    if (const auto* const found = std::get_if<std::string>(&value))
+      require(standard.contains("a") && standard.at("a") == *found,
+              "text is that of a whole parse");
+    const auto name = standard.is_object() ? std::optional<std::string>("a.b") : std::nullopt;
+    if (const auto array = shards::array_in_json(text, name)) require_whole(*array);
+    return true;
+  } catch (const DataError&) {
+    return false;
+  }
 }
 
 }  // namespace tarmill

@@ -4,7 +4,7 @@
 
 #include "common/batch/job.h"
 #include "common/protocol/messages.h"
-#include "common/reinforcement/view_chain.h"
+#include "loader/outputs/registry.h"
 
 namespace tarmill {
 
@@ -20,8 +20,7 @@ inline bool take_request(ByteView bytes) {
     if (fetch == nullptr) return false;
     batch::Job job = batch::decode_job(fetch->job);
     const augment::Chain chain{recipe::Setting(job.stages)};
-    if (job.views.count > 0)
-      (void)reinforcement::ViewChain(recipe::Setting(job.stages), recipe::Setting(job.views.mix));
+    (void)loader::outputs::make_outputs(job);
     const augment::TrainingProgress progress{.samples = fetch->micro_batch.first,
                                              .epoch_length = kSamples};
     (void)chain.fixed_size(progress);

@@ -2,6 +2,7 @@ import json
 import random
 import shutil
 import signal
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -117,6 +118,12 @@ def test_bench_says_where_the_time_goes(photos):
     assert "500 samples a second would take" in call(*words).stdout
 
 
+def sections_of(index):
+    data = index.read_bytes()
+    table = struct.iter_unpack("<4sQQQ", data[36 : 36 + 28 * data[32]])
+    return {tag: data[offset : offset + size] for tag, offset, size, _ in table}
+
+
 def test_stored_tables_of_version_1_give_the_same_batches_as_ever(tmp_path):
     stored = shutil.copytree(FIXTURES / "format-1/seek-tables", tmp_path / "stored")
     assert received(f"data.train={stored}", "data.shuffle.shards=2") == "5af7bfb4849b7c3c"
@@ -124,4 +131,4 @@ def test_stored_tables_of_version_1_give_the_same_batches_as_ever(tmp_path):
     call("shardtool", "index", stored, "--out", tmp_path)
     for index in stored.glob("*.idx"):
         assert b"SEEK" in index.read_bytes()
-        assert (tmp_path / index.name).read_bytes() == index.read_bytes()
+        assert sections_of(tmp_path / index.name).items() >= sections_of(index).items()

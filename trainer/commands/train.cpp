@@ -6,12 +6,33 @@
 #include "common/base/system.h"
 #include "common/batch/data_config.h"
 #include "common/recipe/recipe.h"
+#include "common/recipe/yaml.h"
 #include "common/storage/output_path.h"
 #include "trainer/config/train_config.h"
 #include "trainer/metrics/failure_event.h"
 #include "trainer/metrics/live_report.h"
 
 namespace tarmill::trainer::commands {
+namespace {
+
+// A run keeps the label rules that it began with, since other rules may find other samples. A saved
+// recipe that names none is older than the key.
+void inherit_label_rules(recipe::Value& recipe, const Path& run) {
+  const recipe::Setting rules =
+      batch::data_section(recipe::Setting(recipe)).key("fields").key("rules");
+  const Path file = run / recipe::kSavedRecipeName;
+  if (!rules.is("auto") || !path_exists(file)) return;
+  try {
+    const recipe::Value saved =
+        recipe::parse_yaml(text_of(File::for_reading(file).read_all(recipe::kMaxRecipeBytes)));
+    const recipe::Value* const saved_rules = saved.find("data.fields.rules");
+    rules.resolve_auto(saved_rules != nullptr ? saved_rules->text : "1");
+  } catch (const Error&) {
+    return;  // The checkpoint's fingerprint still guards the samples.
+  }
+}
+
+}  // namespace
 
 ExitStatus TrainCommand::run() const {
   const launch::Placement placement =
@@ -24,6 +45,7 @@ ExitStatus TrainCommand::run() const {
   if (which) tree.put("model.which", recipe::Value::scalar(*which));
   const config::TrainConfig config = config::read_config(tree);
   (void)storage::output_path("run", config.run);
+  inherit_label_rules(tree, config.run);
   if (launch.loaders.empty()) (void)batch::read_data(recipe::Setting(tree), shards::Split::train);
   for (const std::string& key : allowed_changes) {
     if (tree.find(key) == nullptr && key != "threads" && key != "device") {

@@ -1,6 +1,6 @@
 #include "trainer/config/model_sections.h"
 
-#include "common/shards/index.h"
+#include "common/shards/members.h"
 
 namespace tarmill::trainer::config {
 namespace {

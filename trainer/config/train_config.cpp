@@ -65,6 +65,11 @@ TrainConfig read_config(recipe::Value& recipe) {
   // The objective comes first, because the stream depends on which keys it declares.
   const objectives::ObjectiveConfig objective = objectives::read_objective(root.key("objective"));
   const batch::StreamConfig stream = batch::read_stream(root);
+  if (!stream.outputs.is_null()) {
+    batch::data_section(root).key("outputs").refuse(
+        "the trainer takes an image and a label, which data.fields chooses. Outputs are for "
+        "tarmill.Loader and tarmill-loader.");
+  }
   engine::EngineConfig engine = read_engine(root, stream, objective);
   auto teachers = engine.objective.has_teachers
                       ? read_teachers(root.key("objective").key("teachers"))

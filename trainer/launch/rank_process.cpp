@@ -44,7 +44,7 @@ class Rank {
     if (!assignment_.keys.empty()) client.keys = protocol::read_client_keys(assignment_.keys);
     for (const shards::Split split : shards::kSplits) {
       sources_[split] = client::connect_to_loaders(assignment_.loaders, client);
-      datasets_[split] = sources_[split]->describe(split, stop_signals::token());
+      datasets_[split] = sources_[split]->describe(split, {}, stop_signals::token());
     }
     if (assignment_.task == Assignment::Task::train) return {.status = train_to_end()};
     tensor::use_threads(assignment_.threads > 0 ? assignment_.threads

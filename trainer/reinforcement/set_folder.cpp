@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "common/base/atomic_file.h"
+#include "common/shards/index_file.h"
 #include "common/shards/index_store.h"
 #include "common/shards/scan.h"
 #include "common/storage/location.h"
@@ -33,7 +34,7 @@ std::uint64_t checked_digest(const Path& sidecar, const shards::ShardSummary& sh
         std::ssize(index.samples) != shard.samples) {
       throw DataError("it does not match its index or its shard");
     }
-    return index.digest();
+    return shards::narrow_digest(index);
   } catch (const DataError& error) {
     throw DataError("{}: {}. Delete it, and run the same command again.", sidecar.string(),
                     error.what());

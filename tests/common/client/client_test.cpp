@@ -200,6 +200,14 @@ TEST_F(ClientTest, IfEveryLoaderHasAnotherDatasetTheirExplanationIsThrown) {
   EXPECT_EQ(error.status(), ExitStatus::usage);
 }
 
+// A scripted loader sends no signatures, as the first release's did not.
+TEST_F(ClientTest, ALoaderThatIsTooOldForTheJobIsNamed) {
+  a.fail_from(0);
+  connect({a.endpoint()});
+  client->set_plan({.fingerprint = ScriptedLoader::kFingerprint, .replaces_bad = true}, {});
+  EXPECT_THAT(error_of_next().what(), AllOf(HasSubstr(a.endpoint()), HasSubstr("too old")));
+}
+
 TEST_F(ClientTest, DescribeRefusesLoadersThatDisagree) {
   b.restart(kOtherFingerprint);
   connect({a.endpoint(), b.endpoint()});
@@ -207,7 +215,7 @@ TEST_F(ClientTest, DescribeRefusesLoadersThatDisagree) {
   std::string message;
   poll_until([&] {
     message = message_of<UsageError>(
-        [&] { return client->describe(shards::Split::train, hung.get_token()); });
+        [&] { return client->describe(shards::Split::train, {}, hung.get_token()); });
     return message != "nothing was thrown";
   });
   EXPECT_THAT(message, HasSubstr("the loaders differ in data.train"));

@@ -190,6 +190,8 @@ class ScriptedLoader {
     std::iota(labels.begin(), labels.end(), static_cast<std::int64_t>(job.seed) + request.first);
     batch::Batch batch{.first = request.first};
     batch.fields.emplace(batch::Batch::kImages, Array::holding(DType::u8, Bytes(labels.size())));
+    batch.fields.emplace(batch::Batch::kWeights,
+                         Array::holding(DType::f32, std::vector<float>(labels.size(), 1)));
     batch.fields.emplace(batch::Batch::kLabels, Array::holding(DType::i64, std::move(labels)));
     return batch;
   }

@@ -81,25 +81,29 @@ TEST(Protocol, ABatchSurvivesTheWireAndSharesItsPixels) {
 }
 
 TEST(Protocol, APongOfAnEarlierLoaderHasNoCounts) {
-  auto frames = encode_reply({.body = Pong{.shm_domain = 5, .served = {7, 2, 1}}});
+  auto frames =
+      encode_reply({.body = Pong{.shm_domain = 5, .served = {7, 2, 1}, .signatures = {8, 9}}});
   EXPECT_EQ(std::get<Pong>(decode_reply(frames).body).served.bad_samples, 2);
 
-  frames[0].bytes = frames[0].bytes.first(frames[0].bytes.size() - 3 * sizeof(std::int64_t));
+  frames[0].bytes = frames[0].bytes.first(frames[0].bytes.size() - 5 * sizeof(std::int64_t));
   const auto earlier = std::get<Pong>(decode_reply(frames).body);
   EXPECT_EQ(earlier.shm_domain, 5U);
   EXPECT_EQ(earlier.served.samples, 0);
+  EXPECT_EQ(earlier.signatures.train, 0U);
 }
 
-TEST(Protocol, APongCutAnywhereButBeforeTheCountsIsRefused) {
+TEST(Protocol, APongCutAnywhereButWhereAnEarlierOneEndsIsRefused) {
   // The header, then the instance, two fingerprints, the shared-memory domain and five times.
   constexpr std::size_t kFirstReleaseBytes = 16 + 9 * 8;
-  EXPECT_THAT(accepted_cuts({.body = Pong{}}), ElementsAre(kFirstReleaseBytes));
+  EXPECT_THAT(accepted_cuts({.body = Pong{}}),
+              ElementsAre(kFirstReleaseBytes, kFirstReleaseBytes + 3 * sizeof(std::int64_t)));
 }
 
-TEST(Protocol, ADescriptionCutAnywhereIsRefused) {
+TEST(Protocol, ADescriptionCutAnywhereButBeforeTheSignatureIsRefused) {
   const shards::DatasetInfo dataset{
       .samples = 3, .class_names = {"cat", "dog"}, .shards = {{.name = "a.tar", .samples = 3}}};
-  EXPECT_THAT(accepted_cuts({.body = Description{.dataset = dataset}}), testing::IsEmpty());
+  const Reply reply{.body = Description{.dataset = dataset}};
+  EXPECT_THAT(accepted_cuts(reply), ElementsAre(encode_reply(reply).at(0).bytes.size() - 8));
 }
 
 TEST(Protocol, AnotherVersionIsNamed) {

@@ -3,6 +3,7 @@
 #include "common/base/hash.h"
 #include "common/shards/dataset.h"
 #include "common/shards/scan.h"
+#include "common/shards/seek_tables.h"
 #include "tests/fuzz/parsers.h"
 #include "tests/support/images.h"
 
@@ -18,13 +19,34 @@ TEST(Index, PointsAtTheImagesAndSurvivesStoring) {
   EXPECT_EQ(index.signature, signature_of(*shard));
   const Bytes tar = read_file(folder / "a.tar");
   for (std::size_t i = 0; i < 30; ++i) {
-    const SampleRecord& sample = index.samples[i];
+    ASSERT_EQ(index.members_of(i).size(), 2U);
+    const MemberRecord& sample = *index.find(i, {});
     const ByteView image = ByteView(tar).subspan(sample.offset, sample.size);
     EXPECT_EQ(index.key(i), fmt::format("s{}", i));
-    EXPECT_EQ(sample.label, i % 10);
+    EXPECT_EQ(index.samples[i].label, i % 10);
     EXPECT_TRUE(text_of(image).starts_with("\x89PNG"));
     EXPECT_EQ(sample.checksum, hash_bytes(image));
   }
+}
+
+// The fixture has a JPEG with no label before one with a label, and both have seek tables.
+TEST(Index, TheFirstReleasesSectionsListTheLabelledImagesWithTheirSeekTables) {
+  const auto shard = storage::open_object(TESTS_FOLDER "/fixtures/all-members-1/mixed.tar");
+  const ShardIndex scanned =
+      scan_shard(*shard, {.depth = ScanDepth::checksums, .on_member = add_seek_table});
+  Bytes stored = encode_index(scanned);
+  stored[text_of(stored).find("AMEM")] = 'X';  // As a section that the reader does not know.
+  stored = with_index_checksums(stored);
+  const ShardIndex narrow = read_index(storage::MemoryObject("", stored));
+
+  ASSERT_FALSE(narrow.lists_all_members);
+  EXPECT_TRUE(indexes_agree(narrow, scanned));
+  EXPECT_EQ(narrow_digest(narrow), narrow_digest(scanned));
+  ASSERT_EQ(narrow.members.size(), 1U);
+  const MemberRecord& image = narrow.members.front();
+  const ByteView table = ByteView(stored).subspan(narrow.seek_tables_start + image.seek_table_start,
+                                                  image.seek_table_size);
+  EXPECT_FALSE(checked_seek_table(table, image.checksum).empty());
 }
 
 TEST(Index, AnyDamageIsNoticed) {
@@ -76,7 +98,7 @@ TEST(Dataset, ItsFingerprintFollowsTheSamplesAndNotTheShards) {
 TEST(Index, MutantsWithRightChecksumsAreReadSafelyOrRefused) {
   const TempFolder folder;
   const auto shard = storage::open_object(write_png_shard(folder / "a.tar", 0, 3));
-  const Bytes sound = encode_index(scan_shard(*shard, {.fields = {.image = "png"}}));
+  const Bytes sound = encode_index(scan_shard(*shard, {.fields = {.image = {"png"}}}));
   Random random = random_for(0);
   int accepted = 0;
   for (int i = 0; i < 20'000; ++i) accepted += take_index(mutated(sound, random)) ? 1 : 0;

@@ -4,13 +4,21 @@
 #include "tests/support/support.h"
 
 namespace tarmill::shards {
+namespace {
+
+std::optional<std::string> label_text(std::string_view json) {
+  const auto label = label_in_json(json, "label");
+  return label ? std::optional(label->text) : std::nullopt;
+}
+
+}  // namespace
 
 TEST(Labels, OnlyATopLevelIntegerCounts) {
-  EXPECT_EQ(label_in_json(R"({"a": {"label": 1}, "label": 7, "b": "label"})", "label"), "7");
-  EXPECT_EQ(label_in_json(R"({"label": [7]})", "label"), "");
-  EXPECT_EQ(label_in_json(R"([{"label": 7}])", "label"), std::nullopt);
-  EXPECT_EQ(label_in_json(R"({"label": 7} and more)", "label"), std::nullopt);
-  EXPECT_EQ(label_in_json(std::string(kMaxLabelMemberBytes, '['), "label"), std::nullopt);
+  EXPECT_EQ(label_text(R"({"a": {"label": 1}, "label": 7, "b": "label"})"), "7");
+  EXPECT_EQ(label_text(R"({"label": [7]})"), "");
+  EXPECT_EQ(label_text(R"([{"label": 7}])"), std::nullopt);
+  EXPECT_EQ(label_text(R"({"label": 7} and more)"), std::nullopt);
+  EXPECT_EQ(label_text("[\"label\"," + std::string(kMaxTextBytes, '[')), std::nullopt);
 }
 
 TEST(Labels, MutantsAreReadAsAWholeParseWouldReadThem) {

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <future>
 
+#include "common/recipe/yaml.h"
+#include "loader/outputs/bound_job.h"
 #include "tests/support/images.h"
 
 namespace tarmill::loader::read {
@@ -36,30 +38,39 @@ class PrefetcherTest : public testing::Test {
   static constexpr int kSamples = 2048;
 
   PrefetcherTest() {
-    const auto open = [this](const std::string& name, const storage::StorageOptions& /*options*/) {
+    open({write_png_shard(folder / "a.tar", 0, 1900), write_png_shard(folder / "b.tar", 1900, 148)},
+         shards::Needs::labelled_images());
+  }
+
+  void open(const std::vector<std::string>& names, const shards::Needs& needs) {
+    const auto counted = [this](const std::string& name,
+                                const storage::StorageOptions& /*options*/) {
       return std::make_unique<CountedObject>(storage::open_object(name), traffic);
     };
     dataset = std::make_shared<shards::Dataset>(
-        shards::ShardNames{.shards = {write_png_shard(folder / "a.tar", 0, 1900),
-                                      write_png_shard(folder / "b.tar", 1900, 148)}},
-        shards::ShardAccess{}, open);
+        std::make_shared<shards::ShardSet>(shards::ShardNames{.shards = names},
+                                           shards::ShardAccess{.members = shards::Members::all},
+                                           counted),
+        needs);
     for (const shards::Shard& shard : dataset->shards())
       tars[&shard] = read_file(shard.object->name());
     traffic.reads = traffic.bytes = 0;
   }
 
   // Fetches a micro-batch, checks each sample's bytes, and returns the number of samples.
-  std::int64_t fetch(Prefetcher& prefetcher, const std::shared_ptr<const BoundJob>& bound_job,
+  std::int64_t fetch(Prefetcher& prefetcher,
+                     const std::shared_ptr<const outputs::BoundJob>& bound_job,
                      const batch::BatchRequest& request) {
     auto promise = std::make_shared<std::promise<std::shared_ptr<const EncodedBatch>>>();
     prefetcher.fetch(bound_job, request,
                      [promise](auto batch, const auto&) { promise->set_value(std::move(batch)); });
     const auto batch = promise->get_future().get();
     std::int64_t position = request.first;
-    for (const auto& [number, bytes, seek_table] : batch->samples) {
-      const shards::SampleRef sample = (*dataset)[bound_job->sample_at(position++)];
-      EXPECT_EQ(text_of(bytes),
-                text_of(tars[sample.shard]).substr(sample.record().offset, sample.record().size));
+    for (const EncodedSample& encoded : batch->samples) {
+      const shards::SampleRef sample = (*dataset)[bound_job->stream().sample_at(position++)];
+      const shards::MemberRecord& member = *sample.find(dataset->needs().required.front());
+      EXPECT_EQ(text_of(encoded.parts.at(0).bytes.value_or(ByteView())),
+                text_of(tars[sample.shard]).substr(member.offset, member.size));
     }
     return std::ssize(batch->samples);
   }
@@ -67,7 +78,7 @@ class PrefetcherTest : public testing::Test {
   double samples_per_read(const batch::Job& job, const batch::BatchPlan& plan,
                           std::size_t memory = 1U << 30U) {
     Prefetcher prefetcher(memory, 4);
-    const auto bound_job = std::make_shared<const BoundJob>(dataset, job);
+    const auto bound_job = std::make_shared<const outputs::BoundJob>(dataset, job);
     std::int64_t samples = 0;
     for (int i = 0; plan.at(i).count > 0; ++i) samples += fetch(prefetcher, bound_job, plan.at(i));
     return static_cast<double>(samples) / static_cast<double>(traffic.reads);
@@ -91,8 +102,8 @@ TEST_F(PrefetcherTest, OneOfFourLoadersJoinsRunsAndReadsOnlyItsShare) {
 
 // Prefetched bytes are lost whenever the loaders change, and here prefetching would join no reads.
 TEST_F(PrefetcherTest, ALoaderThatTakesTurnsLooksOnlyALittleAhead) {
-  const auto bound_job =
-      std::make_shared<const BoundJob>(dataset, batch::Job{.shuffle = {.run = 16, .width = 8}});
+  const auto bound_job = std::make_shared<const outputs::BoundJob>(
+      dataset, batch::Job{.shuffle = {.run = 16, .width = 8}});
   {
     Prefetcher prefetcher(1U << 30U, 1);
     fetch(prefetcher, bound_job, {.count = 8, .following = 50, .stride = 32});
@@ -108,6 +119,21 @@ TEST_F(PrefetcherTest, ValidationTakesAReadForEachMicroBatch) {
             90);
 }
 
+TEST_F(PrefetcherTest, LargeMembersThatNoOutputWantsAreNotRead) {
+  const File file(folder / "video.tar", O_WRONLY | O_CREAT);
+  shards::TarWriter tar([&](ByteView bytes) { file.write(bytes); });
+  for (int number = 0; number < 10; ++number) {
+    tar.add(fmt::format("{}.mp4", number), Bytes(20'000));
+    tar.add(fmt::format("{}.txt", number), bytes_of("caption"));
+  }
+  tar.finish();
+  const batch::Job job{.split = shards::Split::val,
+                       .outputs = recipe::parse_yaml("{a: {text: txt}, b: {bytes: txt}}")};
+  open({file.path()}, outputs::needs_of(job.outputs));
+  EXPECT_EQ(samples_per_read(job, {.micro = 5, .stride = 5, .end = 10}), 1);
+  EXPECT_EQ(traffic.bytes, 10 * std::ssize(std::string_view("caption")));
+}
+
 TEST_F(PrefetcherTest, WithLittleMemoryReadsAreShorter) {
   const batch::Job job{.shuffle = {.run = 16, .width = 32}};
   EXPECT_LT(samples_per_read(job, {.micro = 32, .stride = 32, .end = kSamples}, 400'000), 3);
@@ -115,8 +141,8 @@ TEST_F(PrefetcherTest, WithLittleMemoryReadsAreShorter) {
 
 TEST_F(PrefetcherTest, WrongHintsChangeNoResult) {
   Prefetcher prefetcher(1U << 22U, 4);
-  const auto bound_job =
-      std::make_shared<const BoundJob>(dataset, batch::Job{.shuffle = {.run = 5, .width = 8}});
+  const auto bound_job = std::make_shared<const outputs::BoundJob>(
+      dataset, batch::Job{.shuffle = {.run = 5, .width = 8}});
   Random random = random_for(0);
   for (int i = 0; i < 500; ++i) {
     const batch::BatchRequest request{.first = random.below(40) + (i % 2 * (kSamples - 20)),

@@ -17,11 +17,11 @@ namespace {
 class ServerTest : public testing::Test {
  protected:
   static batch::Job job_for(batch::BatchSource& source) {
-    return {
-        .fingerprint =
-            source.describe(shards::Split::train, {}).value_or(shards::DatasetInfo{}).fingerprint,
-        .shuffle = {.run = 4, .width = 14},
-        .stages = recipe::parse_yaml("[{random_resized_crop: {size: 64}}, flip]")};
+    return {.fingerprint = source.describe(shards::Split::train, {}, {})
+                               .value_or(shards::DatasetInfo{})
+                               .fingerprint,
+            .shuffle = {.run = 4, .width = 14},
+            .stages = recipe::parse_yaml("[{random_resized_crop: {size: 64}}, flip]")};
   }
 
   // Hashes the first 40 micro-batches. `midway` is called after 10.

@@ -1,6 +1,7 @@
 #include "shardtool/files/table.h"
 
 #include "common/base/text.h"
+#include "tests/fuzz/table.h"
 #include "tests/support/support.h"
 
 namespace tarmill::shardtool::files {
@@ -63,14 +64,7 @@ TEST(Table, DamagedTextIsParsedOrRefused) {
     for (int i = random.below(4); i > 0; --i)
       text[random.below(text.size())] = kCharacters[random.below(kCharacters.size())];
     if (random.below(4) == 0) text.resize(random.below(text.size()));
-    for (const Row& row : split_table_verbatim(text, ',', 2))
-      ASSERT_THAT(row.size(), testing::AnyOf(1, 2)) << text;
-    try {
-      const std::vector<Row> rows = split_json_lines(text, "list", 0);
-      for (const Row& row : rows) ASSERT_LE(row.size(), rows.front().size()) << text;
-    } catch (const DataError&) {
-      ++refused;
-    }
+    refused += take_table(bytes_of(text)) ? 0 : 1;
   }
   EXPECT_GT(refused, 0);
 }

@@ -1,6 +1,7 @@
 #include "shardtool/pack/shard_writer.h"
 
-#include "common/shards/index_store.h"
+#include "common/shards/index_file.h"
+#include "common/shards/needs.h"
 #include "common/shards/scan.h"
 #include "tests/support/support.h"
 
@@ -29,14 +30,14 @@ TEST(ShardWriter, TheIndexFindsEverySampleAndAgreesWithAScan) {
   const auto index = shards::read_index(*storage::open_object(folder / "s.tar.idx"));
   const auto scanned = shards::scan_shard(*storage::open_object(folder / "s.tar"),
                                           {.depth = shards::ScanDepth::checksums});
-  EXPECT_TRUE(index.has_checksums && index.agrees_with(scanned));
+  EXPECT_TRUE(index.has_checksums && indexes_agree(index, scanned));
   EXPECT_EQ(index.signature, scanned.signature);
   ASSERT_EQ(index.samples.size(), 13U);
   const Bytes tar = read_file(folder / "s.tar");
   for (std::size_t i = 0; i < index.samples.size(); ++i) {
-    const shards::SampleRecord& record = index.samples[i];
+    const shards::MemberRecord& record = *index.find(i, {});
     EXPECT_EQ(index.key(i), numbered_sample(i).key);
-    EXPECT_EQ(record.label, i % 10);
+    EXPECT_EQ(index.samples[i].label, i % 10);
     EXPECT_EQ(text_of(tar).substr(record.offset, record.size),
               text_of(numbered_sample(i).members[1].data));
   }

@@ -17,7 +17,8 @@ inline constexpr std::int64_t kTestSamples = 64;
 /// Stands in for a loader. Each batch is noise that follows from its position alone.
 class NoiseSource final : public batch::BatchSource {
  public:
-  std::optional<shards::DatasetInfo> describe(shards::Split, const std::stop_token&) override {
+  std::optional<shards::DatasetInfo> describe(shards::Split, const recipe::Value&,
+                                              const std::stop_token&) override {
     return shards::DatasetInfo{.fingerprint = 1, .samples = kTestSamples, .top_label = 3};
   }
 
@@ -162,7 +163,7 @@ class TestRun {
     words.insert(words.end(), changes.begin(), changes.end());
     recipe::Value recipe = recipe::RecipeArguments(words).load();
     (void)config::read_config(recipe);
-    const auto dataset = NoiseSource().describe(shards::Split::train, {});
+    const auto dataset = NoiseSource().describe(shards::Split::train, {}, {});
     return {.recipe = std::move(recipe), .datasets = {.train = dataset, .val = dataset}};
   }
 

@@ -40,7 +40,7 @@ TEST_F(Reinforcement, RefusesAJobForOtherSets) {
   const loader::server::RunningServer server(loader::server::kAnyPort, shards[0]);
   const auto source = client::connect_to_loaders({server.endpoint()});
   const shards::DatasetInfo dataset =
-      source->describe(shards::Split::train, {}).value_or(shards::DatasetInfo());
+      source->describe(shards::Split::train, {}, {}).value_or(shards::DatasetInfo());
   source->set_plan({.fingerprint = dataset.fingerprint, .sets = {.fingerprint = 7}}, {});
   EXPECT_THAT(message_of<Error>([&] { return source->next({}); }),
               HasSubstr("this loader's reinforcement sets are not set"));

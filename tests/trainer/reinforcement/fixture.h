@@ -104,7 +104,7 @@ class Reinforcement : public testing::Test {
         .folder = folder / name,
         .config = read_reinforce(recipe::Setting(config, "reinforce")),
         .stream = {.micro = 32},
-        .dataset = source->describe(shards::Split::train, {}).value_or(shards::DatasetInfo()),
+        .dataset = source->describe(shards::Split::train, {}, {}).value_or(shards::DatasetInfo()),
         .classes = kClasses,
         .teachers = {{.name = "hash", .weights_hash = 1}},
         .normalization = "none"};
@@ -137,7 +137,7 @@ class Reinforcement : public testing::Test {
         loader::server::kAnyPort,
         loader::server::ServedDatasets(batch::read_data(root, shards::Split::train)), options);
     const auto source = client::connect_to_loaders({server.endpoint()});
-    described = source->describe(shards::Split::train, {}).value_or(shards::DatasetInfo());
+    described = source->describe(shards::Split::train, {}, {}).value_or(shards::DatasetInfo());
     const batch::StreamConfig stream = batch::resolve_stream(root, described, 1);
     source->set_plan(stream.job(shards::Split::train, described),
                      {.micro = stream.micro, .stride = stream.micro, .end = count});

@@ -7,7 +7,7 @@
 
 #include "common/image/image.h"
 
-namespace tarmill::loader::pipeline {
+namespace tarmill::loader::outputs {
 
 /// Bounds the memory that images take while they are decoded. Half of the budget is for the buffers
 /// that threads keep between images. An image that needs more than a thread keeps waits for room in
@@ -57,4 +57,4 @@ class DecodeMemoryBudget {
   std::size_t reserved_ = 0;
 };
 
-}  // namespace tarmill::loader::pipeline
+}  // namespace tarmill::loader::outputs
