@@ -40,24 +40,24 @@ def join_group() -> torch.device:
     return device
 
 
-def evaluate(model: torch.nn.Module, val: tarmill.Loader) -> tuple[int, int]:
+def evaluate(model: torch.nn.Module, val: tarmill.Loader, device: torch.device) -> tuple[int, int]:
     """Returns the number of correct predictions and the number of samples, over all ranks."""
     model.eval()
-    counts = sum(
-        torch.stack([(model(images).argmax(1) == labels).sum(), (labels != -100).sum()])
-        for images, labels in val
-    )
+    counts = torch.zeros(2, dtype=torch.int64, device=device)
+    for images, labels in val:
+        counts[0] += (model(images).argmax(1) == labels).sum()
+        counts[1] += len(labels)
     dist.all_reduce(counts)
-    hits, samples = torch.as_tensor(counts).tolist()
+    hits, samples = counts.tolist()
     return hits, samples
 
 
-def main() -> None:
-    args, device = read_arguments(), join_group()
+def fit(args: argparse.Namespace, device: torch.device) -> None:
     crop: list[Any] = [{"random_resized_crop": {"size": args.size}}, "flip"]
     centre = [{"resize": {"size": args.size * 8 // 7}}, {"center_crop": {"size": args.size}}]
-    train = tarmill.Loader(args.shards, args.batch_size, augment=crop, device=device)
-    val = tarmill.Loader(args.shards, args.batch_size, "val", augment=centre, device=device)
+    shared: dict[str, Any] = {"batch_size": args.batch_size, "device": device, "padding": False}
+    train = tarmill.Loader(args.shards, split="train", augment=crop, **shared)
+    val = tarmill.Loader(args.shards, split="val", augment=centre, **shared)
 
     model = torchvision.models.resnet18(num_classes=train.classes).to(device)
     model = torch.nn.parallel.DistributedDataParallel(model)
@@ -83,11 +83,12 @@ def main() -> None:
                 save()
         save()
         with torch.no_grad():
-            hits, samples = evaluate(model, val)
+            hits, samples = evaluate(model, val, device)
         if dist.get_rank() == 0:
             print(f"epoch {train.epoch}: top-1 {hits / samples:.2%} of {samples} samples")
-    dist.destroy_process_group()
 
 
 if __name__ == "__main__":
-    main()
+    fit(read_arguments(), join_group())
+    # The DDP model went with fit(). One that outlives its process group can hang the exit.
+    dist.destroy_process_group()

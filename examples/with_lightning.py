@@ -37,8 +37,8 @@ class Classifier(lightning.LightningModule):
 
     def validation_step(self, batch: Batch) -> None:
         images, labels = batch
-        hits = self.net(images).argmax(1) == labels
-        self.counts += torch.stack([hits.sum(), (labels != -100).sum()])
+        self.counts[0] += (self.net(images).argmax(1) == labels).sum()
+        self.counts[1] += len(labels)
 
     def on_validation_epoch_end(self) -> None:
         hits, samples = self.trainer.strategy.reduce(self.counts, reduce_op="sum").tolist()
@@ -76,8 +76,8 @@ def main() -> None:
     # A loader reads its rank when a loop starts, so it can be made before the process group exists.
     crop = f"[{{random_resized_crop: {{size: {args.size}}}}}, flip]"
     centre = f"[{{resize: {{size: {args.size * 8 // 7}}}}}, {{center_crop: {{size: {args.size}}}}}]"
-    train = tarmill.Loader(args.shards, args.batch_size, augment=crop)
-    val = tarmill.Loader(args.shards, args.batch_size, "val", augment=centre)
+    train = tarmill.Loader(args.shards, args.batch_size, augment=crop, padding=False)
+    val = tarmill.Loader(args.shards, args.batch_size, "val", augment=centre, padding=False)
 
     checkpoint = args.checkpoint.with_suffix(".ckpt")
     saver = ModelCheckpoint(checkpoint.parent, checkpoint.stem, enable_version_counter=False)
@@ -94,3 +94,6 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+    # Lightning leaves a Gloo group running, and its threads can abort Python's exit.
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()
