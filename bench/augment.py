@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from bench.common_parts import Verdicts, imagenet_copies, output_of, rounds_asked_for
-from bench.loader import PEERS, Contest, own_rate, start_peer
+from bench.loader_contest import Contest, Script, Task, own_rate, start
 from tools.jobs import command
 
 PEER = "torchvision on Pillow"
@@ -18,7 +18,6 @@ STAGES = (
 
 def main() -> int:
     rounds = rounds_asked_for(__doc__, 5)
-    PEERS[PEER] = ("pillow_policy", Path(sys.executable))
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
         work = Path(folder)
         image_folder = imagenet_copies(work, 1)
@@ -28,7 +27,7 @@ def main() -> int:
             "without seek tables": own_rate(work / "plain", 24, STAGES),
             "with seek tables": own_rate(work / "packed", 24, STAGES),
         }
-        peer = start_peer(PEER, 224, work / "plain", 4, stack)
+        peer = start(PEER, Script("pillow_policy"), Task.of_crops(work / "plain", 224), 4, stack)
         if peer is None:
             return 1
         contest = Contest({PEER: peer, **ours}, rounds)

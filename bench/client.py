@@ -9,10 +9,10 @@ import time
 from pathlib import Path
 from typing import Literal
 
-from bench.common_parts import Verdicts, imagenet_copies, output_of, rounds_asked_for
-from bench.loader import Contest, Rate, bench_words
+from bench.common_parts import Verdicts, output_of, packed_imagenet, rounds_asked_for
+from bench.loader_contest import Contest, Rate, bench_words
 from bench.peers.serve import BATCH
-from tools.jobs import BIN, command
+from tools.jobs import BIN
 
 BATCHES = 128
 
@@ -41,8 +41,7 @@ def main() -> int:
     sys.path.insert(0, str(BIN.parent / "python"))
     threads = len(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as name:
-        shards = Path(name) / "shards"
-        output_of(command("shardtool", "pack", imagenet_copies(Path(name), 1), shards))
+        shards = packed_imagenet(Path(name))
         ours = {
             "Python, as bytes": python_rate(shards, threads, None),
             "Python, normalised on the CPU": python_rate(shards, threads, "imagenet"),

@@ -57,6 +57,20 @@ def imagenet_copies(work: Path, copies: int) -> Path:
     return folder
 
 
+def packed_imagenet(work: Path) -> Path:
+    """The ImageNet sample as `shardtool pack` writes it, with seek tables."""
+    output_of(command("shardtool", "pack", imagenet_copies(work, 1), work / "packed"))
+    return work / "packed"
+
+
+def only_tars(shards: Path, folder: Path) -> Path:
+    """Makes `folder`, with hard links to the tars of `shards` but not to their indexes."""
+    folder.mkdir()
+    for tar in shards.glob("*.tar"):
+        (folder / tar.name).hardlink_to(tar)
+    return folder
+
+
 class Verdicts:
     """Prints figures beside their targets, and remembers whether all were met."""
 

@@ -2,111 +2,42 @@
 
 import argparse
 import contextlib
+import functools
 import json
 import os
-import resource
-import statistics
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from bench.bar_chart import bar_chart
-from bench.common_parts import Verdicts, imagenet_copies, output_of, rate_from, serving
+from bench.common_parts import Verdicts, only_tars, output_of, packed_imagenet, rate_from, serving
+from bench.loader_contest import (
+    PEERS_PYTHON,
+    Contest,
+    Rate,
+    Script,
+    Task,
+    bench_words,
+    own_rate,
+    start,
+)
+from bench.loader_outputs import OUTPUT_CASES
 from bench.peers.serve import BATCH
 from tools.jobs import ROOT, command, unpack_data
 
-PEERS_PYTHON = ROOT / ".deps/peers/bin/python"
 PEERS = {
-    "classic": ("classic", Path(sys.executable)),
-    "torchvision v2": ("torchvision_v2", Path(sys.executable)),
-    "DALI on CPU": ("dali_cpu", PEERS_PYTHON),
-    "SPDL": ("spdl_ffmpeg", PEERS_PYTHON),
-    "FFCV": ("ffcv_beton", PEERS_PYTHON),
+    "classic": Script("classic"),
+    "torchvision v2": Script("torchvision_v2"),
+    "DALI on CPU": Script("dali_cpu", PEERS_PYTHON),
+    "SPDL": Script("spdl_ffmpeg", PEERS_PYTHON),
+    "FFCV": Script("ffcv_beton", PEERS_PYTHON),
 }
 CHART_NAMES = {
     "classic": "webdataset and Pillow",
     "without seek tables": "tarmill, without seek tables",
     "with seek tables": "tarmill, with seek tables",
 }
-
-type Rate = Callable[[], float]
-
-
-def start_peer(
-    name: str, side: int, shards: Path, batches: int, stack: contextlib.ExitStack
-) -> Rate | None:
-    module, python = PEERS[name]
-    if not python.exists():
-        print(f"{name} could not be run: it is not installed.")
-        return None
-    log = shards.with_name(f"{module}.log")
-    words = [python, "-m", "bench.peers.serve", module, side, *sorted(shards.glob("*-train-*.tar"))]
-    peer = subprocess.Popen(
-        [str(word) for word in words],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=stack.enter_context(log.open("w")),
-        cwd=ROOT,
-        env=os.environ | {"LD_LIBRARY_PATH": str(python.parent.parent / "lib")},  # For FFmpeg.
-        text=True,
-    )
-    stack.callback(peer.wait)
-    stack.callback(peer.kill)
-
-    def rate() -> float:
-        print(batches, file=peer.stdin, flush=True)
-        for line in peer.stdout or []:
-            if line.startswith("seconds "):
-                return batches * BATCH / float(line.split()[1])
-        raise OSError(f"{name} failed")
-
-    try:
-        rate()
-    except OSError:
-        print(f"{name} could not be run: {log.read_text().strip().splitlines()[-1]}")
-        return None
-    return rate
-
-
-def bench_words(shards: Path, batches: int, threads: int, *recipe: object) -> list[str]:
-    options = ["--samples", batches * BATCH, "--threads", threads, "--json"]
-    return command(
-        "tarmill-loader",
-        "bench",
-        *recipe,
-        f"data.train={shards}",
-        f"batch={{micro: {BATCH}}}",
-        *options,
-    )
-
-
-def own_rate(shards: Path, batches: int, *recipe: object) -> Rate:
-    """Images per CPU-second of loader and receiver, start-up included, as the kernel counts."""
-
-    def cpu_seconds() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
-    def rate() -> float:
-        before = cpu_seconds()
-        output_of(bench_words(shards, batches, 1, *recipe))
-        return batches * BATCH / (cpu_seconds() - before)
-
-    return rate
-
-
-class Contest:
-    """Runs each entrant once in every round. Ratios are taken within rounds."""
-
-    def __init__(self, entrants: dict[str, Rate | None], rounds: int):
-        running = {name: rate for name, rate in entrants.items() if rate}
-        self.rounds = [{name: rate() for name, rate in running.items()} for _ in range(rounds)]
-        self.median = {name: statistics.median(r[name] for r in self.rounds) for name in running}
-
-    def ratio(self, name: str, other: str) -> float:
-        return statistics.median(rates[name] / rates[other] for rates in self.rounds)
 
 
 def draw_chart(rates: dict[str, float], file: Path) -> None:
@@ -117,18 +48,16 @@ def draw_chart(rates: dict[str, float], file: Path) -> None:
     file.write_text(bar_chart(title, bars, highlighted=ours))
 
 
-def on_imagenet(work: Path, rounds: int, verdicts: Verdicts, chart: Path | None) -> Path:
-    images, packed, bare = imagenet_copies(work, 1), work / "packed", work / "bare"
-    output_of(command("shardtool", "pack", images, packed))
-    bare.mkdir()
-    for tar in packed.glob("*.tar"):
-        (bare / tar.name).hardlink_to(tar)
+def on_imagenet(work: Path, rounds: int, verdicts: Verdicts, chart: Path | None = None) -> None:
+    packed = packed_imagenet(work)
+    bare = only_tars(packed, work / "bare")
     ours = {
         "without seek tables": own_rate(bare, 64, "data.cache=none"),
         "with seek tables": own_rate(packed, 64),
     }
     with contextlib.ExitStack() as stack:
-        peers = {name: start_peer(name, 224, bare, 6, stack) for name in PEERS}
+        task = Task.of_crops(bare, 224)
+        peers = {name: start(name, script, task, 6, stack) for name, script in PEERS.items()}
         contest = Contest({**peers, **ours}, rounds)
     for name, rate in contest.median.items():
         verdicts.tell(f"{name}: images per CPU-second", rate)
@@ -146,11 +75,10 @@ def on_imagenet(work: Path, rounds: int, verdicts: Verdicts, chart: Path | None)
         sum(p.stat().st_size for p in packed.glob(f"*.{end}")) for end in ("idx", "tar")
     )
     verdicts.at_most("indexes with seek tables, in % of the shards", 100 * tables / tars, 3.5)
-    return packed
 
 
-def on_threads(shards: Path, rounds: int, verdicts: Verdicts) -> None:
-    cores = sorted(os.sched_getaffinity(0))
+def on_threads(work: Path, rounds: int, verdicts: Verdicts) -> None:
+    shards, cores = packed_imagenet(work), sorted(os.sched_getaffinity(0))
 
     def speed(threads: int, pinned: bool = False) -> Rate:
         words = bench_words(shards, 48 * threads, threads)
@@ -172,8 +100,8 @@ def on_threads(shards: Path, rounds: int, verdicts: Verdicts) -> None:
         )
 
 
-def on_loaders(shards: Path, rounds: int, verdicts: Verdicts) -> None:
-    with serving(shards.parent, 2, f"data.train={shards}") as endpoints:
+def on_loaders(work: Path, rounds: int, verdicts: Verdicts) -> None:
+    with serving(work, 2, f"data.train={packed_imagenet(work)}") as endpoints:
 
         def speed(loaders: int) -> Rate:
             words = [f"batch={{micro: {BATCH}}}", "--samples", 48 * loaders * BATCH]
@@ -188,7 +116,7 @@ def on_cifar(work: Path, rounds: int, verdicts: Verdicts) -> None:
     shards = work / "cifar"
     output_of(command("shardtool", "pack", work / "cifar10", shards))
     with contextlib.ExitStack() as stack:
-        classic = start_peer("classic", 32, shards, 40, stack)
+        classic = start("classic", PEERS["classic"], Task.of_crops(shards, 32), 40, stack)
         ours = own_rate(shards, 800, ROOT / "recipes/cifar10.yaml")
         contest = Contest({"classic": classic, "tarmill": ours}, rounds)
     for name, rate in contest.median.items():
@@ -196,19 +124,27 @@ def on_cifar(work: Path, rounds: int, verdicts: Verdicts) -> None:
     verdicts.at_least("CIFAR-10, against classic", contest.ratio("tarmill", "classic"), 10)
 
 
+CASES: dict[str, Callable[[Path, int, Verdicts], None]] = {
+    "imagenet": on_imagenet,
+    "threads": on_threads,
+    "loaders": on_loaders,
+    "cifar": on_cifar,
+    **{name: case.run for name, case in OUTPUT_CASES.items()},
+}
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", choices=CASES, help="by default, all")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument(
         "--chart", type=Path, metavar="FILE.svg", help="also draw the ImageNet figures as bars"
     )
-    arguments = parser.parse_args()
-    rounds, verdicts = arguments.rounds, Verdicts()
-    with tempfile.TemporaryDirectory() as name:
-        shards = on_imagenet(Path(name), rounds, verdicts, arguments.chart)
-        on_threads(shards, rounds, verdicts)
-        on_loaders(shards, rounds, verdicts)
-        on_cifar(Path(name), rounds, verdicts)
+    arguments, verdicts = parser.parse_args(), Verdicts()
+    cases = CASES | {"imagenet": functools.partial(on_imagenet, chart=arguments.chart)}
+    for case in arguments.cases or cases:
+        with tempfile.TemporaryDirectory() as work:
+            cases[case](Path(work), arguments.rounds, verdicts)
     return verdicts.status()
 
 

@@ -1,30 +1,42 @@
-"""Runs one peer for the loader benchmark: `python -m bench.peers.serve NAME SIDE SHARD…`.
+"""Runs one loader for the benchmarks: `python -m bench.peers.serve MODULE TASK`.
 
-For each count of batches on standard input it makes that many, and prints the CPU-seconds of the
-whole process since the last answer. So neither imports nor warm-up are held against a peer, and
-what it prefetches while idle is counted once.
+TASK is a `Task` of bench/loader_contest.py, as JSON. The module's `batches` yields images, or
+a dict of outputs. For each count on standard input this takes that many batches, and prints "done".
 """
 
 import importlib
+import json
 import sys
-import time
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 BATCH = 128
 
 
-def main(name: str, side: int, shards: list[Path]) -> None:
-    batches = importlib.import_module(f"bench.peers.{name}").batches(shards, side, BATCH)
-    before = 0.0
+def receive(outputs: dict[str, Any], shapes: dict[str, list[int]]) -> None:
+    """Checks that a batch is what the task asks for, and touches each page of its pixels."""
+    assert outputs.keys() == shapes.keys()
+    for name, output in outputs.items():
+        if shapes[name]:
+            # Loaders differ in the order of their axes.
+            assert sorted(output.shape) == sorted([BATCH, *shapes[name]]), (name, output.shape)
+            np.asarray(output).ravel("K")[:: 4096 // output.itemsize].sum()
+        else:
+            assert [type(text) for text in output] == [str] * BATCH
+
+
+def main(module: str, task: dict[str, Any]) -> None:
+    batches = importlib.import_module(f"bench.peers.{module}").batches(
+        [Path(tar) for tar in task["tars"]], batch_size=BATCH, **task["settings"]
+    )
     for line in sys.stdin:
         for _ in range(int(line)):
-            images = next(batches)
-            assert images.shape[0] == BATCH
-            assert sorted(images.shape[1:]) == [3, side, side]
-        now = time.process_time()
-        print(f"seconds {now - before}", flush=True)
-        before = now
+            batch = next(batches)
+            receive(batch if isinstance(batch, dict) else {"image": batch}, task["shapes"])
+        print("done", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]), [Path(word) for word in sys.argv[3:]])
+    main(sys.argv[1], json.loads(sys.argv[2]))
