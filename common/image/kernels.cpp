@@ -86,87 +86,166 @@ void blend_rows_by(const std::uint8_t* first_row, std::ptrdiff_t stride, RowWeig
 
 void blend_rows(const std::uint8_t* first_row, std::ptrdiff_t stride, RowWeights weights,
                 std::span<std::uint8_t> out) {
-  constexpr std::array kByPairs{blend_rows_by<0>, blend_rows_by<1>, blend_rows_by<2>};
+  constexpr std::array kByPairs{blend_rows_by<0>, blend_rows_by<1>, blend_rows_by<2>,
+                                blend_rows_by<3>};
   const auto pairs = static_cast<std::size_t>(weights.count + 1) / 2;
   kByPairs[pairs < kByPairs.size() ? pairs : 0](first_row, stride, weights, out);
 }
 
-using Line = hn::Full128<std::uint8_t>;
-using Lines = blocks::Tag<std::uint8_t, 2>;  // Each block of a vector serves one line.
+// Filtering along a line would leave lanes idle and shuffle every tap. So the lines of a group are
+// transposed, which gives each line a 32-bit lane, and each block of a vector four lines.
+using Block = hn::Full128<std::uint8_t>;
+using Lines = blocks::Tag<std::uint8_t, 2>;
+using LineBytes = hn::Vec<Lines>;
+using Words = hn::Repartition<std::int16_t, Lines>;
+using Sums = hn::Repartition<std::int32_t, Lines>;
+using Sum = hn::Vec<Sums>;
 
-template <class D = Lines>
-HWY_INLINE hn::Vec<D> load_lines(const std::uint8_t* first, const std::uint8_t* second) {
-  if constexpr (hn::MaxLanes(D()) == 16) {
-    return hn::LoadU(D(), first);
+constexpr std::size_t kLinesInBlock = 4;
+constexpr std::size_t kLinesInVector = hn::MaxLanes(Sums());
+constexpr std::size_t kWordsInVector = 2 * kLinesInVector;
+// A block holds four pixels of a line, and four bytes to spare.
+constexpr std::size_t kBlockPixels = 4;
+constexpr std::size_t kBlockBytes = 16;
+
+template <class T>
+HWY_INLINE LineBytes zip_lower(LineBytes a, LineBytes b) {
+  const hn::Repartition<T, Lines> d;
+  return hn::BitCast(Lines(), hn::InterleaveLower(d, hn::BitCast(d, a), hn::BitCast(d, b)));
+}
+
+template <class T>
+HWY_INLINE LineBytes zip_upper(LineBytes a, LineBytes b) {
+  const hn::Repartition<T, Lines> d;
+  return hn::BitCast(Lines(), hn::InterleaveUpper(d, hn::BitCast(d, a), hn::BitCast(d, b)));
+}
+
+// Joins `load(line)` and, if there is a second block, `load(line + kLinesInBlock)`.
+template <class D = Lines, class Load>
+HWY_INLINE hn::Vec<D> load_lines(std::size_t line, const Load& load) {
+  if constexpr (hn::MaxLanes(D()) == kBlockBytes) {
+    return load(line);
   } else {
-    return hn::Combine(D(), hn::LoadU(Line(), second), hn::LoadU(Line(), first));
+    return hn::Combine(D(), load(line + kLinesInBlock), load(line));
   }
 }
 
 template <class D = Lines, class Store>
-HWY_INLINE void store_lines(hn::Vec<D> both, std::uint8_t* first, std::uint8_t* second,
-                            Store store) {
-  if constexpr (hn::MaxLanes(D()) == 16) {
-    store(both, first);
+HWY_INLINE void store_lines(hn::Vec<D> both, std::size_t line, const Store& store) {
+  if constexpr (hn::MaxLanes(D()) == kBlockBytes) {
+    store(both, line);
   } else {
-    store(hn::LowerHalf(Line(), both), first);
-    store(hn::UpperHalf(hn::Half<D>(), both), second);
+    store(hn::LowerHalf(Block(), both), line);
+    store(hn::UpperHalf(hn::Half<D>(), both), line + kLinesInBlock);
   }
 }
 
-template <int kPairs>
-void blend_columns_by(LinePair lines, const Taps& taps, int width) {
+// Writes three vectors for each pair of pixels: the two reds of each line, the greens, the blues.
+HWY_FLATTEN void transpose_pairs(const std::uint8_t* const* lines, std::size_t bytes,
+                                 std::int16_t* pairs) {
   const Lines d8;
-  const hn::Repartition<std::int32_t, Lines> d32;
-  constexpr std::uint8_t kNone = 0x80;
-  // Four RGB pixels become twice the 16-bit pairs RR, GG, BB; four RGBx pixels become twelve bytes.
-  const auto first_pairs = hn::Dup128VecFromValues(d8, 0, kNone, 3, kNone, 1, kNone, 4, kNone, 2,
-                                                   kNone, 5, kNone, kNone, kNone, kNone, kNone);
-  const auto second_pairs = hn::Add(first_pairs, hn::Set(d8, 2 * kChannels));
-  const auto to_rgb =
-      hn::Dup128VecFromValues(d8, 0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0);
-  const std::ptrdiff_t pairs = kPairs == 0 ? taps.pairs() : kPairs;
+  const auto by_channel =
+      hn::Dup128VecFromValues(d8, 0, 3, 1, 4, 2, 5, 6, 9, 7, 10, 8, 11, 0, 0, 0, 0);
+  const auto transpose = [&](const auto& load) HWY_ATTR {
+    const auto line = [&](std::size_t i) HWY_ATTR {
+      return hn::TableLookupBytes(load_lines(i, load), by_channel);
+    };
+    const auto widen = [&](LineBytes two_channels) HWY_ATTR {
+      const auto put = [&](LineBytes words) HWY_ATTR {
+        hn::StoreU(hn::BitCast(Words(), words), Words(),
+                   std::exchange(pairs, pairs + kWordsInVector));
+      };
+      put(zip_lower<std::uint8_t>(two_channels, hn::Zero(d8)));
+      put(zip_upper<std::uint8_t>(two_channels, hn::Zero(d8)));
+    };
+    const auto a = line(0), b = line(1), c = line(2), d = line(3);  // NOLINT(*-isolate-declaration)
+    const auto ab = zip_lower<std::uint16_t>(a, b);
+    const auto cd = zip_lower<std::uint16_t>(c, d);
+    widen(zip_lower<std::uint32_t>(ab, cd));
+    widen(zip_upper<std::uint32_t>(ab, cd));
+    widen(zip_lower<std::uint32_t>(zip_upper<std::uint16_t>(a, b), zip_upper<std::uint16_t>(c, d)));
+  };
+  std::size_t at = 0;
+  for (; at + kBlockBytes <= bytes; at += kBlockPixels * kChannels)
+    transpose([&](std::size_t i) HWY_ATTR { return hn::LoadU(Block(), lines[i] + at); });
+  for (; at < bytes; at += kBlockPixels * kChannels)
+    transpose([&](std::size_t i)
+                  HWY_ATTR { return hn::LoadN(Block(), lines[i] + at, bytes - at); });
+}
+
+// A fixed `kPairs` lets the loop over taps unroll; 0 stands for any number of pairs.
+template <int kPairs>
+HWY_FLATTEN void blend_pairs_by(const std::int16_t* pairs, const Taps& taps, std::size_t width,
+                                std::uint8_t* const* lines) {
+  const Lines d8;
+  const Sums d32;
+  const std::size_t count = kPairs == 0 ? static_cast<std::size_t>(taps.pairs()) : kPairs;
   const Range* const inputs = taps.all_inputs();
   const std::int16_t* const all_weights = taps.weights(0);
-  const auto pixel = [&](std::ptrdiff_t x) HWY_ATTR {
-    std::ptrdiff_t at = std::ptrdiff_t{inputs[x].first} * kChannels;
-    const std::int16_t* const weights = all_weights + 2 * pairs * x;
-    auto sum = hn::Set(d32, kHalf);
-    for (std::ptrdiff_t k = 0; k < pairs; k += 2, at += std::ptrdiff_t{4} * kChannels) {
-      const auto in = load_lines(lines.in[0] + at, lines.in[1] + at);
-      sum = add_products(d32, sum, hn::TableLookupBytesOr0(in, first_pairs),
-                         weight_pair(d32, weights + 2 * k));
-      if (k + 1 == pairs) break;
-      sum = add_products(d32, sum, hn::TableLookupBytesOr0(in, second_pairs),
-                         weight_pair(d32, weights + 2 * k + 2));
+  const auto pixel = [&](std::size_t x, Sum& red, Sum& green, Sum& blue) HWY_ATTR {
+    const std::int16_t* in =
+        pairs + static_cast<std::size_t>(inputs[x].first) * kChannels * kLinesInVector;
+    red = green = blue = hn::Set(d32, kHalf);
+    for (std::size_t k = 0; k < count; ++k, in += kChannels * kWordsInVector) {
+      const auto both = weight_pair(d32, all_weights + 2 * (count * x + k));
+      red = add_products(d32, red, hn::LoadU(Words(), in), both);
+      green = add_products(d32, green, hn::LoadU(Words(), in + kWordsInVector), both);
+      blue = add_products(d32, blue, hn::LoadU(Words(), in + 2 * kWordsInVector), both);
     }
-    return sum;
   };
-  std::ptrdiff_t x = 0;
-  for (; x + 6 <= width; x += 4) {  // A store is 16 bytes.
-    const auto rgb = hn::TableLookupBytes(
-        levels(d8, pixel(x), pixel(x + 1), pixel(x + 2), pixel(x + 3)), to_rgb);
-    store_lines(rgb, lines.out[0] + x * kChannels, lines.out[1] + x * kChannels,
-                [](hn::Vec<Line> bytes, std::uint8_t* to)
-                    HWY_ATTR { hn::StoreU(bytes, Line(), to); });
+  const auto by_line =
+      hn::Dup128VecFromValues(d8, 0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+  const auto four_levels = [&](Sum a, Sum b, Sum c, Sum d) HWY_ATTR {
+    return hn::TableLookupBytes(levels(d8, a, b, c, d), by_line);
+  };
+  // `output(i)` is the number of the i-th of four pixels.
+  const auto four_pixels = [&](const auto& output, const auto& store) HWY_ATTR {
+    Sum r0, g0, b0, r1, g1, b1, r2, g2, b2, r3, g3, b3;  // NOLINT(*-isolate-declaration)
+    pixel(output(0), r0, g0, b0);
+    pixel(output(1), r1, g1, b1);
+    const LineBytes first = four_levels(r0, g0, b0, r1);
+    pixel(output(2), r2, g2, b2);
+    const LineBytes second = four_levels(g1, b1, r2, g2);
+    pixel(output(3), r3, g3, b3);
+    const LineBytes third = four_levels(b2, r3, g3, b3);
+    const auto two_lines = [&](std::size_t line, LineBytes starts, LineBytes ends) HWY_ATTR {
+      store_lines(zip_lower<std::uint64_t>(starts, ends), line, store);
+      store_lines(zip_upper<std::uint64_t>(starts, ends), line + 1, store);
+    };
+    two_lines(0, zip_lower<std::uint32_t>(first, second), zip_lower<std::uint32_t>(third, third));
+    two_lines(2, zip_upper<std::uint32_t>(first, second), zip_upper<std::uint32_t>(third, third));
+  };
+  std::size_t x = 0;
+  for (; x * kChannels + kBlockBytes <= width * kChannels; x += kBlockPixels) {
+    four_pixels([&](std::size_t i) { return x + i; },
+                [&](hn::Vec<Block> bytes, std::size_t line)
+                    HWY_ATTR { hn::StoreU(bytes, Block(), lines[line] + x * kChannels); });
   }
-  for (; x < width; ++x) {
-    const auto sum = pixel(x);
-    store_lines(levels(d8, sum, sum, sum, sum), lines.out[0] + x * kChannels,
-                lines.out[1] + x * kChannels, [](hn::Vec<Line> bytes, std::uint8_t* to) HWY_ATTR {
-                  hn::StoreN(bytes, Line(), to, kChannels);
+  for (; x < width; x += kBlockPixels) {
+    four_pixels([&](std::size_t i) { return std::min(x + i, width - 1); },
+                [&](hn::Vec<Block> bytes, std::size_t line) HWY_ATTR {
+                  hn::StoreN(bytes, Block(), lines[line] + x * kChannels, (width - x) * kChannels);
                 });
   }
 }
 
-void blend_columns(LinePair lines, const Taps& taps, int width) {
-  constexpr std::array kByPairs{blend_columns_by<0>, blend_columns_by<1>, blend_columns_by<2>,
-                                blend_columns_by<3>};
+void blend_columns(const LineGroup& lines, const Taps& taps, std::vector<std::int16_t>& scratch) {
+  constexpr std::array kByPairs{blend_pairs_by<0>, blend_pairs_by<1>, blend_pairs_by<2>,
+                                blend_pairs_by<3>};
   const auto pairs = static_cast<std::size_t>(taps.pairs());
-  const auto blend = kByPairs[pairs < kByPairs.size() ? pairs : 0];
-  blend(lines, taps, width);
-  if (hn::MaxLanes(Lines()) == 16)
-    blend({.in = {lines.in[1], lines.in[1]}, .out = {lines.out[1], lines.out[1]}}, taps, width);
+  // Taps past the end of a line have no weight, so what they read does not matter.
+  const std::size_t words =
+      (lines.in_width + 2 * pairs + kBlockPixels) * kChannels * kLinesInVector;
+  grow_to(scratch, words + kWordsInVector);
+  // A vector that straddles two cache lines takes twice as long to load.
+  const std::size_t misalignment =
+      reinterpret_cast<std::uintptr_t>(scratch.data()) / sizeof(std::int16_t) % kWordsInVector;
+  std::int16_t* const transposed = &scratch[kWordsInVector - misalignment];
+  for (std::size_t first = 0; first < LineGroup::kLines; first += kLinesInVector) {
+    transpose_pairs(&lines.in[first], lines.in_width * kChannels, transposed);
+    kByPairs[pairs < kByPairs.size() ? pairs : 0](transposed, taps, lines.out_width,
+                                                  &lines.out[first]);
+  }
 }
 
 void mirror_row(const std::uint8_t* in, int width, std::uint8_t* out) {
@@ -202,8 +281,8 @@ void blend_rows(const std::uint8_t* first_row, std::ptrdiff_t stride, RowWeights
   HWY_DYNAMIC_DISPATCH(blend_rows)(first_row, stride, weights, out);
 }
 
-void blend_columns(LinePair lines, const Taps& taps, int width) {
-  HWY_DYNAMIC_DISPATCH(blend_columns)(lines, taps, width);
+void blend_columns(const LineGroup& lines, const Taps& taps, std::vector<std::int16_t>& scratch) {
+  HWY_DYNAMIC_DISPATCH(blend_columns)(lines, taps, scratch);
 }
 
 void mirror_row(const std::uint8_t* in, int width, std::uint8_t* out) {

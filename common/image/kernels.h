@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "common/image/image.h"
 #include "common/image/taps.h"
@@ -21,18 +22,18 @@ struct RowWeights {
 void blend_rows(const std::uint8_t* first_row, std::ptrdiff_t stride, RowWeights weights,
                 std::span<std::uint8_t> out);
 
-/// Two lines that are filtered together, to share the fetching of taps. Both may be the same line.
-struct LinePair {
-  std::array<const std::uint8_t*, 2> in;
-  std::array<std::uint8_t*, 2> out;
+/// Lines of pixels that are filtered together. A line may be given more than once.
+struct LineGroup {
+  static constexpr std::size_t kLines = 8;
+
+  std::array<const std::uint8_t*, kLines> in{};
+  std::array<std::uint8_t*, kLines> out{};
+  std::size_t in_width = 0;
+  std::size_t out_width = 0;
 };
 
-/// Filters lines of pixels into lines of `width`. Reads up to `line_padding` bytes past their ends.
-void blend_columns(LinePair lines, const Taps& taps, int width);
-
-[[nodiscard]] inline std::size_t line_padding(const Taps& taps) {
-  return static_cast<std::size_t>(taps.pairs()) * 2 * kChannels + 16;
-}
+/// Filters along each line. `taps` must start at even inputs. `scratch` is memory to reuse.
+void blend_columns(const LineGroup& lines, const Taps& taps, std::vector<std::int16_t>& scratch);
 
 /// Writes `width` pixels in reverse order.
 void mirror_row(const std::uint8_t* in, int width, std::uint8_t* out);

@@ -12,22 +12,22 @@ constexpr std::int64_t kMaxPixelsBetweenPasses = 1 << 24;
 struct Passes {
   Taps vertical;
   Taps horizontal;
-  std::array<Bytes, 2> lines;
   ImageBuffer intermediate;
+  std::vector<std::int16_t> transposed;
 
-  // Filters into each row of `out` the line that `make_line(row, line)` writes.
-  template <class MakeLine>
-  void filter_lines(ImageView out, std::size_t line_bytes, const MakeLine& make_line) {
-    for (Bytes& line : lines) line.resize(line_bytes + line_padding(horizontal));
-    for (int y = 0; y < out.box.height; y += 2) {
-      LinePair pair{};
-      for (std::size_t i = 0; i < lines.size(); ++i) {
-        const int row = std::min(y + static_cast<int>(i), out.box.height - 1);
-        make_line(row, std::span(lines[i]).first(line_bytes));
-        pair.in[i] = lines[i].data();
-        pair.out[i] = out.row(out.box.top + row);
+  // Filters into each row of `out` the line of `width` pixels that `line_for(row)` returns. A line
+  // must stay valid while those of its group are made.
+  template <class LineFor>
+  void filter_lines(ImageView out, int width, const LineFor& line_for) {
+    LineGroup group{.in_width = static_cast<std::size_t>(width),
+                    .out_width = static_cast<std::size_t>(out.box.width)};
+    for (int row = 0; row < out.box.height;) {
+      for (std::size_t i = 0; i < LineGroup::kLines; ++i, ++row) {
+        const bool exists = row < out.box.height;
+        group.in[i] = exists ? line_for(row) : group.in[0];
+        group.out[i] = exists ? out.row(out.box.top + row) : group.out[0];
       }
-      blend_columns(pair, horizontal, out.box.width);
+      blend_columns(group, horizontal, transposed);
     }
   }
 
@@ -38,19 +38,21 @@ struct Passes {
   }
 
   // Filters vertically first, which is faster: the vertical pass is the cheap one per pixel, and it
-  // yields single lines, which stay in cache.
+  // yields a few lines at a time, which stay in cache.
   void rows_then_columns(ConstImageView in, ImageView out) {
-    filter_lines(out, in.row_bytes(),
-                 [&](int row, std::span<std::uint8_t> line) { filter_rows(in, row, line); });
+    const ImageView lines = intermediate.view({.height = LineGroup::kLines, .width = in.box.width});
+    filter_lines(out, in.box.width, [&](int row) {
+      std::uint8_t* const line = lines.row(row % lines.box.height);
+      filter_rows(in, row, {line, lines.row_bytes()});
+      return line;
+    });
   }
 
   // Filters horizontally first, as Pillow does. The order shows in the result where the first pass
   // overshoots and is clipped.
   void columns_then_rows(ConstImageView in, ImageView out) {
     const ImageView narrow = intermediate.view({.height = in.box.height, .width = out.box.width});
-    filter_lines(narrow, in.row_bytes(), [&](int row, std::span<std::uint8_t> line) {
-      std::memcpy(line.data(), in.row(in.box.top + row), line.size());
-    });
+    filter_lines(narrow, in.box.width, [&](int row) { return in.row(in.box.top + row); });
     for (int row = 0; row < out.box.height; ++row) {
       filter_rows(narrow, row, {out.row(out.box.top + row), out.row_bytes()});
     }
@@ -75,7 +77,7 @@ void Scaling::apply(ConstImageView in, ImageView out) const {
   passes.vertical.compute(filter, from.height, to.height,
                           {.first = out.box.top, .count = out.box.height});
   passes.horizontal.compute(filter, from.width, to.width,
-                            {.first = out.box.left, .count = out.box.width});
+                            {.first = out.box.left, .count = out.box.width}, /*alignment=*/2);
   if (mirrored) passes.horizontal.reverse();
   in = in.crop(needs(out.box));
   const bool overshoots = filter == Filter::bicubic || filter == Filter::lanczos;

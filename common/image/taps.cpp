@@ -69,15 +69,17 @@ Range inputs_for(Filter filter, int from, int to, Range outputs) {
   return {.first = first, .count = last.first + last.count - first};
 }
 
-void Taps::compute(Filter filter, int from, int to, Range outputs) {
+void Taps::compute(Filter filter, int from, int to, Range outputs, int alignment) {
   const ScaledFilter scaled(filter, from, to);
   inputs_.clear();
   for (int i = 0; i < outputs.count; ++i) inputs_.push_back(scaled.inputs(outputs.first + i));
-  pairs_ = (std::ranges::max(inputs_, {}, &Range::count).count + 1) / 2;
+  const int origin = inputs_.front().first;
+  const auto lead = [&](Range range) { return (range.first - origin) & (alignment - 1); };
+  pairs_ = 0;
+  for (const Range range : inputs_) pairs_ = std::max(pairs_, (lead(range) + range.count + 1) / 2);
   weights_.assign(inputs_.size() * static_cast<std::size_t>(pairs_) * 2, 0);
   running_sums_.resize(static_cast<std::size_t>(pairs_) * 2);
 
-  const int origin = inputs_.front().first;
   std::int16_t* weights = weights_.data();
   int output = outputs.first;
   for (Range& range : inputs_) {
@@ -90,10 +92,10 @@ void Taps::compute(Filter filter, int from, int to, Range outputs) {
     long previous = 0;
     for (int k = 0; k < range.count; ++k) {
       const long cumulative = std::lrint(running_sums_[k] * to_fixed);
-      weights[k] = static_cast<std::int16_t>(cumulative - previous);
+      weights[lead(range) + k] = static_cast<std::int16_t>(cumulative - previous);
       previous = cumulative;
     }
-    range.first -= origin;
+    range = {.first = range.first - origin - lead(range), .count = lead(range) + range.count};
     weights += std::ptrdiff_t{pairs_} * 2;
     ++output;
   }

@@ -23,8 +23,10 @@ enum class Filter : std::uint8_t { bilinear, bicubic, box, hamming, lanczos, nea
 /// the filter is `nearest`.
 class Taps {
  public:
-  /// Computes the weights of `outputs`, which are then numbered from 0. Reuses its memory.
-  void compute(Filter filter, int from, int to, Range outputs);
+  /// Computes the weights of `outputs`, which are then numbered from 0. Each output's inputs start
+  /// at a multiple of `alignment`, a power of two, with weights of zero where that is too soon.
+  /// Reuses its memory.
+  void compute(Filter filter, int from, int to, Range outputs, int alignment = 1);
 
   /// Numbers the outputs from the other end.
   void reverse();
