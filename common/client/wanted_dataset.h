@@ -19,7 +19,8 @@ class WantedDataset {
         needs_outputs_(by_signature_ || job.replaces_bad),
         identity_(by_signature_ ? signature : job.fingerprint) {}
 
-  [[nodiscard]] bool is_any() const { return identity_ == 0; }
+  /// Whether any loader that answers can settle the matter, so that none is worth waiting for.
+  [[nodiscard]] bool is_any() const { return identity_ == 0 && !needs_outputs_; }
 
   /// What tells a loader's dataset from others; 0 if it has none.
   [[nodiscard]] std::uint64_t identity_in(const protocol::Pong& pong) const {
@@ -34,7 +35,7 @@ class WantedDataset {
   }
   [[nodiscard]] bool is_served_by(const protocol::Pong& pong) const {
     return !is_too_new_for(pong) &&
-           (is_any() ? identity_in(pong) != 0 : identity_in(pong) == identity_);
+           (identity_ == 0 ? identity_in(pong) != 0 : identity_in(pong) == identity_);
   }
 
  private:

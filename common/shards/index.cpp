@@ -42,6 +42,7 @@ std::span<const MemberRecord> ShardIndex::members_of(std::size_t sample) const {
 }
 
 const MemberRecord* ShardIndex::find(std::size_t sample, const FieldChoice& choice) const {
+  if (!lists_all_members && choice.fields.empty()) return &members[sample];
   const FieldChoice& wanted = choice.fields.empty() ? fields.image : choice;
   const MemberRecord* best = nullptr;
   int best_precedence = std::numeric_limits<int>::max();

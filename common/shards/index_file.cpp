@@ -97,7 +97,10 @@ void read_narrow(const SectionReader& sections, ShardIndex& index) {
   const std::string_view chosen = index.fields.image.fields;
   const std::string field(chosen.empty() ? "jpg" : chosen.substr(0, chosen.find(';')));
   index.field_names = {field, field + std::string(kGzipExtension)};
-  for (const ImageRecord& image : records_in<ImageRecord>(sections["SMPL"])) {
+  const auto images = records_in<ImageRecord>(sections["SMPL"]);
+  index.members.reserve(images.size());
+  index.samples.reserve(images.size());
+  for (const ImageRecord& image : images) {
     index.members.push_back({.offset = image.offset,
                              .checksum = image.checksum,
                              .size = image.size,

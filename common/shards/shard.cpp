@@ -10,6 +10,7 @@
 #include "common/storage/cached_object.h"
 #include "common/storage/decompress.h"
 #include "common/storage/location.h"
+#include "common/storage/secrets.h"
 
 namespace tarmill::shards {
 
@@ -32,6 +33,15 @@ void ShardOpener::look_for_index() {
                      (!storage::is_local(name_) || !storage::is_local(prepared_->name) ||
                       origin_->identity().modified_ns <= prepared_->modified_ns);
   if (!trusts_prepared_) look_in_cache();
+  // A dataset's openers hold all their indexes at once.
+  if (prepared_ && trusts_prepared_ && signature_) narrow_if_enough(prepared_->index);
+  if (cached_ && signature_ && !prepared_) narrow_if_enough(*cached_);
+}
+
+void ShardOpener::narrow_if_enough(ShardIndex& index) const {
+  if (access_.members != Members::labelled_images || !index.lists_all_members) return;
+  require_whole_samples(storage::without_secrets(name_), index, Needs::labelled_images());
+  index = narrowed(index, access_.label_rules);
 }
 
 // A narrow index with no sample cannot even say what the shard holds.
@@ -62,10 +72,7 @@ std::optional<std::uint64_t> ShardOpener::bytes_for_first_pass() const {
 
 Shard ShardOpener::finish() && {
   Shard shard = open_and_index();
-  if (access_.members == Members::labelled_images) {
-    require_whole_samples(shard.object->name(), shard.index, Needs::labelled_images());
-    shard.index = narrowed(shard.index, access_.label_rules);
-  }
+  narrow_if_enough(shard.index);
   if (prepared_ && shard.index.has_seek_tables()) {
     shard.has_remote_seek_tables = !storage::is_local(prepared_->name);
     shard.seek_tables = as_seek_table_source(std::move(prepared_->file));

@@ -39,6 +39,7 @@ class ShardOpener {
   [[nodiscard]] std::optional<ShardSignature> probe() const;
   [[nodiscard]] std::optional<ShardSignature> cached_probe(storage::Cache& cache) const;
   [[nodiscard]] bool suffices(const ShardIndex& index) const;
+  void narrow_if_enough(ShardIndex& index) const;
   void look_in_cache();
   [[nodiscard]] Shard open_and_index();
   [[nodiscard]] ShardIndex choose_index(ShardIndex scanned);
