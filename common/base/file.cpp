@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include "common/base/open_files.h"
 #include "common/base/system.h"
 #include "common/base/text.h"
 
@@ -20,7 +21,7 @@ namespace {
 constexpr std::array kMountErrors{ESTALE,       EIO,        ETIMEDOUT, ENOTCONN,
                                   ECONNABORTED, ECONNRESET, EHOSTDOWN, ESHUTDOWN};
 
-std::string_view cure_for(int code) {
+std::string cure_for(int code) {
   switch (code) {
     case ENOSPC:
     case EDQUOT:
@@ -37,7 +38,10 @@ std::string_view cure_for(int code) {
     case EROFS:
       return "Check its permissions, or choose another place.";
     case EMFILE:
-      return "Raise the limit on open files with ulimit -n.";
+      return fmt::format(
+          "Raise the limit of {} open files: ulimit -n in a shell, LimitNOFILE under systemd, or "
+          "--ulimit nofile in Docker.",
+          open_file_limit());
     default:
       return "Check the storage, then run the same command again.";
   }

@@ -6,6 +6,7 @@
 
 #include "common/base/file.h"
 #include "common/base/log.h"
+#include "common/base/open_files.h"
 #include "common/base/text.h"
 #include "common/recipe/quantity.h"
 
@@ -39,6 +40,7 @@ int Program::main(const char* name, const char* summary, Definition define, int 
   (void)std::signal(SIGXFSZ, SIG_IGN);
   // If SIGCHLD was inherited as ignored, the kernel would discard our children's exit statuses.
   (void)std::signal(SIGCHLD, SIG_DFL);
+  raise_open_file_limit();
   try {
     Program program(name, summary);
     define(program);

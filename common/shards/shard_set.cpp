@@ -6,6 +6,7 @@
 
 #include "common/base/hash.h"
 #include "common/base/log.h"
+#include "common/base/open_files.h"
 #include "common/base/parallel.h"
 #include "common/base/progress_bar.h"
 #include "common/base/text.h"
@@ -65,8 +66,8 @@ std::vector<Shard> open_shards(const ShardNames& names, const ShardAccess& acces
                                const ShardSet::Opener& open) {
   constexpr int kRequestsInFlight = 64;
   const std::size_t count = names.shards.size();
-  const int request_threads =
-      std::ranges::all_of(names.shards, storage::is_local) ? file_threads() : kRequestsInFlight;
+  const int request_threads = affordable_transfers(
+      std::ranges::all_of(names.shards, storage::is_local) ? file_threads() : kRequestsInFlight);
   std::vector<std::optional<ShardOpener>> openers(count);
   for_each_in_parallel(count, request_threads, [&](std::size_t i) {
     const std::string& name = names.shards[i];
@@ -80,7 +81,7 @@ std::vector<Shard> open_shards(const ShardNames& names, const ShardAccess& acces
 
   std::vector<Shard> shards(count);
   ProgressBar bar("indexing", count);
-  for_each_in_parallel(count, file_threads(), [&](std::size_t i) {
+  for_each_in_parallel(count, affordable_transfers(file_threads()), [&](std::size_t i) {
     shards[i] = std::exchange(openers[i], {}).value().finish();
     bar.advance();
   });

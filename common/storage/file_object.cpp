@@ -1,6 +1,5 @@
 #include "common/storage/file_object.h"
 
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -9,19 +8,16 @@
 #include <utility>
 
 #include "common/base/hash.h"
+#include "common/base/open_files.h"
 #include "common/storage/location.h"
 #include "common/storage/retry.h"
 
 namespace tarmill::storage {
 namespace {
 
-/// How many more files may be kept open. Half of the process's limit is left for everything else.
+/// How many more files may be kept open.
 std::atomic<std::int64_t>& spare_descriptors() {
-  static std::atomic<std::int64_t> spare = [] {
-    rlimit limit{};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    return static_cast<std::int64_t>(std::min<rlim_t>(limit.rlim_cur, 1'000'000) / 2);
-  }();
+  static std::atomic<std::int64_t> spare = max_kept_files();
   return spare;
 }
 

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <mutex>
 
 #include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/base/open_files.h"
 #include "common/base/system.h"
 
 namespace tarmill::storage {
@@ -31,14 +34,17 @@ std::string explain(CURLcode code, std::string_view cause, const std::string& na
 /// A libcurl handle, and the connections that it keeps open between calls.
 class HttpCall::Connection {
  public:
-  Connection() {
-    if (!multi || !easy) throw std::bad_alloc();
+  explicit Connection(const std::string& name) {
+    // libcurl gives no cause. Besides memory, a multi handle needs only descriptors.
+    if (!easy || (!multi && errno == ENOMEM)) throw std::bad_alloc();
+    if (!multi) throw_io_error(name, "connect", EMFILE);
+    curl_multi_setopt(multi.get(), CURLMOPT_MAXCONNECTS, 2L);  // Each side of a redirect.
   }
 
-  static std::unique_ptr<Connection> take() {
+  static std::unique_ptr<Connection> take(const std::string& name) {
     IdlePool& pool = idle();
     const std::scoped_lock lock(pool.mutex);
-    if (pool.connections.empty()) return std::make_unique<Connection>();
+    if (pool.connections.empty()) return std::make_unique<Connection>(name);
     auto taken = std::move(pool.connections.back());
     pool.connections.pop_back();
     return taken;
@@ -88,7 +94,7 @@ class HttpCall::Connection {
 };
 
 HttpCall::HttpCall(HttpRequest request, const std::stop_token& stop)
-    : request_(std::move(request)), connection_(Connection::take()) {
+    : request_(std::move(request)), connection_(Connection::take(request_.name)) {
   try {
     set_options();
     curl_multi_add_handle(connection_->multi.get(), connection_->easy.get());
@@ -175,9 +181,10 @@ void HttpCall::await_bytes(const std::stop_token& stop) {
     if (ended_ || received_ > before) break;
   }
   // What came before a failure is delivered first.
-  if (received_ == before && !failure_.empty()) {
-    throw IoError("{}: cannot read: {}", request_.name, failure_);
-  }
+  if (received_ > before || failure_.empty()) return;
+  // libcurl reports a lack of descriptors as a failure to resolve, to connect or to allocate.
+  if (status() == 0 && is_short_of_descriptors()) throw_io_error(request_.name, "connect", EMFILE);
+  throw IoError("{}: cannot read: {}", request_.name, failure_);
 }
 
 std::size_t HttpCall::read(std::span<std::uint8_t> into, const std::stop_token& stop) {

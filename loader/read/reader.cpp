@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "common/base/clock.h"
+#include "common/base/open_files.h"
 #include "loader/read/stage_timer.h"
 
 namespace tarmill::loader::read {
@@ -21,7 +22,7 @@ class Reader::Transfer {
   std::vector<std::shared_ptr<Waiter>> waiters;
 };
 
-Reader::Reader(int max_threads) : unstarted_threads_(max_threads) {}
+Reader::Reader(int max_threads) : unstarted_threads_(affordable_transfers(max_threads)) {}
 
 Reader::~Reader() {
   {

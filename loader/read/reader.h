@@ -30,7 +30,7 @@ class Reader {
   /// A callback that gets the first failure, or null. It is called on any thread.
   using Done = std::function<void(std::exception_ptr)>;
 
-  /// Starts threads as it needs them, up to `max_threads`.
+  /// Starts threads as it needs them, up to `max_threads` or what the limit on open files allows.
   explicit Reader(int max_threads);
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;

@@ -2,6 +2,7 @@ import contextlib
 import itertools
 import math
 import os
+import resource
 import signal
 
 import pytest
@@ -29,6 +30,9 @@ def _private_environment(tmp_path_factory):
     # Only the tests that ask for a GPU get one.
     os.environ["TARMILL_GPUS"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0")
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    # The programs start under the soft limit on open files that systemd and containers give.
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(1024, hard), hard))
     # Under nohup the programs would inherit an ignored SIGHUP, and rightly keep ignoring it.
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
