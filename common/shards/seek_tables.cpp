@@ -15,7 +15,9 @@ namespace {
 
 class SeekTableSource final : public storage::Object {
  public:
-  explicit SeekTableSource(std::unique_ptr<storage::Object> file) : file_(std::move(file)) {}
+  explicit SeekTableSource(std::unique_ptr<storage::Object> file) : file_(std::move(file)) {
+    file_->lose_patience();
+  }
 
   [[nodiscard]] const std::string& name() const override { return file_->name(); }
   [[nodiscard]] storage::Identity identity() const override { return file_->identity(); }

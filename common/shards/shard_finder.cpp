@@ -64,7 +64,9 @@ std::vector<std::string> matches_of(const std::string& pattern,
     throw DataError("{}: matches no file. {}", storage::without_secrets(pattern),
                     pattern.starts_with("http")
                         ? "A web server cannot be listed: use a brace range."
-                        : "Check the pattern.");
+                    : storage::is_local(pattern)
+                        ? "Check the pattern."
+                        : "Check the pattern, which may have wildcards only after its last slash.");
   }
   std::ranges::sort(names);
   return names;

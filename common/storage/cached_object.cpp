@@ -19,6 +19,7 @@ class CachedObject final : public Object {
   [[nodiscard]] Identity identity() const override { return inner_->identity(); }
 
   [[nodiscard]] bool has_ranges() const override { return inner_->has_ranges(); }
+  void lose_patience() override { inner_->lose_patience(); }
 
   void read(std::uint64_t offset, std::span<std::uint8_t> into,
             const std::stop_token& stop) const override {

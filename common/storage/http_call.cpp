@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cmath>
 #include <mutex>
 
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/open_files.h"
 #include "common/base/system.h"
+#include "common/base/text.h"
 
 namespace tarmill::storage {
 namespace {
@@ -29,7 +31,33 @@ std::string explain(CURLcode code, std::string_view cause, const std::string& na
                  : "Check the address and the server.");
 }
 
+constexpr int kRequestTimeout = 408;
+constexpr int kTooManyRequests = 429;
+constexpr int kServiceUnavailable = 503;
+
+// `what` says what the server did.
+Outage pause_outage(std::string_view what, double seconds) {
+  return Outage(fmt::format("{}, and asks for a pause of {}. Wait for that long, or raise "
+                            "data.patience.",
+                            what, format_duration(std::ceil(seconds))),
+                seconds);
+}
+
 }  // namespace
+
+std::string origin_of(const std::string& url) {
+  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed(curl_url(), curl_url_cleanup);
+  if (!parsed) throw std::bad_alloc();
+  if (curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) != CURLUE_OK) return "";
+  const auto part = [&](CURLUPart which) {
+    char* text = nullptr;
+    curl_url_get(parsed.get(), which, &text, CURLU_DEFAULT_PORT);
+    const std::unique_ptr<char, decltype(&curl_free)> owner(text, curl_free);
+    return lower_case(text == nullptr ? "" : text);
+  };
+  return fmt::format("{}://{}:{}", part(CURLUPART_SCHEME), part(CURLUPART_HOST),
+                     part(CURLUPART_PORT));
+}
 
 /// A libcurl handle, and the connections that it keeps open between calls.
 class HttpCall::Connection {
@@ -69,7 +97,7 @@ class HttpCall::Connection {
 
   template <class Value>
   [[nodiscard]] Value get(CURLINFO info) const {
-    Value value = 0;
+    Value value{};
     curl_easy_getinfo(easy.get(), info, &value);
     return value;
   }
@@ -94,11 +122,15 @@ class HttpCall::Connection {
 };
 
 HttpCall::HttpCall(HttpRequest request, const std::stop_token& stop)
-    : request_(std::move(request)), connection_(Connection::take(request_.name)) {
+    : request_(std::move(request)), host_(HostRecord::of(origin_of(request_.url))) {
+  if (const double pause = host_.pause_left(); pause > 0)
+    throw pause_outage(request_.name + ": the server limits the rate of requests", pause);
+  connection_ = Connection::take(request_.name);
   try {
     set_options();
     curl_multi_add_handle(connection_->multi.get(), connection_->easy.get());
     await_bytes(stop);
+    note_answer();
   } catch (...) {
     Connection::give_back(std::move(connection_));
     throw;
@@ -148,6 +180,15 @@ void HttpCall::set_options() {
   curl.set(CURLOPT_WRITEDATA, this);
 }
 
+void HttpCall::note_answer() const {
+  const bool is_busy = status() == kTooManyRequests || status() == kServiceUnavailable;
+  // libcurl reads both forms of Retry-After, the seconds and the date.
+  const curl_off_t retry_after = is_busy ? connection_->get<curl_off_t>(CURLINFO_RETRY_AFTER) : 0;
+  const bool needs_a_pause = status() == kTooManyRequests && retry_after <= 0;
+  host_.note_answer(std::max(static_cast<double>(retry_after),
+                             rate_limit_pause(header("RateLimit").value_or(""), needs_a_pause)));
+}
+
 bool HttpCall::receive(ByteView bytes) {
   // Bytes that no read is waiting for are best left with the kernel, which saves a copy.
   is_paused_ = unfilled_.empty() && !buffered_.empty();
@@ -184,7 +225,9 @@ void HttpCall::await_bytes(const std::stop_token& stop) {
   if (received_ > before || failure_.empty()) return;
   // libcurl reports a lack of descriptors as a failure to resolve, to connect or to allocate.
   if (status() == 0 && is_short_of_descriptors()) throw_io_error(request_.name, "connect", EMFILE);
-  throw IoError("{}: cannot read: {}", request_.name, failure_);
+  const std::string message = fmt::format("{}: cannot read: {}", request_.name, failure_);
+  if (host_.has_answered()) throw Outage(message);
+  throw IoError("{}", message);
 }
 
 std::size_t HttpCall::read(std::span<std::uint8_t> into, const std::stop_token& stop) {
@@ -209,6 +252,15 @@ std::int64_t HttpCall::modified() const {
   return std::max<std::int64_t>(connection_->get<curl_off_t>(CURLINFO_FILETIME_T), 0);
 }
 
+std::optional<std::string> HttpCall::redirect() const {
+  const char* const url = connection_->get<const char*>(CURLINFO_REDIRECT_URL);
+  return url != nullptr ? std::optional<std::string>(url) : std::nullopt;
+}
+
+bool HttpCall::is_refused() const {
+  return std::ranges::count(std::array{400, 401, 403, 404, 410}, status()) > 0;
+}
+
 std::optional<std::string> HttpCall::header(const char* name) const {
   constexpr int kLastRequest = -1;
   curl_header* found = nullptr;
@@ -223,10 +275,11 @@ void HttpCall::require_success(std::string_view cure_for_denial, std::string_vie
   const std::string answer = fmt::format("{}: the server answers {}{}{}", request_.name, code,
                                          detail.empty() ? "" : " ", detail);
   if (code == 404 || code == 410) throw NotFound("{}: it is not there. Check the name.", answer);
-  if (code == 400 || code == 401 || code == 403) {
-    throw NotFound("{}: access is denied. {}", answer, cure_for_denial);
-  }
-  throw IoError("{}. Check the server, then run the same command again.", answer);
+  if (is_refused()) throw NotFound("{}: access is denied. {}", answer, cure_for_denial);
+  if (const double pause = host_.pause_left(); pause > 0) throw pause_outage(answer, pause);
+  const std::string message = answer + ". Check the server, then run the same command again.";
+  if (code >= 500 || code == kTooManyRequests || code == kRequestTimeout) throw Outage(message);
+  throw IoError("{}", message);
 }
 
 }  // namespace tarmill::storage

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/base/bytes.h"
+#include "common/storage/host_record.h"
 #include "common/storage/object.h"
 
 namespace tarmill::storage {
@@ -30,11 +31,16 @@ struct HttpRequest {
   double timeout_seconds = 0;  // The longest wait without receiving a byte.
 };
 
+/// The scheme, host and port of `url`; empty if it is no URL.
+[[nodiscard]] std::string origin_of(const std::string& url);
+
 /// One request, whose body is read as it comes. Its connection serves a later call, if the body
-/// was read to the end. A failure of the network is an `IoError`.
+/// was read to the end. A failure of the network is an `IoError`, or an `Outage` if the server has
+/// ever answered.
 class HttpCall final : public Stream {
  public:
-  /// Returns once the headers have come.
+  /// Returns once the headers have come. While the server has asked for a pause, it sends nothing
+  /// and throws an `Outage`.
   HttpCall(HttpRequest request, const std::stop_token& stop);
   HttpCall(const HttpCall&) = delete;
   HttpCall& operator=(const HttpCall&) = delete;
@@ -44,9 +50,13 @@ class HttpCall final : public Stream {
   [[nodiscard]] std::optional<std::string> header(const char* name) const;
   /// The `Last-Modified` time in Unix seconds; 0 if unknown.
   [[nodiscard]] std::int64_t modified() const;
+  /// The URL of a redirect that was not followed.
+  [[nodiscard]] std::optional<std::string> redirect() const;
+  /// Whether the status says that the object is absent, or that we may not read it.
+  [[nodiscard]] bool is_refused() const;
 
-  /// Throws `NotFound` or `IoError` unless the status is a success. `detail` is the server's code
-  /// for the cause, and `cure_for_denial` says how this scheme is given credentials.
+  /// Throws `NotFound`, `Outage` or `IoError` unless the status is a success. `detail` is the
+  /// server's code for the cause, and `cure_for_denial` says how this scheme is given credentials.
   void require_success(std::string_view cure_for_denial, std::string_view detail = "") const;
 
   std::size_t read(std::span<std::uint8_t> into, const std::stop_token& stop) override;
@@ -55,11 +65,13 @@ class HttpCall final : public Stream {
   class Connection;
 
   void set_options();
+  void note_answer() const;
   void await_bytes(const std::stop_token& stop);
   /// Takes body bytes from libcurl. Returns false if libcurl must offer them again later.
   bool receive(ByteView bytes);
 
   const HttpRequest request_;
+  HostRecord& host_;
   std::unique_ptr<Connection> connection_;
   std::span<std::uint8_t> unfilled_;  // What is left of a waiting read's buffer.
   Bytes buffered_;                    // Bytes that came while no read was waiting.

@@ -41,18 +41,24 @@ ResponseInfo info_of(const HttpCall& call) {
 
 class HttpObject final : public Object {
  public:
-  HttpObject(std::string url, std::string name, HttpCaller caller, const StorageOptions& options)
+  HttpObject(std::string url, std::string name, HttpCaller caller, const StorageOptions& options,
+             const std::optional<ListedObject>& listed)
       : request_{.url = std::move(url),
                  .name = std::move(name),
                  .timeout_seconds = options.timeout_seconds},
         caller_(std::move(caller)),
         options_(options),
-        initial_(
-            with_retries<NotFound>(options.for_first_contact(), {}, [&] { return fetch_info(); })),
-        has_ranges_(initial_.size.has_value()) {}
+        initial_(listed ? ResponseInfo{.size = static_cast<std::int64_t>(listed->size)}
+                        : with_retries<NotFound>(options.for_first_contact(), {},
+                                                 [&] { return fetch_info(); })),
+        has_ranges_(listed ? listed->has_ranges : initial_.size.has_value()) {}
 
   [[nodiscard]] const std::string& name() const override { return request_.name; }
   [[nodiscard]] bool has_ranges() const override { return has_ranges_; }
+
+  void lose_patience() override {
+    options_.patience_seconds = std::min(options_.patience_seconds, kBriefPatienceSeconds);
+  }
 
   [[nodiscard]] Identity identity() const override {
     return {.size = static_cast<std::uint64_t>(initial_.size.value_or(0)),
@@ -107,7 +113,7 @@ class HttpObject final : public Object {
   };
 
   [[noreturn]] void throw_ended_early() const {
-    throw IoError("{}: the server's answer ends early. Check the server.", name());
+    throw Outage(name() + ": the server's answer ends early. Check the server.");
   }
 
   [[nodiscard]] ResponseInfo try_head_request() const {
@@ -162,7 +168,7 @@ class HttpObject final : public Object {
 
   const HttpRequest request_;
   const HttpCaller caller_;
-  const StorageOptions options_;
+  StorageOptions options_;
   const ResponseInfo initial_;
   mutable std::atomic<bool> has_ranges_;
 };
@@ -170,8 +176,10 @@ class HttpObject final : public Object {
 }  // namespace
 
 std::unique_ptr<Object> open_url(std::string url, std::string name, HttpCaller caller,
-                                 const StorageOptions& options) {
-  return std::make_unique<HttpObject>(std::move(url), std::move(name), std::move(caller), options);
+                                 const StorageOptions& options,
+                                 const std::optional<ListedObject>& listed) {
+  return std::make_unique<HttpObject>(std::move(url), std::move(name), std::move(caller), options,
+                                      listed);
 }
 
 std::unique_ptr<Object> open_http(const std::string& name, const StorageOptions& options) {

@@ -11,10 +11,17 @@ using HttpCaller = std::function<std::unique_ptr<HttpCall>(HttpRequest, const st
 
 inline constexpr int kRangeNotSatisfiable = 416;
 
+/// What a listing says of an object. With it, opening the object takes no request.
+struct ListedObject {
+  std::uint64_t size = 0;
+  bool has_ranges = true;
+};
+
 /// Opens an object that is read with range requests. A broken transfer resumes from the byte
 /// reached. `url` goes into every request, and into the identity.
 [[nodiscard]] std::unique_ptr<Object> open_url(std::string url, std::string name, HttpCaller caller,
-                                               const StorageOptions& options);
+                                               const StorageOptions& options,
+                                               const std::optional<ListedObject>& listed = {});
 
 [[nodiscard]] std::unique_ptr<Object> open_http(const std::string& name,
                                                 const StorageOptions& options);

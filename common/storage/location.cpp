@@ -16,7 +16,7 @@ struct PathAndQuery {
   std::string query;  // With its question mark.
 };
 
-// In a path or an S3 key, `?` and `%` are characters like any other.
+// In a path, an S3 key or a name on the Hub, `?` and `%` are characters like any other.
 bool is_web(std::string_view name) {
   return name.starts_with("http://") || name.starts_with("https://");
 }
@@ -24,19 +24,6 @@ bool is_web(std::string_view name) {
 PathAndQuery split_query(const std::string& name) {
   const std::size_t mark = std::min(is_web(name) ? name.find('?') : name.size(), name.size());
   return {.path = name.substr(0, mark), .query = name.substr(mark)};
-}
-
-std::string percent_decoded(std::string_view text) {
-  std::string plain;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    std::uint8_t byte = 0;
-    const char* const digits = text.data() + i + 1;
-    const bool escaped = text[i] == '%' && i + 2 < text.size() &&
-                         std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
-    plain += escaped ? static_cast<char>(byte) : text[i];
-    if (escaped) i += 2;
-  }
-  return plain;
 }
 
 std::string filename_in_command(std::string command) {
@@ -96,6 +83,19 @@ std::string filename_of(const std::string& name) {
   const std::string last = path.substr(path.rfind('/') + 1);
   // An encoded slash must not turn the file name into a path.
   return is_web(name) ? Path(percent_decoded(last)).filename().string() : last;
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string plain;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    std::uint8_t byte = 0;
+    const char* const digits = text.data() + i + 1;
+    const bool escaped = text[i] == '%' && i + 2 < text.size() &&
+                         std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
+    plain += escaped ? static_cast<char>(byte) : text[i];
+    if (escaped) i += 2;
+  }
+  return plain;
 }
 
 std::string percent_encoded(std::string_view text, std::string_view kept) {

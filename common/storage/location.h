@@ -34,5 +34,6 @@ inline constexpr std::string_view kPipePrefix = "pipe:";
 
 /// Percent-encodes all but letters, digits, `-._~` and the characters of `kept`.
 [[nodiscard]] std::string percent_encoded(std::string_view text, std::string_view kept = "");
+[[nodiscard]] std::string percent_decoded(std::string_view text);
 
 }  // namespace tarmill::storage

@@ -8,6 +8,8 @@
 #include "common/base/text.h"
 #include "common/storage/file_object.h"
 #include "common/storage/http_object.h"
+#include "common/storage/hub.h"
+#include "common/storage/hub_name.h"
 #include "common/storage/location.h"
 #include "common/storage/pipe_object.h"
 #include "common/storage/s3.h"
@@ -28,6 +30,7 @@ constexpr auto kSchemes = std::to_array<Scheme>({
     {"http://", open_http, nullptr},
     {"https://", open_http, nullptr},
     {"s3://", open_s3, list_s3},
+    {kHubPrefix, open_hub, list_hub},
     {kPipePrefix, open_pipe, nullptr},
 });
 
@@ -43,8 +46,8 @@ Scheme scheme_of(const std::string& name) {
     if (name.starts_with(scheme.prefix)) return scheme;
   }
   throw UsageError(
-      "{}: the schemes are file:, http://, https:// and s3://. For any other, give a command that "
-      "prints the shard, as in 'pipe:gsutil cat gs://bucket/a.tar'.",
+      "{}: the schemes are file:, http://, https://, s3:// and hf://. For any other, give a "
+      "command that prints the shard, as in 'pipe:gsutil cat gs://bucket/a.tar'.",
       without_secrets(name));
 }
 

@@ -55,6 +55,10 @@ class Object {
   /// shows that it cannot only at the first read.
   [[nodiscard]] virtual bool has_ranges() const { return true; }
 
+  /// Makes reads give up soon even in an `Outage`, for bytes that the caller can do without. Call
+  /// it before other threads read.
+  virtual void lose_patience() {}
+
   /// Streams all the bytes, or those of [start, end) as one transfer. The object must
   /// outlive the result.
   [[nodiscard]] virtual std::unique_ptr<Stream> stream() const {
@@ -69,14 +73,33 @@ class NotFound : public IoError {
   using IoError::IoError;
 };
 
+/// Storage that is known to exist fails, or asks us to wait. It is given all of the patience, even
+/// at first contact.
+class Outage : public IoError {
+ public:
+  explicit Outage(const std::string& message, double pause_seconds = 0)
+      : IoError("{}", message), pause_seconds_(pause_seconds) {}
+
+  /// How long the server asks to be left alone.
+  [[nodiscard]] double pause_seconds() const { return pause_seconds_; }
+
+ private:
+  double pause_seconds_;
+};
+
+inline constexpr double kBriefPatienceSeconds = 5;
+
 struct StorageOptions {
   double timeout_seconds = 30;  // A transfer that makes no progress for this long is started again.
   double patience_seconds = 60;  // How long a read is tried again before it fails.
+  bool is_first_contact = false;
 
-  /// Options with less patience: a name that has never answered is more likely misspelt than down.
+  /// Options with little patience for any failure but an `Outage`: a name that has never answered
+  /// is more likely misspelt than down.
   [[nodiscard]] StorageOptions for_first_contact() const {
     return {.timeout_seconds = timeout_seconds,
-            .patience_seconds = std::min(patience_seconds, 5.0)};
+            .patience_seconds = patience_seconds,
+            .is_first_contact = true};
   }
 };
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #include "common/base/child_process.h"
 #include "common/base/clock.h"
@@ -18,17 +19,57 @@
 namespace tarmill::storage {
 namespace {
 
-std::uint64_t tag_of_command(const std::string& command) {
-  std::uint64_t tag =
-      hash_bytes(bytes_of(command), hash_bytes(bytes_of(std::filesystem::current_path().native())));
+// The values of the variables that `command` names.
+std::vector<std::string> variables_in(const std::string& command) {
+  std::vector<std::string> values;
   for (std::string_view rest : split(command, "$")) {
     if (rest.starts_with('{')) rest.remove_prefix(1);
     const std::string variable(rest.begin(), std::ranges::find_if_not(rest, [](char c) {
                                  return is_alphanumeric(c) || c == '_';
                                }));
-    tag = hash_bytes(bytes_of(environment(variable.c_str()).value_or("")), tag);
+    values.push_back(environment(variable.c_str()).value_or(""));
   }
+  return values;
+}
+
+std::uint64_t tag_of_command(const std::string& command) {
+  std::uint64_t tag =
+      hash_bytes(bytes_of(command), hash_bytes(bytes_of(std::filesystem::current_path().native())));
+  for (const std::string& value : variables_in(command)) tag = hash_bytes(bytes_of(value), tag);
   return tag;
+}
+
+// Whether `output`, which is all that a command printed, is a server's page and no shard. A tar or
+// a compressed file has control bytes, and a Git LFS pointer does not go away with time.
+bool is_error_page(std::string_view output) {
+  const auto is_text = [](char c) {
+    return static_cast<std::uint8_t>(c) >= ' ' || is_among(c, "\t\r\n");
+  };
+  return !output.empty() && !output.starts_with("version https://git-lfs") &&
+         std::ranges::all_of(output, is_text);
+}
+
+// The length of the tag that `html` starts with, or of the whole of a style or a script.
+std::size_t markup_length(std::string_view html) {
+  const std::string_view last = html.starts_with("<style")    ? "</style>"
+                                : html.starts_with("<script") ? "</script>"
+                                                              : ">";
+  const std::size_t found = html.find(last);
+  return found == std::string_view::npos ? html.size() : found + last.size();
+}
+
+// The words of `page` on one line, without any markup.
+std::string words_of_page(std::string_view page) {
+  page = trimmed(without_byte_order_mark(page));
+  const bool has_markup = page.starts_with('<');
+  std::string words;
+  while (!page.empty()) {
+    const bool is_markup = has_markup && page.starts_with('<');
+    const bool is_gap = is_markup || is_among(page.front(), " \t\r\n");
+    if (!is_gap || !words.ends_with(' ')) words += is_gap ? ' ' : page.front();
+    page.remove_prefix(is_markup ? markup_length(page) : 1);
+  }
+  return std::string(trimmed(words));
 }
 
 class CommandOutput final : public Stream {
@@ -53,8 +94,15 @@ class CommandOutput final : public Stream {
       pollfd ready{.fd = output_.get(), .events = POLLIN};
       if (poll(&ready, 1, 100) <= 0) continue;
       const ssize_t got = ::read(output_.get(), into.data(), into.size());
-      if (got > 0) return static_cast<std::size_t>(got);
-      if (got == 0 && has_succeeded()) return 0;
+      if (got > 0) {
+        const std::string_view part = text_of(into.first(static_cast<std::size_t>(got)));
+        start_ += part.substr(0, kMaxErrorPageBytes - start_.size());
+        return part.size();
+      }
+      if (got == 0 && has_succeeded()) {
+        require_no_error_page();
+        return 0;
+      }
       sleep_for(0.001);
     }
     throw IoError("{}: printed nothing for {:g} s{}. Check the command, or raise data.timeout.",
@@ -62,6 +110,32 @@ class CommandOutput final : public Stream {
   }
 
  private:
+  static constexpr std::size_t kMaxErrorPageBytes = 512 << 10;
+
+  // Without --fail, curl prints a server's refusal, which may be empty, and ends with status 0.
+  void require_no_error_page() const {
+    constexpr std::string_view kCure =
+        "Check the command and its server; curl needs -L and --fail.";
+    if (start_.empty()) {
+      throw IoError("{}: printed nothing, with status 0{}. {}", without_secrets(name_),
+                    last_error_line(), kCure);
+    }
+    if (start_.size() == kMaxErrorPageBytes || !is_error_page(start_)) return;
+    throw Outage(fmt::format("{}: printed \"{:.300}\" in place of a shard, with status 0. {}",
+                             without_secrets(name_), quotable(words_of_page(start_)), kCure));
+  }
+
+  // A page may repeat the request, with the values of the command's variables and any signature.
+  [[nodiscard]] std::string quotable(std::string text) const {
+    constexpr std::size_t kShortestSecret = 8;
+    for (const std::string& value : variables_in(name_)) {
+      if (value.size() >= kShortestSecret) text = replaced(text, value, kHidden);
+    }
+    std::string shown;
+    for (const std::string_view word : split(text, " ")) shown += without_secrets(word) + " ";
+    return without_secrets_of(name_, std::string(trimmed(shown)));
+  }
+
   // Returns false while the command is running, and throws if it has failed.
   bool has_succeeded() {
     const auto ended = shell_ ? shell_->poll_exit() : std::nullopt;
@@ -86,6 +160,7 @@ class CommandOutput final : public Stream {
   const double timeout_;
   const File errors_ = anonymous_file();
   Descriptor output_;
+  std::string start_;  // The output, up to `kMaxErrorPageBytes`.
   std::optional<ChildProcess> shell_;
 };
 

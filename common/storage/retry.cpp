@@ -30,9 +30,15 @@ bool is_time_to_announce() {
 
 bool Backoff::wait_after(const IoError& failure, const std::stop_token& stop) {
   if (failures_++ == 0) failing_.restart();
-  const double left = patience_ - failing_.seconds();
-  if (left <= 0) return false;
-  if ((failures_ > kQuietFailures || failing_.seconds() > 1) && is_time_to_announce()) {
+  const auto* const outage = dynamic_cast<const Outage*>(&failure);
+  is_outage_ = is_outage_ || outage != nullptr;
+  const double patience = options_.is_first_contact && !is_outage_
+                              ? std::min(options_.patience_seconds, kBriefPatienceSeconds)
+                              : options_.patience_seconds;
+  const double left = patience - failing_.seconds();
+  const double asked = outage != nullptr ? outage->pause_seconds() : 0;
+  if (left <= asked) return false;
+  if ((failures_ > kQuietFailures || failing_.seconds() + asked > 1) && is_time_to_announce()) {
     announced_ = true;
     log::warning("waiting for storage, for up to {} more; no sample is lost. {}",
                  format_duration(left), failure.what());
@@ -40,7 +46,7 @@ bool Backoff::wait_after(const IoError& failure, const std::stop_token& stop) {
   // The pause has jitter, so that the readers of an overloaded server do not all come back at once.
   const double jitter = Random(RngKey(unique_number(), RngPurpose::names)).uniform(0.5, 1);
   const double pause = std::min(std::ldexp(kFirstPause, failures_ - 1), kLongestPause) * jitter;
-  if (!sleep_for(std::min(pause, left), stop)) throw Cancelled();
+  if (!sleep_for(std::min(asked + pause, left), stop)) throw Cancelled();
   return true;
 }
 

@@ -13,7 +13,7 @@ namespace tarmill::storage {
 /// the whole process.
 class Backoff {
  public:
-  explicit Backoff(double patience_seconds) : patience_(patience_seconds) {}
+  explicit Backoff(const StorageOptions& options) : options_(options) {}
 
   /// Sleeps, and returns true if another try is due. Throws `Cancelled` if told to stop.
   [[nodiscard]] bool wait_after(const IoError& failure, const std::stop_token& stop);
@@ -21,9 +21,10 @@ class Backoff {
   void succeeded() const;
 
  private:
-  const double patience_;
+  const StorageOptions options_;
   Stopwatch failing_;
   int failures_ = 0;
+  bool is_outage_ = false;
   bool announced_ = false;
 };
 
@@ -32,7 +33,7 @@ class Backoff {
 template <class Final = Cancelled, class Retried = IoError, class Action>
 auto with_retries(const StorageOptions& options, const std::stop_token& stop,
                   const Action& action) {
-  for (Backoff backoff(options.patience_seconds);;) {
+  for (Backoff backoff(options);;) {
     try {
       if constexpr (std::is_void_v<decltype(action())>) {
         action();

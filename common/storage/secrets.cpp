@@ -68,7 +68,12 @@ std::string public_url(std::string_view url) {
     shown += plain ? rest.substr(0, at) : kHidden;
     rest.remove_prefix(at);
   }
-  const std::size_t mark = shown == "s3://" ? std::string_view::npos : rest.find('?');
+  // Here a question mark is a wildcard. On the Hub, one with a value after it may be a pasted
+  // token.
+  const bool has_no_query =
+      shown == "s3://" ||
+      (shown == "hf://" && rest.find('=', rest.find('?')) == std::string_view::npos);
+  const std::size_t mark = has_no_query ? std::string_view::npos : rest.find('?');
   shown += rest.substr(0, mark);
   return mark == std::string_view::npos ? shown : shown + public_query(rest.substr(mark + 1));
 }

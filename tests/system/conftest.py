@@ -22,10 +22,14 @@ def _private_environment(tmp_path_factory):
         del os.environ[name]
     # Nor does any request leave the machine, or carry the user's credentials.
     for name in list(os.environ):
-        if name.startswith("AWS_") or name.lower().endswith("_proxy"):
+        if name.startswith(
+            ("AWS_", "HF_", "HUGGING_FACE_", "HUGGINGFACE_")
+        ) or name.lower().endswith("_proxy"):
             del os.environ[name]
     os.environ["AWS_SHARED_CREDENTIALS_FILE"] = os.environ["AWS_CONFIG_FILE"] = os.devnull
     os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{free_port()}"
+    os.environ["HF_ENDPOINT"] = f"http://127.0.0.1:{free_port()}"
+    os.environ["HF_HOME"] = str(tmp_path_factory.mktemp("huggingface"))
     os.environ["HF_HUB_OFFLINE"] = "1"
     # Only the tests that ask for a GPU get one.
     os.environ["TARMILL_GPUS"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0")

@@ -17,13 +17,15 @@ pytestmark = pytest.mark.skipif(
     not {"TARMILL_HUB", "TARMILL_DATA"} <= os.environ.keys(),
     reason="needs real images in TARMILL_DATA, and TARMILL_HUB=1 to download weights",
 )
+# Read on import, before conftest.py points HF_ENDPOINT at loopback.
+HUB = os.environ.get("HF_ENDPOINT", "https://huggingface.co")
 
 
 def published(name):
     from huggingface_hub import constants, hf_hub_download
 
     constants.HF_HUB_OFFLINE = False
-    return hf_hub_download(f"timm/{name}.a1_in1k", "model.safetensors")
+    return hf_hub_download(f"timm/{name}.a1_in1k", "model.safetensors", endpoint=HUB)
 
 
 @pytest.mark.parametrize("name", ["resnet18", "resnet50"])

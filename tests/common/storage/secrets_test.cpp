@@ -10,6 +10,7 @@ TEST(Secrets, OrdinaryNamesAreSavedAsTheyAre) {
            "https://host:8080/set@main/a-{0..9}.tar?download=true&part={0..9}",
            "https://${USER}:${PASSWORD}@host/a.tar?token=${TOKEN}",
            "s3://bucket/a?.tar",
+           "hf://datasets/me/set@v1/a?.tar",
            "pipe:aws s3 cp  s3://bucket/a-{0..9}.tar -",
            "pipe:curl -sL --fail -u \"$LOGIN\" 'http://host/a.tar.zst' | zstd -d",
        }) {
