@@ -36,6 +36,12 @@ bool has_wildcard(const std::string& name) {
          storage::filename_of(name).find_first_of(kWildcards) != std::string::npos;
 }
 
+std::string_view cure_for_no_match(const std::string& pattern) {
+  if (pattern.starts_with("http")) return "A web server cannot be listed: use a brace range.";
+  if (storage::is_local(pattern)) return "Check the pattern.";
+  return "Check the pattern, which may have wildcards only after its last slash.";
+}
+
 std::vector<std::string> matches_of(const std::string& pattern,
                                     const storage::StorageOptions& storage) {
   std::vector<std::string> names;
@@ -62,11 +68,7 @@ std::vector<std::string> matches_of(const std::string& pattern,
   });
   if (names.empty()) {
     throw DataError("{}: matches no file. {}", storage::without_secrets(pattern),
-                    pattern.starts_with("http")
-                        ? "A web server cannot be listed: use a brace range."
-                    : storage::is_local(pattern)
-                        ? "Check the pattern."
-                        : "Check the pattern, which may have wildcards only after its last slash.");
+                    cure_for_no_match(pattern));
   }
   std::ranges::sort(names);
   return names;

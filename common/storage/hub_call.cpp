@@ -36,9 +36,8 @@ std::string hub_token() {
 std::string cure_for_refusal(int status, std::string_view code) {
   if (code == "RevisionNotFound") return "Check the revision after the @.";
   if (code == "EntryNotFound") return "The file is gone. Run the same command again.";
-  const std::string_view first = code == "GatedRepo" ? "Accept the dataset's terms on its page"
-                                 : status == 404     ? "Check the name and HF_ENDPOINT"
-                                                     : "Check the name";
+  std::string_view first = status == 404 ? "Check the name and HF_ENDPOINT" : "Check the name";
+  if (code == "GatedRepo") first = "Accept the dataset's terms on its page";
   return fmt::format("{}, and {}.", first,
                      hub_token().empty()
                          ? "for a gated or private dataset set HF_TOKEN or run hf auth login"

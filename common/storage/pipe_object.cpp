@@ -51,9 +51,9 @@ bool is_error_page(std::string_view output) {
 
 // The length of the tag that `html` starts with, or of the whole of a style or a script.
 std::size_t markup_length(std::string_view html) {
-  const std::string_view last = html.starts_with("<style")    ? "</style>"
-                                : html.starts_with("<script") ? "</script>"
-                                                              : ">";
+  std::string_view last = ">";
+  if (html.starts_with("<style")) last = "</style>";
+  if (html.starts_with("<script")) last = "</script>";
   const std::size_t found = html.find(last);
   return found == std::string_view::npos ? html.size() : found + last.size();
 }
