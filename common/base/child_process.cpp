@@ -74,6 +74,7 @@ pid_t start(const Command& command) {
 
 File anonymous_file() {
   const Descriptor made(memfd_create("tarmill", MFD_CLOEXEC));
+  if (made.get() < 0) throw_io_error("a file in memory", "create");
   // Move it above every descriptor that a child is given, so that their dup2 cannot replace it.
   Descriptor moved(fcntl(made.get(), F_DUPFD_CLOEXEC, kSharedDescriptor + 1));
   if (moved.get() < 0) throw_io_error("a file in memory", "create");
