@@ -145,7 +145,14 @@ void HttpCall::set_options() {
   curl.set(CURLOPT_PROTOCOLS_STR, "http,https");
   curl.set(CURLOPT_USERAGENT, "tarmill/" TARMILL_VERSION);
   curl.set(CURLOPT_NOSIGNAL, 1L);
-  curl.set(CURLOPT_NOBODY, request_.head_only ? 1L : 0L);
+  curl.set(CURLOPT_NOBODY, request_.method == "HEAD" ? 1L : 0L);
+  if (request_.method == "PUT" || request_.method == "POST") {
+    curl.set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
+    // Given a null pointer, libcurl would send the standard input.
+    curl.set(CURLOPT_POSTFIELDS,
+             request_.body.empty() ? static_cast<const void*>("") : request_.body.data());
+  }
+  curl.set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
   curl.set(CURLOPT_FOLLOWLOCATION, request_.follows_redirects ? 1L : 0L);
   curl.set(CURLOPT_MAXREDIRS, 10L);
   curl.set(CURLOPT_FILETIME, 1L);
@@ -207,10 +214,14 @@ void HttpCall::await_bytes(const std::stop_token& stop) {
   const std::stop_callback wake(stop, [&] { curl_multi_wakeup(multi); });
   const std::uint64_t before = received_;
   if (std::exchange(is_paused_, false)) curl_easy_pause(connection_->easy.get(), CURLPAUSE_CONT);
-  for (const Stopwatch silence; !ended_; curl_multi_poll(multi, nullptr, 0, 100, nullptr)) {
+  curl_off_t sent = 0;
+  for (Stopwatch silence; !ended_; curl_multi_poll(multi, nullptr, 0, 100, nullptr)) {
     if (stop.stop_requested()) throw Cancelled();
     int count = 0;
     curl_multi_perform(multi, &count);
+    if (const auto now_sent = connection_->get<curl_off_t>(CURLINFO_SIZE_UPLOAD_T);
+        now_sent != std::exchange(sent, now_sent))
+      silence.restart();
     if (const CURLMsg* const done = curl_multi_info_read(multi, &count)) {
       ended_ = true;
       failure_ = explain(done->data.result, connection_->cause.data(), request_.name);

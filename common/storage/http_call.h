@@ -22,13 +22,14 @@ struct HttpRequest {
 
   std::string url;
   std::string name;  // What messages call the object.
-  bool head_only = false;
+  std::string method = "GET";
+  ByteView body;      // What a PUT or a POST sends. It must outlive the call.
   std::string range;  // `FIRST-LAST`, or empty for all.
   std::vector<std::string> headers;
   std::optional<Signer> signer;
   std::string certificates;  // A CA bundle to use in place of the system's.
   bool follows_redirects = true;
-  double timeout_seconds = 0;  // The longest wait without receiving a byte.
+  double timeout_seconds = 0;  // The longest wait in which no byte moves.
 };
 
 /// The scheme, host and port of `url`; empty if it is no URL.

@@ -118,7 +118,7 @@ class HttpObject final : public Object {
 
   [[nodiscard]] ResponseInfo try_head_request() const {
     HttpRequest request = request_;
-    request.head_only = true;
+    request.method = "HEAD";
     try {
       return info_of(*caller_(request, {}));
     } catch (const IoError&) {

@@ -27,6 +27,7 @@ def _private_environment(tmp_path_factory):
         ) or name.lower().endswith("_proxy"):
             del os.environ[name]
     os.environ["AWS_SHARED_CREDENTIALS_FILE"] = os.environ["AWS_CONFIG_FILE"] = os.devnull
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{free_port()}"
     os.environ["HF_ENDPOINT"] = f"http://127.0.0.1:{free_port()}"
     os.environ["HF_HOME"] = str(tmp_path_factory.mktemp("huggingface"))
