@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/recipe/quantity.h"
+#include "common/shards/braces.h"
 #include "common/shards/patterns.h"
 #include "common/storage/location.h"
 
@@ -85,14 +86,29 @@ shards::ShardAccess read_access(const recipe::Setting& data) {
   return access;
 }
 
+shards::OpeningRules read_opening_rules(const recipe::Setting& recipe) {
+  const recipe::Setting data = data_section(recipe);
+  const recipe::Setting counts = data.key("counts");
+  const recipe::Value* const classes = recipe.value().find("model.classes");
+  return {.shards_at_once = read_shards_at_once(data),
+          .counts = counts.is("auto") ? std::nullopt : std::optional(counts.boolean()),
+          .needs_classes = recipe.value().find("model") != nullptr &&
+                           (classes == nullptr || classes->text == "auto")};
+}
+
 }  // namespace
+
+int read_shards_at_once(const recipe::Setting& data) {
+  const recipe::Setting shards = data.key("shuffle").key("shards");
+  return shards.is("all") ? 0 : shards.small_integer(1, shards::kMaxShards);
+}
 
 recipe::Setting data_section(const recipe::Setting& recipe) {
   recipe::Setting data = recipe.key("data");
   data.declare(
       "{train: null, val: null, fields: {}, index: null, cache: ~/.cache/tarmill, cache_size: auto,"
       " cache_mounts: false, timeout: 30s, patience: 1h, max_bad: 0.01, shuffle: {},"
-      " outputs: null}");
+      " outputs: null, counts: auto}");
   data.key("fields").declare("{image: auto, label: auto, rules: auto}");
   data.key("shuffle").declare("{run: auto, width: auto, shards: all}");
   return data;
@@ -118,6 +134,7 @@ DataConfig read_data(const recipe::Setting& recipe, std::optional<shards::Split>
   DataConfig config{
       .shards = {.train = read_patterns(data.key("train")), .val = read_patterns(data.key("val"))},
       .access = read_access(data),
+      .opening = read_opening_rules(recipe),
       .max_bad = data.key("max_bad").number(0, 1),
       .outputs = data.key("outputs").value()};
   config.finder = shards::ShardFinder(config.access.storage);

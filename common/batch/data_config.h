@@ -5,8 +5,7 @@
 #include <vector>
 
 #include "common/recipe/setting.h"
-#include "common/shards/shard_access.h"
-#include "common/shards/shard_finder.h"
+#include "common/shards/open_dataset.h"
 #include "common/shards/split.h"
 
 namespace tarmill::batch {
@@ -16,11 +15,15 @@ struct DataConfig {
   /// Each split's patterns; none for a split that is not given.
   shards::PerSplit<std::vector<std::string>> shards;
   shards::ShardAccess access;
+  shards::OpeningRules opening;
   shards::ShardFinder finder;  // Remembers the folders that reading the config has looked at.
   double max_bad = 0;
   recipe::Value outputs;          // Not yet checked. Null for an image and a label.
   std::vector<std::string> sets;  // The folders of `objective.sets`, if there is a training split.
 };
+
+/// Reads `data.shuffle.shards`; 0 for all.
+[[nodiscard]] int read_shards_at_once(const recipe::Setting& data);
 
 /// Whether the recipe's objective has the key `sets`, and so trains on reinforcement sets. The
 /// objective must have declared its keys.

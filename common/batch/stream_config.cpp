@@ -4,7 +4,6 @@
 
 #include "common/augment/chain.h"
 #include "common/batch/data_config.h"
-#include "common/shards/braces.h"
 
 namespace tarmill::batch {
 namespace {
@@ -69,9 +68,7 @@ StreamConfig read_stream(const recipe::Setting& recipe) {
       .follows_ranks = global.is("follow"),
       .run = shuffle.key("run").integer_or_auto(1, kMaxRunLength),
       .width = shuffle.key("width").integer_or_auto(1, kMaxGlobalBatch),
-      .shards = shuffle.key("shards").is("all")
-                    ? 0
-                    : shuffle.key("shards").small_integer(1, shards::kMaxShards),
+      .shards = read_shards_at_once(data_section(recipe)),
       .outputs = data_section(recipe).key("outputs").value()};
   if (config.global && *config.global % config.micro != 0) {
     global.expected(fmt::format("a multiple of batch.micro, which is {}", config.micro));
@@ -106,6 +103,7 @@ StreamConfig resolve_stream(const recipe::Setting& recipe, const shards::Dataset
   recipe.key("batch").key("global").resolve_auto(global);
   shuffle.key("width").resolve_auto(global);
   shuffle.key("run").resolve_auto(std::to_string(uniform ? 1 : kDefaultRunLength));
+  recipe.key("data").key("counts").resolve_auto(train.is_counted ? "true" : "false");
   return read_stream(recipe);
 }
 

@@ -14,23 +14,37 @@ std::int64_t SampleOrder::sample_at(std::int64_t position) const {
   const std::int64_t samples = ends_.back();
   const std::int64_t epoch = position / samples;
   const std::int64_t offset = position % samples;
-  if (shuffle_.shards == 0 || shuffle_.shards >= std::ssize(ends_)) {
-    return permuted(offset, samples, key_.fork(epoch));
-  }
+  if (!has_groups()) return permuted(offset, samples, key_.fork(epoch));
 
   const auto shard_order = shard_order_of(epoch);
   const auto& starts = shard_order->starts;
-  const auto shard_index_at = [&](std::int64_t at) {
-    return static_cast<std::size_t>(std::ranges::upper_bound(starts, at) - starts.begin() - 1);
-  };
   const auto group_size = static_cast<std::size_t>(shuffle_.shards);
-  const std::size_t group = shard_index_at(offset) / group_size;
+  const std::size_t group = shard_order->index_at(offset) / group_size;
   const std::int64_t start = starts[group * group_size];
   const std::int64_t end = starts[std::min((group + 1) * group_size, ends_.size())];
   const RngKey key = key_.fork(epoch).fork(3).fork(static_cast<std::int64_t>(group));
   const std::int64_t drawn = start + permuted(offset - start, end - start, key);
-  const std::size_t shard_index = shard_index_at(drawn);
-  return shard_order->first_samples[shard_index] + drawn - starts[shard_index];
+  const std::size_t shard_index = shard_order->index_at(drawn);
+  return first_sample_of(shard_order->shards[shard_index]) + drawn - starts[shard_index];
+}
+
+ShardGroup SampleOrder::group_at(std::int64_t position) const {
+  const std::int64_t offset = position % ends_.back();
+  const auto shard_order = shard_order_of(position / ends_.back());
+  const auto& starts = shard_order->starts;
+  const std::size_t size = has_groups() ? static_cast<std::size_t>(shuffle_.shards) : ends_.size();
+  const std::size_t first = shard_order->index_at(offset) / size * size;
+  const std::size_t end = std::min(first + size, ends_.size());
+  ShardGroup group{.first = position - offset + starts[first],
+                   .end = position - offset + starts[end]};
+  for (std::size_t i = first; i < end; ++i) {
+    if (starts[i + 1] > starts[i]) group.shards.push_back(shard_order->shards[i]);
+  }
+  return group;
+}
+
+std::size_t SampleOrder::ShardOrder::index_at(std::int64_t offset) const {
+  return static_cast<std::size_t>(std::ranges::upper_bound(starts, offset) - starts.begin() - 1);
 }
 
 std::int64_t SampleOrder::permuted(std::int64_t offset, std::int64_t count, RngKey key) const {
@@ -61,9 +75,8 @@ std::shared_ptr<const SampleOrder::ShardOrder> SampleOrder::shard_order_of(
   const Permutation shard_at(std::ssize(ends_), key_.fork(epoch).fork(2));
   for (std::int64_t shard_index = 0; shard_index < std::ssize(ends_); ++shard_index) {
     const auto shard = static_cast<std::size_t>(shard_at(shard_index));
-    shard_order.first_samples.push_back(shard == 0 ? 0 : ends_[shard - 1]);
-    shard_order.starts.push_back(shard_order.starts.back() + ends_[shard] -
-                                 shard_order.first_samples.back());
+    shard_order.shards.push_back(shard);
+    shard_order.starts.push_back(shard_order.starts.back() + ends_[shard] - first_sample_of(shard));
   }
   if (shard_orders_.size() == kCachedEpochs) shard_orders_.erase(shard_orders_.begin());
   return shard_orders_.emplace_back(std::make_shared<const ShardOrder>(std::move(shard_order)));

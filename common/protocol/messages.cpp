@@ -87,6 +87,7 @@ void write_dataset(ByteWriter& out, const shards::DatasetInfo& dataset) {
   out.put<std::int32_t>(dataset.reinforcement_size.height);
   out.put<std::int32_t>(dataset.reinforcement_size.width);
   out.put<std::uint64_t>(dataset.shards_signature);
+  out.put<std::uint8_t>(dataset.is_counted ? 1 : 0);
 }
 
 shards::DatasetInfo read_dataset(ByteReader& in) {
@@ -111,7 +112,9 @@ shards::DatasetInfo read_dataset(ByteReader& in) {
   dataset.reinforcement_fingerprint = in.get<std::uint64_t>();
   dataset.reinforcement_classes = in.get<std::int32_t>();
   dataset.reinforcement_size = {.height = in.get<std::int32_t>(), .width = in.get<std::int32_t>()};
-  if (!in.at_end()) dataset.shards_signature = in.get<std::uint64_t>();
+  if (in.at_end()) return dataset;
+  dataset.shards_signature = in.get<std::uint64_t>();
+  dataset.is_counted = in.get<std::uint8_t>() != 0;
   return dataset;
 }
 

@@ -25,12 +25,13 @@ void SampleCollector::add(const MemberName& name, const TarMember& member) {
       field_numbers_.try_emplace(name.field, static_cast<std::uint32_t>(field_numbers_.size()));
   if (is_new) index_.field_names.push_back(name.field);
   constexpr std::uint64_t kLargestSize = std::numeric_limits<std::uint32_t>::max();
-  index_.members.push_back({.offset = member.offset,
-                            .size = static_cast<std::uint32_t>(std::min(member.size, kLargestSize)),
-                            .field = field->second});
+  index_.members.own().push_back(
+      {.offset = member.offset,
+       .size = static_cast<std::uint32_t>(std::min(member.size, kLargestSize)),
+       .field = field->second});
   if (!index_.has_checksums || member.size > kMaxMemberBytes) return;
   const ByteView stored = read_(member);
-  index_.members.back().checksum = hash_bytes(stored);
+  index_.members.own().back().checksum = hash_bytes(stored);
   if (on_member_) on_member_(index_, key_, stored);
 }
 
@@ -38,7 +39,7 @@ void SampleCollector::finish() {
   if (key_.empty()) return;
   const std::size_t sample = index_.samples.size();
   index_.add_sample(key_, SampleRecord::kNoLabel);
-  SampleRecord& record = index_.samples.back();
+  SampleRecord& record = index_.samples.own().back();
 
   const Label label = find_label(index_.members_of(sample));
   record.label = label.value;
@@ -105,7 +106,7 @@ void SampleCollector::note_shared_key(std::size_t earlier, std::size_t later) {
       index_.find(earlier, {}) != nullptr && index_.find(later, {}) != nullptr;
   if (!share_a_field && !both_have_images) throw_members_apart(shard_, index_.key(later));
   for (const std::size_t sample : {earlier, later})
-    index_.samples[sample].flags |= SampleRecord::kSharesKey;
+    index_.samples.own()[sample].flags |= SampleRecord::kSharesKey;
 }
 
 }  // namespace tarmill::shards

@@ -44,7 +44,7 @@ CopiedShard::CopiedShard(std::unique_ptr<storage::Object> origin, ShardAccess ac
 
 ShardIndex CopiedShard::build_index() {
   ShardIndex index = build_index_once(*origin_, access_, [&] {
-    Copy copy = fetch(access_.storage.for_first_contact(), {});
+    Copy copy = fetch(access_.storage.for_first_contact(), access_.storage.stop);
     if (access_.usable_cache() == nullptr) temporary_ = copy.bytes;
     return std::move(copy.index);
   });
@@ -62,7 +62,7 @@ void CopiedShard::expect(const ShardIndex& index) {
 std::uint64_t CopiedShard::digest_of(const ShardIndex& index) const {
   if (!expects_all_members_) return narrow_digest(index);
   std::uint64_t digest =
-      hash_bytes(bytes_of(index.keys), index.signature.probe + index.signature.size);
+      hash_bytes(bytes_of(index.keys.view()), index.signature.probe + index.signature.size);
   for (const MemberRecord& member : index.members) {
     const std::array facts{member.offset, member.checksum};
     digest = hash_bytes(bytes_of<std::uint64_t>(facts), digest);

@@ -1,89 +1,92 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
-#include <string_view>
+#include <optional>
+#include <span>
 #include <vector>
 
-#include "common/shards/dataset_info.h"
+#include "common/shards/catalogue.h"
+#include "common/shards/lazy_shards.h"
 #include "common/shards/shard_set.h"
 
 namespace tarmill::shards {
 
-/// One sample of a dataset. Valid as long as the dataset is.
-struct SampleRef {
-  const Shard* shard = nullptr;
-  std::size_t index_in_shard = 0;  // The index among all the samples that the shard's index lists.
-
-  [[nodiscard]] std::string_view key() const { return shard->index.key(index_in_shard); }
-  /// The label `auto`; negative if the sample has none.
-  [[nodiscard]] std::int32_t label() const { return shard->index.samples[index_in_shard].label; }
-  /// See `ShardIndex::find`.
-  [[nodiscard]] const MemberRecord* find(const FieldChoice& choice = {}) const {
-    return shard->index.find(index_in_shard, choice);
-  }
-  [[nodiscard]] const std::string& shard_name() const { return shard->object->name(); }
-};
-
-/// The samples of some shards that have what is needed, numbered from 0. Immutable, so any thread
-/// may use it.
+/// The samples of some shards that have what is needed, numbered from 0. Any thread may use it.
+///
+/// Either all its shards are open, or it is *lazy*: it numbers its samples by a catalogue, and a
+/// shard is open only while somebody holds it.
 class Dataset {
  public:
   /// Requires that `shards` list all members, unless only labelled images are needed. Throws
   /// `DataError` if no sample is usable.
   Dataset(std::shared_ptr<const ShardSet> shards, Needs needs);
-  /// Opens the shards for these needs alone.
+  /// Opens all the shards, for these needs alone.
   Dataset(const ShardNames& names, const ShardAccess& access,
           const Needs& needs = Needs::labelled_images());
+  /// A lazy dataset. Sizes are estimated from `example`, an open shard with a usable sample.
+  Dataset(Catalogue catalogue, Needs needs, std::unique_ptr<LazyShards> shards,
+          std::shared_ptr<const SelectedShard> example);
 
+  [[nodiscard]] bool is_lazy() const { return lazy_ != nullptr; }
+  /// Null if the dataset is lazy.
   [[nodiscard]] const std::shared_ptr<const ShardSet>& shard_set() const { return shard_set_; }
+  /// Requires that the dataset is not lazy.
   [[nodiscard]] const std::vector<Shard>& shards() const { return shard_set_->shards(); }
   [[nodiscard]] const Needs& needs() const { return needs_; }
-  [[nodiscard]] const DatasetInfo& info() const { return info_; }
-  [[nodiscard]] std::int64_t size() const { return info_.samples; }
+  [[nodiscard]] const DatasetInfo& info() const { return catalogue_.info; }
+  [[nodiscard]] const Skipped& skipped() const { return catalogue_.skipped; }
+  [[nodiscard]] std::int64_t size() const { return info().samples; }
   /// One past the number of each shard's last sample.
   [[nodiscard]] const std::vector<std::int64_t>& ends() const { return ends_; }
 
-  /// Requires 0 <= number < size().
+  /// Waits for the sample's shard to open. Requires 0 <= number < size().
   [[nodiscard]] SampleRef operator[](std::int64_t number) const;
+  /// Like `[]`, but empty where that would wait.
+  [[nodiscard]] std::optional<SampleRef> find(std::int64_t number) const;
+  /// Opens a shard, which stays open while the result is held.
+  [[nodiscard]] std::shared_ptr<const SelectedShard> open(std::size_t shard,
+                                                          const std::stop_token& stop = {}) const;
 
   struct Range {
     std::int64_t first = 0;
     std::int64_t end = 0;
   };
-  /// The numbers of the samples that are in the same shard as `number`.
-  [[nodiscard]] Range shard_around(std::int64_t number) const;
+  [[nodiscard]] std::size_t shard_of(std::int64_t number) const;
+  /// The numbers of a shard's samples.
+  [[nodiscard]] Range numbers_in(std::size_t shard) const {
+    return {.first = shard == 0 ? 0 : ends_[shard - 1], .end = ends_[shard]};
+  }
 
+  /// A few samples whose shards stay open, by which to judge the usual sizes.
+  [[nodiscard]] std::span<const SampleRef> examples() const { return examples_; }
   /// The bytes that are read of a sample, and their mean and maximum over the dataset.
-  [[nodiscard]] std::uint64_t needed_bytes(SampleRef sample) const;
+  [[nodiscard]] std::uint64_t needed_bytes(const SampleRef& sample) const;
   [[nodiscard]] std::uint64_t mean_needed_bytes() const {
-    return info_.needed_bytes / static_cast<std::uint64_t>(size());
+    return info().needed_bytes / static_cast<std::uint64_t>(size());
   }
   [[nodiscard]] std::uint64_t most_needed_bytes() const { return most_needed_bytes_; }
 
-  /// How many samples were skipped, by reason.
-  [[nodiscard]] const std::map<std::string, std::int64_t>& skipped() const { return skipped_; }
-  /// The counts of `skipped` as text, such as "2 no_label, 1 no_image"; empty if none was skipped.
-  [[nodiscard]] std::string skipped_in_words() const;
+  /// Warns if a shuffle over `shards_at_once` (0 for all) would fetch whole shards again and again.
+  void check_room_for(int shards_at_once) const;
 
  private:
-  [[nodiscard]] SampleRef usable_sample(std::size_t shard, std::int64_t number_in_shard) const;
-  void select_from(const Shard& shard);
-  void summarise();
+  void judge_sizes();
   void warn_of_gaps() const;
-  [[noreturn]] void throw_empty() const;
-  [[nodiscard]] std::string describe_skipped() const;
 
   std::shared_ptr<const ShardSet> shard_set_;
+  std::unique_ptr<LazyShards> lazy_;
   Needs needs_;
+  Catalogue catalogue_;
   std::vector<std::int64_t> ends_;
-  /// The indexes of each shard's usable samples. Empty for a shard whose samples are all usable.
-  std::vector<std::vector<std::uint32_t>> usable_;
-  std::map<std::string, std::int64_t> skipped_;
-  std::string first_skipped_;
-  DatasetInfo info_;
+  /// The shards that stay open: all of them, or a lazy dataset's example.
+  std::vector<std::shared_ptr<const SelectedShard>> kept_;
+  std::vector<SampleRef> examples_;
   std::uint64_t most_needed_bytes_ = 0;
 };
+
+/// Throws the `DataError` for a dataset with no usable sample. `shards` are those that were seen.
+[[noreturn]] void throw_empty(std::span<const Shard> shards, const Skipped& skipped,
+                              const Needs& needs);
 
 }  // namespace tarmill::shards

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,15 @@ struct ShardSummary {
   std::int64_t samples = 0;
   std::uint64_t fingerprint = 0;  // The dataset's fingerprint up to this shard's end.
 };
+
+/// One past the number of each shard's last sample.
+[[nodiscard]] inline std::vector<std::int64_t> ends_of(std::span<const ShardSummary> shards) {
+  std::vector<std::int64_t> ends;
+  ends.reserve(shards.size());
+  for (const ShardSummary& shard : shards)
+    ends.push_back((ends.empty() ? 0 : ends.back()) + shard.samples);
+  return ends;
+}
 
 /// All that a client knows of a dataset.
 struct DatasetInfo {
@@ -33,9 +43,13 @@ struct DatasetInfo {
   std::string top_label_shard;
   std::string top_label_key;
 
-  std::vector<ShardSummary> shards;
-  /// `ShardSet::signature`, which no choice of outputs changes. 0 from a loader with no outputs.
+  std::vector<ShardSummary> shards;  // A loader leaves out those of a huge lazy dataset.
+  /// A hash of the shards' signatures, which no choice of outputs changes. It is 0 only from a
+  /// loader with no outputs.
   std::uint64_t shards_signature = 0;
+  /// Whether the samples are numbered by published counts. If so, the hashes are of file names and
+  /// counts, and all that is said of labels and sizes is judged from the first shard.
+  bool is_counted = false;
 
   /// A hash of all the reinforcement sets that the loader has for this dataset, in order; 0
   /// if there is none.

@@ -24,21 +24,21 @@ void ShardIndex::add_sample(std::string_view key, std::int32_t label, std::uint3
   if (keys.size() + key.size() > std::numeric_limits<std::uint32_t>::max()) {
     throw DataError("the keys of one shard may take up to 4 GiB. Use smaller shards.");
   }
-  keys += key;
-  samples.push_back({.key_end = static_cast<std::uint32_t>(keys.size()),
-                     .members_end = static_cast<std::uint32_t>(members.size()),
-                     .label = label,
-                     .flags = flags});
+  keys.own().insert(keys.own().end(), key.begin(), key.end());
+  samples.own().push_back({.key_end = static_cast<std::uint32_t>(keys.size()),
+                           .members_end = static_cast<std::uint32_t>(members.size()),
+                           .label = label,
+                           .flags = flags});
 }
 
 std::string_view ShardIndex::key(std::size_t sample) const {
   const std::uint32_t start = sample == 0 ? 0 : samples[sample - 1].key_end;
-  return std::string_view(keys).substr(start, samples[sample].key_end - start);
+  return {keys.view().subspan(start).data(), samples[sample].key_end - start};
 }
 
 std::span<const MemberRecord> ShardIndex::members_of(std::size_t sample) const {
   const std::uint32_t start = sample == 0 ? 0 : samples[sample - 1].members_end;
-  return std::span(members).subspan(start, samples[sample].members_end - start);
+  return members.view().subspan(start, samples[sample].members_end - start);
 }
 
 const MemberRecord* ShardIndex::find(std::size_t sample, const FieldChoice& choice) const {

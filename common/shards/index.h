@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -8,6 +9,7 @@
 
 #include "common/base/bytes.h"
 #include "common/shards/fields.h"
+#include "common/shards/records.h"
 #include "common/storage/object.h"
 
 namespace tarmill::shards {
@@ -68,9 +70,10 @@ struct ShardIndex {
   /// If this is false, the index is *narrow*: it lists only the samples that have an image and a
   /// label, with the image as their only member, and `skipped` has the rest.
   bool lists_all_members = true;
-  std::vector<SampleRecord> samples;
-  std::vector<MemberRecord> members;
-  std::string keys;
+  Records<SampleRecord> samples;
+  Records<MemberRecord> members;
+  Records<char> keys;
+  std::shared_ptr<const void> memory;  // The records' mapping, or their share of an `IndexMemory`.
   std::vector<std::string> field_names;
   std::vector<SkippedSample> skipped;
 

@@ -52,11 +52,11 @@ struct StoredSeekTables {
 
 // The narrow index can only describe tables that follow one another, so its images' come first.
 StoredSeekTables arrange_seek_tables(const ShardIndex& index) {
-  StoredSeekTables stored{.members = index.members};
+  StoredSeekTables stored{.members = {index.members.begin(), index.members.end()}};
   ByteWriter tables;
   std::vector<bool> is_placed(index.members.size());
   const auto place = [&](const MemberRecord& member) {
-    const auto i = static_cast<std::size_t>(&member - index.members.data());
+    const auto i = static_cast<std::size_t>(&member - index.members.view().data());
     if (is_placed[i] || member.seek_table_size == 0) return;
     is_placed[i] = true;
     stored.members[i].seek_table_start = static_cast<std::uint32_t>(tables.view().size());
@@ -83,31 +83,31 @@ std::vector<Record> records_in(ByteView bytes) {
 }
 
 void read_all_members(const SectionReader& sections, ShardIndex& index) {
-  index.samples = records_in<SampleRecord>(sections["ASMP"]);
-  index.keys = text_of(sections["AKEY"]);
-  index.members = records_in<MemberRecord>(sections["AMEM"]);
+  index.samples.own() = records_in<SampleRecord>(sections["ASMP"]);
+  index.keys.own() = records_in<char>(sections["AKEY"]);
+  index.members.own() = records_in<MemberRecord>(sections["AMEM"]);
   for (ByteReader names(sections["AFLD"]); !names.at_end();)
     index.field_names.emplace_back(names.get_text());
 }
 
 void read_narrow(const SectionReader& sections, ShardIndex& index) {
   index.lists_all_members = false;
-  index.keys = text_of(sections["KEYS"]);
+  index.keys.own() = records_in<char>(sections["KEYS"]);
   // The file does not name the images' fields, so they get one that `fields.image` chooses.
   const std::string_view chosen = index.fields.image.fields;
   const std::string field(chosen.empty() ? "jpg" : chosen.substr(0, chosen.find(';')));
   index.field_names = {field, field + std::string(kGzipExtension)};
   const auto images = records_in<ImageRecord>(sections["SMPL"]);
-  index.members.reserve(images.size());
-  index.samples.reserve(images.size());
+  index.members.own().reserve(images.size());
+  index.samples.own().reserve(images.size());
   for (const ImageRecord& image : images) {
-    index.members.push_back({.offset = image.offset,
-                             .checksum = image.checksum,
-                             .size = image.size,
-                             .field = image.is_gzipped});
-    index.samples.push_back({.key_end = image.key_end,
-                             .members_end = static_cast<std::uint32_t>(index.members.size()),
-                             .label = image.label});
+    index.members.own().push_back({.offset = image.offset,
+                                   .checksum = image.checksum,
+                                   .size = image.size,
+                                   .field = image.is_gzipped});
+    index.samples.own().push_back({.key_end = image.key_end,
+                                   .members_end = static_cast<std::uint32_t>(index.members.size()),
+                                   .label = image.label});
   }
   for (ByteReader skipped(sections["SKIP"]); !skipped.at_end();) {
     const auto reason = skipped.get<std::uint8_t>();
@@ -118,8 +118,8 @@ void read_narrow(const SectionReader& sections, ShardIndex& index) {
   if (!sections.has("ENDS")) return;
   const auto ends = records_in<std::uint32_t>(sections["ENDS"]);
   for (std::size_t i = 0; i < std::min(ends.size(), index.members.size()); ++i) {
-    index.members[i].seek_table_start = i == 0 ? 0 : ends[i - 1];
-    index.members[i].seek_table_size = ends[i] - index.members[i].seek_table_start;
+    index.members.own()[i].seek_table_start = i == 0 ? 0 : ends[i - 1];
+    index.members.own()[i].seek_table_size = ends[i] - index.members[i].seek_table_start;
   }
 }
 
@@ -165,12 +165,12 @@ Bytes encode_index(const ShardIndex& index) {
   for (const std::string& name : index.field_names) field_names.put_text(name);
 
   std::vector<SectionContent> sections{{"SMPL", bytes_of<ImageRecord>(images)},
-                                       {"KEYS", bytes_of(narrow.keys)},
+                                       {"KEYS", bytes_of(narrow.keys.view())},
                                        {"SKIP", skipped.view()}};
   if (!fields.empty()) sections.push_back({"FLDS", bytes_of(fields)});
   if (!seek.tables.empty()) sections.push_back({"ENDS", bytes_of<std::uint32_t>(seek.narrow_ends)});
-  sections.insert(sections.end(), {{"ASMP", bytes_of<SampleRecord>(index.samples)},
-                                   {"AKEY", bytes_of(index.keys)},
+  sections.insert(sections.end(), {{"ASMP", bytes_of(index.samples.view())},
+                                   {"AKEY", bytes_of(index.keys.view())},
                                    {"AMEM", bytes_of<MemberRecord>(seek.members)},
                                    {"AFLD", field_names.view()}});
   if (!seek.tables.empty()) sections.push_back({"SEEK", seek.tables});
@@ -194,7 +194,7 @@ ShardIndex read_index(const storage::Object& file) {
 
 std::uint64_t narrow_digest(const ShardIndex& index) {
   const ShardIndex narrow = narrowed(index, LabelRules::first);
-  return hash_bytes(bytes_of(narrow.keys),
+  return hash_bytes(bytes_of(narrow.keys.view()),
                     hash_bytes(bytes_of<ImageRecord>(image_records(narrow)),
                                index.signature.probe + index.signature.size));
 }

@@ -65,7 +65,7 @@ std::optional<PreparedIndex> load_prepared(const std::string& name,
   }
   // From a server with no ranges, each table would cost the whole file.
   if (!file->has_ranges()) {
-    for (MemberRecord& member : found.index.members) member.seek_table_size = 0;
+    for (MemberRecord& member : found.index.members.own()) member.seek_table_size = 0;
   }
   if (found.index.has_seek_tables()) found.file = std::move(file);
   return found;
@@ -133,23 +133,27 @@ std::optional<ShardIndex> find_cached_index(const storage::Object& shard,
   }
 }
 
+storage::CacheFolder::Lock lock_in_cache(std::uint64_t object, std::string_view what,
+                                         const storage::CacheFolder& folder,
+                                         const std::stop_token& stop) {
+  constexpr double kQuietSeconds = 120;
+  while (true) {
+    if (auto lock = folder.lock(object, kQuietSeconds, stop)) return *std::move(lock);
+    log::info("{}: waiting for another reader of {} to fetch it", what, folder.root().string());
+  }
+}
+
 storage::CacheFolder::Lock lock_shard(const storage::Object& shard,
                                       const storage::CacheFolder& folder,
                                       const std::stop_token& stop) {
-  constexpr double kQuietSeconds = 120;
-  while (true) {
-    if (auto lock = folder.lock(shard.identity().hash(), kQuietSeconds, stop))
-      return *std::move(lock);
-    log::info("{}: waiting for another reader of {} to fetch it", shard.name(),
-              folder.root().string());
-  }
+  return lock_in_cache(shard.identity().hash(), shard.name(), folder, stop);
 }
 
 ShardIndex build_index_once(const storage::Object& shard, const ShardAccess& access,
                             const std::function<ShardIndex()>& build) {
   storage::Cache* const cache = access.usable_cache();
   if (cache == nullptr) return build();
-  const auto lock = lock_shard(shard, *cache->folder(), {});
+  const auto lock = lock_shard(shard, *cache->folder(), access.storage.stop);
   if (auto built = find_cached_index(shard, access); built && built->lists_all_members)
     return *std::move(built);
   ShardIndex index = build();

@@ -52,6 +52,10 @@ void warn_index_not_used(const std::string& index, std::string_view why);
 [[nodiscard]] ShardIndex build_index_once(const storage::Object& shard, const ShardAccess& access,
                                           const std::function<ShardIndex()>& build);
 
+/// Waits for the lock of the cache's `object`, and says now and then that it waits for `what`.
+[[nodiscard]] storage::CacheFolder::Lock lock_in_cache(std::uint64_t object, std::string_view what,
+                                                       const storage::CacheFolder& folder,
+                                                       const std::stop_token& stop);
 /// Waits until nobody else is fetching or indexing `shard`.
 [[nodiscard]] storage::CacheFolder::Lock lock_shard(const storage::Object& shard,
                                                     const storage::CacheFolder& folder,

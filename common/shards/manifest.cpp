@@ -14,16 +14,20 @@ constexpr std::uint64_t kMaxManifestBytes = 256'000'000;
 
 }  // namespace
 
-std::optional<Manifest> read_manifest(const std::string& folder,
-                                      const storage::StorageOptions& storage) {
-  const auto file =
-      storage::find_object(storage::name_in(folder, std::string(kManifestName)), storage);
-  if (!file) return std::nullopt;
+std::unique_ptr<storage::Object> find_json_file(const std::string& name,
+                                                const storage::StorageOptions& storage) {
+  auto file = storage::find_object(name, storage);
   // Some servers answer any name with a page, or with the shard that the query names.
   const bool is_stray =
-      !storage::is_local(folder) && file->has_ranges() &&
+      file && !storage::is_local(name) && file->has_ranges() &&
       !trimmed(without_byte_order_mark(text_of(storage::read_start(*file, 64)))).starts_with('{');
-  if (is_stray) return std::nullopt;
+  return is_stray ? nullptr : std::move(file);
+}
+
+std::optional<Manifest> read_manifest(const std::string& folder,
+                                      const storage::StorageOptions& storage) {
+  const auto file = find_json_file(storage::name_in(folder, std::string(kManifestName)), storage);
+  if (!file) return std::nullopt;
   try {
     const Json json = Json::parse(storage::read_whole(*file, kMaxManifestBytes));
     if (json.value("tarmill_version", kManifestVersion) > kManifestVersion) {

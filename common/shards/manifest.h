@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@
 namespace tarmill::shards {
 
 inline constexpr std::string_view kManifestName = "_info.json";
+inline constexpr std::string_view kCatalogueName = "_catalogue.bin";
 /// A file that exists in a folder from the start of `shardtool pack` or `reshard` until the
 /// manifest is written.
 inline constexpr std::string_view kUnfinishedMarker = "_unfinished";
@@ -28,6 +30,10 @@ struct Manifest {
   std::vector<std::string> classes;  // Indexed by label. Empty if unknown.
   PerSplit<ShardList> splits;
 };
+
+/// Opens a file that a publisher may have put beside the shards; null if there is none.
+[[nodiscard]] std::unique_ptr<storage::Object> find_json_file(
+    const std::string& name, const storage::StorageOptions& storage);
 
 /// Reads the `_info.json` of `folder`; empty if there is none.
 [[nodiscard]] std::optional<Manifest> read_manifest(const std::string& folder,

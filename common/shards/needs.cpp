@@ -60,16 +60,16 @@ ShardIndex narrowed(const ShardIndex& index, LabelRules rules) {
                     .field_names = index.field_names,
                     .skipped = index.skipped,
                     .seek_tables_start = index.seek_tables_start};
-  narrow.samples.reserve(index.samples.size());
-  narrow.members.reserve(index.samples.size());
-  narrow.keys.reserve(index.keys.size());
+  narrow.samples.own().reserve(index.samples.size());
+  narrow.members.own().reserve(index.samples.size());
+  narrow.keys.own().reserve(index.keys.size());
   const Needs needs = Needs::labelled_images();
   for (std::size_t i = 0; i < index.samples.size(); ++i) {
     if (auto reason = why_unusable(index, i, needs, rules)) {
       narrow.skipped.push_back({.key = std::string(index.key(i)), .reason = *std::move(reason)});
       continue;
     }
-    narrow.members.push_back(*index.find(i, {}));
+    narrow.members.own().push_back(*index.find(i, {}));
     narrow.add_sample(index.key(i), index.samples[i].label, index.samples[i].flags);
   }
   return narrow;

@@ -53,7 +53,7 @@ void add_seek_table(ShardIndex& index, std::string_view /*key*/, ByteView stored
   Bytes& tables = index.seek_tables;
   if (table.empty() || tables.size() + table.size() + 8 > std::numeric_limits<std::uint32_t>::max())
     return;
-  MemberRecord& image = index.members.back();
+  MemberRecord& image = index.members.own().back();
   image.seek_table_start = static_cast<std::uint32_t>(tables.size());
   const std::uint64_t checksum = hash_bytes(table, image.checksum);
   for (const ByteView part : {bytes_of<std::uint64_t>({&checksum, 1}), ByteView(table)}) {
@@ -65,7 +65,7 @@ void add_seek_table(ShardIndex& index, std::string_view /*key*/, ByteView stored
 void adopt_seek_tables(ShardIndex& index, const ShardIndex& narrow) {
   std::unordered_map<std::uint64_t, MemberRecord> by_offset;
   for (const MemberRecord& image : narrow.members) by_offset.emplace(image.offset, image);
-  for (MemberRecord& member : index.members) {
+  for (MemberRecord& member : index.members.own()) {
     const auto known = by_offset.find(member.offset);
     if (known == by_offset.end()) continue;
     known->second.field = member.field;

@@ -16,14 +16,18 @@ namespace tarmill::shards {
 
 ShardOpener::ShardOpener(std::string name, std::unique_ptr<storage::Object> origin,
                          ShardAccess access)
-    : name_(std::move(name)), origin_(std::move(origin)), access_(std::move(access)) {
+    : name_(std::move(name)),
+      origin_(std::move(origin)),
+      identity_hash_(origin_->identity().hash()),
+      access_(std::move(access)) {
   if (!storage::is_local(name_) || access_.cache_mounts) byte_cache_ = access_.usable_cache();
   // Before any other shard of the dataset looks for room.
-  if (byte_cache_ != nullptr) byte_cache_->claim(origin_->identity().hash());
+  if (byte_cache_ != nullptr) byte_cache_->claim(identity_hash_);
 }
 
 void ShardOpener::look_for_index() {
-  signature_ = byte_cache_ != nullptr ? cached_probe(*byte_cache_) : probe();
+  if (!access_.copies_remote_shards || storage::is_local(name_))
+    signature_ = byte_cache_ != nullptr ? cached_probe(*byte_cache_) : probe();
   prepared_ = find_prepared_index(name_, signature_, access_);
   // The signature covers only a shard's ends. A local shard that is newer than its index was copied
   // or was edited, and its headers and labels tell which. Remote times are not compared, because
@@ -34,14 +38,17 @@ void ShardOpener::look_for_index() {
                       origin_->identity().modified_ns <= prepared_->modified_ns);
   if (!trusts_prepared_) look_in_cache();
   // A dataset's openers hold all their indexes at once.
-  if (prepared_ && trusts_prepared_ && signature_) narrow_if_enough(prepared_->index);
-  if (cached_ && signature_ && !prepared_) narrow_if_enough(*cached_);
+  if (prepared_ && trusts_prepared_ && signature_) settle(prepared_->index);
+  if (cached_ && signature_ && !prepared_) settle(*cached_);
 }
 
-void ShardOpener::narrow_if_enough(ShardIndex& index) const {
-  if (access_.members != Members::labelled_images || !index.lists_all_members) return;
-  require_whole_samples(storage::without_secrets(name_), index, Needs::labelled_images());
-  index = narrowed(index, access_.label_rules);
+void ShardOpener::settle(ShardIndex& index) const {
+  if (access_.members == Members::labelled_images && index.lists_all_members) {
+    require_whole_samples(storage::without_secrets(name_), index, Needs::labelled_images());
+    index = narrowed(index, access_.label_rules);
+  }
+  if (access_.index_memory)
+    access_.index_memory->admit(index, identity_hash_, access_.usable_cache());
 }
 
 // A narrow index with no sample cannot even say what the shard holds.
@@ -66,13 +73,16 @@ void ShardOpener::look_in_cache() {
 }
 
 std::optional<std::uint64_t> ShardOpener::bytes_for_first_pass() const {
-  if (trusts_prepared_ || cached_ || (storage::is_local(name_) && signature_)) return std::nullopt;
-  return origin_->identity().size;
+  return is_costly_to_index() && !cached_ ? std::optional(stored_size()) : std::nullopt;
+}
+
+bool ShardOpener::is_costly_to_index() const {
+  return !trusts_prepared_ && !(storage::is_local(name_) && signature_);
 }
 
 Shard ShardOpener::finish() && {
   Shard shard = open_and_index();
-  narrow_if_enough(shard.index);
+  settle(shard.index);
   if (prepared_ && shard.index.has_seek_tables()) {
     shard.has_remote_seek_tables = !storage::is_local(prepared_->name);
     shard.seek_tables = as_seek_table_source(std::move(prepared_->file));
@@ -82,14 +92,16 @@ Shard ShardOpener::finish() && {
 
 Shard ShardOpener::open_and_index() {
   if (!signature_) {
-    if (storage::Cache* const cache = access_.usable_cache())
-      cache->claim(origin_->identity().hash());
+    if (storage::Cache* const cache = access_.usable_cache()) cache->claim(identity_hash_);
     auto copied = std::make_unique<CopiedShard>(std::move(origin_), access_);
     const auto scanned = [&] { return cached_ ? *std::move(cached_) : copied->build_index(); };
     ShardIndex index =
         prepared_ && trusts_prepared_ ? std::move(prepared_->index) : choose_index(scanned());
     copied->expect(index);
-    return {.object = std::move(copied), .index = std::move(index), .is_copied = true};
+    return {.object = std::move(copied),
+            .index = std::move(index),
+            .is_copied = true,
+            .copy_cache = access_.usable_cache()};
   }
   Shard shard{.object = byte_cache_ != nullptr
                             ? storage::through_cache(std::move(origin_), access_.cache)
@@ -101,7 +113,10 @@ Shard ShardOpener::open_and_index() {
   // One long read costs less than a request for each header, and leaves the shard in the cache.
   const ScanOptions scan{
       .depth = storage::is_local(name_) ? ScanDepth::labels : ScanDepth::checksums,
-      .fields = access_.fields};
+      .fields = access_.fields,
+      .on_progress = [&](std::uint64_t /*bytes*/) {
+        if (access_.storage.stop.stop_requested()) throw Cancelled();
+      }};
   shard.index =
       choose_index(cached_ ? *std::move(cached_) : build_index_once(*shard.object, access_, [&] {
         return scan_shard(*shard.object, scan);
@@ -134,7 +149,7 @@ std::optional<ShardSignature> ShardOpener::probe() const {
 std::optional<ShardSignature> ShardOpener::cached_probe(storage::Cache& cache) const {
   if (!origin_->has_ranges()) return std::nullopt;
   const storage::CacheEntry entry{.kind = storage::CacheEntry::Kind::signature,
-                                  .object = origin_->identity().hash()};
+                                  .object = identity_hash_};
   // The entry holds whether the shard can be read in place, its probe, and a checksum.
   std::array<std::uint64_t, 3> note{};
   const std::span bytes(reinterpret_cast<std::uint8_t*>(note.data()), sizeof(note));

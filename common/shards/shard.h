@@ -13,7 +13,8 @@ struct Shard {
   ShardIndex index;
   std::unique_ptr<storage::Object> seek_tables;  // The index file; null if it has no seek tables.
   bool has_remote_seek_tables = false;
-  bool is_copied = false;  // Whether any read needs the whole shard in the cache.
+  bool is_copied = false;                // Whether any read needs a copy of the whole shard.
+  storage::Cache* copy_cache = nullptr;  // Where that copy is kept; null for a temporary file.
 };
 
 /// Opens a shard in steps, so that a dataset can finish one step for all its shards before the
@@ -30,6 +31,11 @@ class ShardOpener {
   /// unknown size is 0.
   [[nodiscard]] std::optional<std::uint64_t> bytes_for_first_pass() const;
 
+  /// Whether that would be so with an empty cache.
+  [[nodiscard]] bool is_costly_to_index() const;
+  /// The size of the shard as it is stored; 0 if it is unknown.
+  [[nodiscard]] std::uint64_t stored_size() const { return origin_->identity().size; }
+
   /// Whether `finish` will have to index the shard only because its index is narrow.
   [[nodiscard]] bool outgrew_its_index() const { return outgrew_its_index_ && !cached_; }
 
@@ -39,13 +45,15 @@ class ShardOpener {
   [[nodiscard]] std::optional<ShardSignature> probe() const;
   [[nodiscard]] std::optional<ShardSignature> cached_probe(storage::Cache& cache) const;
   [[nodiscard]] bool suffices(const ShardIndex& index) const;
-  void narrow_if_enough(ShardIndex& index) const;
+  /// Gives `index` the form in which it stays in memory.
+  void settle(ShardIndex& index) const;
   void look_in_cache();
   [[nodiscard]] Shard open_and_index();
   [[nodiscard]] ShardIndex choose_index(ShardIndex scanned);
 
   std::string name_;
   std::unique_ptr<storage::Object> origin_;
+  std::uint64_t identity_hash_;  // The origin's.
   ShardAccess access_;
   storage::Cache* byte_cache_ = nullptr;     // Caches the shard's bytes; may be null.
   std::optional<ShardSignature> signature_;  // Empty if the shard cannot be read in place.

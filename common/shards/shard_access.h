@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "common/shards/index_memory.h"
 #include "common/shards/needs.h"
 #include "common/storage/cache.h"
 #include "common/storage/object.h"
@@ -25,7 +26,16 @@ struct ShardAccess {
   std::optional<std::string> indexes;     // A folder or URL of indexes kept apart from the shards.
   std::shared_ptr<storage::Cache> cache;  // Null for none.
   bool cache_mounts = false;              // Whether local shards' bytes are cached too.
+  bool copies_remote_shards = false;      // Whether they are fetched whole, and not in ranges.
+  std::shared_ptr<IndexMemory> index_memory;  // Null for no limit.
   storage::StorageOptions storage;
+
+  /// A copy with the `members` that those needs call for.
+  [[nodiscard]] ShardAccess for_needs(const Needs& needs) const {
+    ShardAccess access = *this;
+    access.members = needs == Needs::labelled_images() ? Members::labelled_images : Members::all;
+    return access;
+  }
 
   /// The cache; null if there is none, or it cannot be written.
   [[nodiscard]] storage::Cache* usable_cache() const {

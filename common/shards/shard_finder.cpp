@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <unordered_map>
 
 #include "common/base/file.h"
 #include "common/base/log.h"
@@ -64,7 +65,8 @@ std::vector<std::string> matches_of(const std::string& pattern,
   }
   // What pack writes beside the shards is never meant by a wildcard.
   std::erase_if(names, [](const std::string& name) {
-    return name.ends_with(".idx") || name.ends_with(kManifestName);
+    return name.ends_with(".idx") || name.ends_with(kManifestName) ||
+           name.ends_with(kCatalogueName);
   });
   if (names.empty()) {
     throw DataError("{}: matches no file. {}", storage::without_secrets(pattern),
@@ -74,16 +76,21 @@ std::vector<std::string> matches_of(const std::string& pattern,
   return names;
 }
 
-/// Maps the file name of each chosen shard of one folder to the shard's whole name.
-using ChosenShards = std::map<std::string, std::string>;
+/// Maps the file name of each chosen shard of one folder to its index in `ShardNames::shards`.
+using ChosenShards = std::unordered_multimap<std::string, std::size_t>;
 
-void note_alt_labels(const Manifest& manifest, const ChosenShards& chosen, ShardNames& names) {
+void note_labels_and_lengths(const Manifest& manifest, const ChosenShards& chosen,
+                             ShardNames& names) {
+  names.lengths.resize(names.shards.size(), -1);
   for (const Split split : kSplits) {
     const ShardList& list = manifest.splits[split];
-    if (list.alt_label.empty()) continue;
-    for (const std::string& filename : list.filenames) {
-      if (const auto shard = chosen.find(filename); shard != chosen.end())
-        names.alt_labels.emplace(shard->second, list.alt_label);
+    for (std::size_t i = 0; i < list.filenames.size(); ++i) {
+      for (auto [shard, end] = chosen.equal_range(list.filenames[i]); shard != end; ++shard) {
+        if (!list.alt_label.empty())
+          names.alt_labels.emplace(names.shards[shard->second], list.alt_label);
+        if (list.lengths.size() == list.filenames.size())
+          names.lengths[shard->second] = list.lengths[i];
+      }
     }
   }
 }
@@ -223,16 +230,17 @@ ShardNames ShardFinder::find(std::span<const std::string> patterns, std::optiona
   }
 
   std::map<std::string, ChosenShards> by_folder;
-  for (const std::string& shard : names.shards) {
+  for (std::size_t i = 0; i < names.shards.size(); ++i) {
+    const std::string& shard = names.shards[i];
     if (!storage::is_command(shard))
-      by_folder[storage::folder_of(shard)].emplace(storage::filename_of(shard), shard);
+      by_folder[storage::folder_of(shard)].emplace(storage::filename_of(shard), i);
   }
   for (const auto& [folder, chosen] : by_folder) {
     const bool worth_asking = storage::is_local(folder) || by_folder.size() <= kMaxRemoteFolders;
     if (!worth_asking) continue;
     const auto& listed = manifest(folder);
     if (!listed) continue;
-    note_alt_labels(*listed, chosen, names);
+    note_labels_and_lengths(*listed, chosen, names);
     auto classes = check_against_manifest(folder, *listed, chosen, has_range);
     if (names.classes.empty()) {
       names.classes = std::move(classes);

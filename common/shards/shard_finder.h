@@ -18,6 +18,8 @@ struct ShardNames {
   std::vector<std::string> classes;  // Class names, if an `_info.json` lists the shards.
   /// The `alt_label` of each shard for which an `_info.json` gives one.
   std::map<std::string, std::string> alt_labels;
+  /// Each shard's count of samples by an `_info.json`, or -1. Empty if there is no such file.
+  std::vector<std::int64_t> lengths;
 
   /// The fields of `shard`: those `chosen`, where a label of `auto` gives way to an `alt_label`.
   [[nodiscard]] Fields fields_of(const std::string& shard, Fields chosen) const;

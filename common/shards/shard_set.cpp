@@ -1,7 +1,8 @@
 #include "common/shards/shard_set.h"
 
 #include <algorithm>
-#include <array>
+#include <deque>
+#include <future>
 #include <utility>
 
 #include "common/base/hash.h"
@@ -10,6 +11,7 @@
 #include "common/base/parallel.h"
 #include "common/base/progress_bar.h"
 #include "common/base/text.h"
+#include "common/shards/published_counts.h"
 #include "common/storage/location.h"
 
 namespace tarmill::shards {
@@ -25,7 +27,8 @@ void announce_new_indexes(const std::vector<std::optional<ShardOpener>>& openers
       count_of(count, "shard"));
 }
 
-void announce_first_pass(const std::vector<std::optional<ShardOpener>>& openers) {
+void announce_whole_reads(const std::vector<std::optional<ShardOpener>>& openers,
+                          const ShardNames& names, const ShardAccess& access) {
   std::int64_t count = 0;
   std::uint64_t bytes = 0;
   bool all_known = true;
@@ -37,12 +40,12 @@ void announce_first_pass(const std::vector<std::optional<ShardOpener>>& openers)
     }
   }
   if (count == 0) return;
-  log::info(
-      "a first pass must read {} with no index: {}. To avoid it, run shardtool index --out FOLDER "
-      "where they are near, and set data.index=FOLDER.",
-      count_of(count, "shard"),
-      all_known ? fmt::format("{} bytes ({})", bytes, format_bytes(bytes))
-                : "all their bytes, of which no count is known");
+  constexpr std::int64_t kUsualGroup = 16;
+  const std::int64_t group = std::min(count / 4, kUsualGroup);
+  announce_first_pass(count, all_known ? std::optional(bytes) : std::nullopt,
+                      group > 0 && seems_counted(names, access)
+                          ? fmt::format("set data.shuffle.shards={}", group)
+                          : "");
 }
 
 ShardAccess access_to(const std::string& shard, const ShardNames& names, ShardAccess access) {
@@ -51,23 +54,16 @@ ShardAccess access_to(const std::string& shard, const ShardNames& names, ShardAc
   return access;
 }
 
-void announce_alt_label(const ShardNames& names, const ShardAccess& access) {
-  if (names.alt_labels.empty() || !access.fields.label.empty()) return;
-  const std::string& key = names.alt_labels.begin()->second;
-  if (access.label_rules == LabelRules::first) {
-    log::warning("{} gives '{}' as the alt_label, which data.fields.rules=1 ignores.",
-                 kManifestName, key);
-  } else {
-    log::info("labels come from json:{}, the alt_label in {}", key, kManifestName);
-  }
+int requests_in_flight(const ShardNames& names) {
+  constexpr int kRemoteRequests = 64;
+  return affordable_transfers(
+      std::ranges::all_of(names.shards, storage::is_local) ? file_threads() : kRemoteRequests);
 }
 
 std::vector<Shard> open_shards(const ShardNames& names, const ShardAccess& access,
-                               const ShardSet::Opener& open) {
-  constexpr int kRequestsInFlight = 64;
+                               const ObjectOpener& open) {
   const std::size_t count = names.shards.size();
-  const int request_threads = affordable_transfers(
-      std::ranges::all_of(names.shards, storage::is_local) ? file_threads() : kRequestsInFlight);
+  const int request_threads = requests_in_flight(names);
   std::vector<std::optional<ShardOpener>> openers(count);
   for_each_in_parallel(count, request_threads, [&](std::size_t i) {
     const std::string& name = names.shards[i];
@@ -77,7 +73,7 @@ std::vector<Shard> open_shards(const ShardNames& names, const ShardAccess& acces
                        [&](std::size_t i) { openers[i].value().look_for_index(); });
   announce_alt_label(names, access);
   announce_new_indexes(openers);
-  announce_first_pass(openers);
+  announce_whole_reads(openers, names, access);
 
   std::vector<Shard> shards(count);
   ProgressBar bar("indexing", count);
@@ -90,9 +86,8 @@ std::vector<Shard> open_shards(const ShardNames& names, const ShardAccess& acces
 
 }  // namespace
 
-ShardSet::ShardSet(const ShardNames& names, const ShardAccess& access, const Opener& open)
-    : cache_(access.cache),
-      class_names_(names.classes),
+ShardSet::ShardSet(const ShardNames& names, const ShardAccess& access, const ObjectOpener& open)
+    : class_names_(names.classes),
       label_rules_(access.label_rules),
       shards_(open_shards(names, access, open)) {}
 
@@ -101,33 +96,57 @@ bool ShardSet::lists_all_members() const {
                              [](const Shard& shard) { return shard.index.lists_all_members; });
 }
 
-std::uint64_t ShardSet::signature() const {
-  std::uint64_t hash = 0;
-  for (const Shard& shard : shards_) {
-    const std::array facts{shard.index.signature.size, shard.index.signature.probe};
-    hash = hash_bytes(bytes_of<std::uint64_t>(facts), hash);
-  }
-  return hash | 1U;
+ShardOpener prepare_to_open(const ShardNames& names, std::size_t shard, const ShardAccess& access) {
+  const std::string& name = names.shards[shard];
+  ShardOpener opener(name, storage::open_object(name, access.storage),
+                     access_to(name, names, access));
+  opener.look_for_index();
+  return opener;
 }
 
-void ShardSet::check_room_for(int shards_at_once) const {
-  std::uint64_t total = 0;
-  std::uint64_t largest = 0;
-  for (const Shard& shard : shards_) {
-    const std::uint64_t size = shard.is_copied ? shard.index.signature.size : 0;
-    total += size;
-    largest = std::max(largest, size);
+std::shared_ptr<const Shard> open_shard(const ShardNames& names, std::size_t shard,
+                                        const ShardAccess& access) {
+  return std::make_shared<const Shard>(prepare_to_open(names, shard, access).finish());
+}
+
+void visit_shards(const ShardNames& names, const ShardAccess& access, std::string_view activity,
+                  const std::function<void(const std::shared_ptr<const Shard>&)>& visit) {
+  const std::size_t count = names.shards.size();
+  const auto ahead = static_cast<std::size_t>(requests_in_flight(names));
+  ShardAccess passing = access;
+  passing.index_memory = nullptr;  // No index is held for long enough to be worth mapping.
+  ProgressBar bar(std::string(activity), count);
+  std::deque<std::future<std::shared_ptr<const Shard>>> opening;
+  for (std::size_t next = 0; next < count || !opening.empty(); opening.pop_front()) {
+    for (; next < count && opening.size() < ahead; ++next)
+      opening.push_back(
+          std::async(std::launch::async, [&, next] { return open_shard(names, next, passing); }));
+    visit(opening.front().get());
+    bar.advance();
   }
-  if (total == 0 || !cache_ || cache_->folder() == nullptr) return;
-  // While one group of shards is in use, the next is being prefetched.
-  const std::uint64_t fitting = std::max<std::uint64_t>(cache_->limit() / largest / 2, 1);
-  if (total <= cache_->limit() ||
-      (shards_at_once > 0 && std::cmp_less_equal(shards_at_once, fitting)))
-    return;
-  log::warning(
-      "these shards can only be fetched whole, and their {} do not fit in the cache's {}, so each "
-      "will be fetched many times an epoch. Set data.shuffle.shards={}, or raise data.cache_size.",
-      format_bytes(total), format_bytes(cache_->limit()), fitting);
+}
+
+void announce_first_pass(std::int64_t shards, std::optional<std::uint64_t> bytes,
+                         std::string_view shortcut) {
+  log::info(
+      "a first pass must read {} with no index: {}. To avoid it, {}run shardtool index --out "
+      "FOLDER "
+      "where they are near, and set data.index=FOLDER.",
+      count_of(shards, "shard"),
+      bytes ? fmt::format("{} bytes ({})", *bytes, format_bytes(*bytes)) : "all their bytes",
+      shortcut.empty() ? ""
+                       : fmt::format("{}, so that their published counts are used; or ", shortcut));
+}
+
+void announce_alt_label(const ShardNames& names, const ShardAccess& access) {
+  if (names.alt_labels.empty() || !access.fields.label.empty()) return;
+  const std::string& key = names.alt_labels.begin()->second;
+  if (access.label_rules == LabelRules::first) {
+    log::warning("{} gives '{}' as the alt_label, which data.fields.rules=1 ignores.",
+                 kManifestName, key);
+  } else {
+    log::info("labels come from json:{}, the alt_label in {}", key, kManifestName);
+  }
 }
 
 }  // namespace tarmill::shards

@@ -3,40 +3,54 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/shards/shard.h"
 #include "common/shards/shard_finder.h"
 
+/// Opening the shards that a `ShardFinder` found: all at once, one of them, or each in turn.
 namespace tarmill::shards {
+
+using ObjectOpener = std::function<std::unique_ptr<storage::Object>(
+    const std::string&, const storage::StorageOptions&)>;
 
 /// A list of open shards, with their indexes. Immutable, so any thread may use it.
 class ShardSet {
  public:
-  using Opener = std::function<std::unique_ptr<storage::Object>(const std::string&,
-                                                                const storage::StorageOptions&)>;
-
   /// Opens and indexes the shards in parallel.
   ShardSet(const ShardNames& names, const ShardAccess& access,
-           const Opener& open = storage::open_object);
+           const ObjectOpener& open = storage::open_object);
 
   [[nodiscard]] const std::vector<Shard>& shards() const { return shards_; }
   [[nodiscard]] const std::vector<std::string>& class_names() const { return class_names_; }
   [[nodiscard]] LabelRules label_rules() const { return label_rules_; }
   [[nodiscard]] bool lists_all_members() const;
 
-  /// A hash of the shards' signatures in order, which is never 0.
-  [[nodiscard]] std::uint64_t signature() const;
-
-  /// Warns if a shuffle over `shards_at_once` (0 for all) would fetch whole shards again and again.
-  void check_room_for(int shards_at_once) const;
-
  private:
-  std::shared_ptr<storage::Cache> cache_;
   std::vector<std::string> class_names_;
   LabelRules label_rules_;
   std::vector<Shard> shards_;
 };
+
+/// Takes the quick steps of opening one of the shards.
+[[nodiscard]] ShardOpener prepare_to_open(const ShardNames& names, std::size_t shard,
+                                          const ShardAccess& access);
+[[nodiscard]] std::shared_ptr<const Shard> open_shard(const ShardNames& names, std::size_t shard,
+                                                      const ShardAccess& access);
+
+/// Calls `visit` with each shard in order, while a few of the next are being opened. `activity`
+/// names the progress bar.
+void visit_shards(const ShardNames& names, const ShardAccess& access, std::string_view activity,
+                  const std::function<void(const std::shared_ptr<const Shard>&)>& visit);
+
+/// Says that `shards` must be read whole, and how to avoid it. `shortcut` is the setting that would
+/// let published counts stand in, as a command such as "set x=y"; empty if none would.
+void announce_first_pass(std::int64_t shards, std::optional<std::uint64_t> bytes,
+                         std::string_view shortcut);
+/// Says so if a manifest decides where the labels come from.
+void announce_alt_label(const ShardNames& names, const ShardAccess& access);
 
 }  // namespace tarmill::shards

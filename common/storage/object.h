@@ -93,13 +93,14 @@ struct StorageOptions {
   double timeout_seconds = 30;  // A transfer that makes no progress for this long is started again.
   double patience_seconds = 60;  // How long a read is tried again before it fails.
   bool is_first_contact = false;
+  std::stop_token stop;  // Cancels the waits of calls that take no token, such as opening.
 
   /// Options with little patience for any failure but an `Outage`: a name that has never answered
   /// is more likely misspelt than down.
   [[nodiscard]] StorageOptions for_first_contact() const {
-    return {.timeout_seconds = timeout_seconds,
-            .patience_seconds = patience_seconds,
-            .is_first_contact = true};
+    StorageOptions options = *this;
+    options.is_first_contact = true;
+    return options;
   }
 };
 

@@ -46,7 +46,8 @@ bool Backoff::wait_after(const IoError& failure, const std::stop_token& stop) {
   // The pause has jitter, so that the readers of an overloaded server do not all come back at once.
   const double jitter = Random(RngKey(unique_number(), RngPurpose::names)).uniform(0.5, 1);
   const double pause = std::min(std::ldexp(kFirstPause, failures_ - 1), kLongestPause) * jitter;
-  if (!sleep_for(std::min(asked + pause, left), stop)) throw Cancelled();
+  if (!sleep_for(std::min(asked + pause, left), stop.stop_possible() ? stop : options_.stop))
+    throw Cancelled();
   return true;
 }
 

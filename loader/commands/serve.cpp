@@ -25,7 +25,9 @@ void serve(recipe::Value recipe, const ServeOptions& options) {
   const recipe::Setting root = recipe::open_recipe(recipe);
   // Clients send their own stream config, but a mistake in this recipe's is still reported.
   (void)outputs::needs_of(batch::read_stream(root).outputs);
-  server::ServedDatasets served(batch::read_data(root, std::nullopt));
+  batch::DataConfig data = batch::read_data(root, std::nullopt);
+  data.access.storage.stop = stop_signals::token();
+  server::ServedDatasets served(std::move(data), options.pipeline.index_memory());
   for (const shards::Split split : shards::kSplits) {
     if (const auto* const dataset = served.dataset(split); dataset != nullptr && !options.quiet) {
       log::info("{}: {} samples, fingerprint {}", name_of(split), format_count(dataset->size()),

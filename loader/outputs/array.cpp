@@ -23,7 +23,7 @@ class StackedColumn final : public ListColumn {
         throw UsageError(
             "{}: '{}': its '{}' has the shape {} in a batch of {}. For a list of tensors, give the "
             "output ragged: true.",
-            row.sample.shard_name(), row.sample.key(), output().name, own, shape.value_or(own));
+            row.sample().shard_name(), row.sample().key(), output().name, own, shape.value_or(own));
       }
       shape = own;
     }
@@ -40,7 +40,7 @@ class ArrayOutput final : public ListOutput {
 
   [[nodiscard]] std::unique_ptr<Column> start(const BatchContext& context) const override {
     if (description().is_ragged) return ListOutput::start(context);
-    return std::make_unique<StackedColumn>(description(), context, reader(context.stream));
+    return std::make_unique<StackedColumn>(description(), context, reader());
   }
 
  private:

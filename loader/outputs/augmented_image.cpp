@@ -44,7 +44,7 @@ View AugmentedImage::view(const read::SampleStream& stream, augment::TrainingPro
   // name, so that no output changes the pixels of another.
   RngKey key = RngKey(stream.job().seed, RngPurpose::augment).fork(row.encoded->position);
   if (name_hash_ != 0 || view > 0) key = key.fork(-1).fork(name_hash_).fork(view);
-  View result{.source = member(stream.dataset(), row.encoded->number),
+  View result{.source = member(*row.encoded),
               .encoded = row.encoded,
               .outcome = &row.outcome,
               .choose = [this, key, progress](image::Size size, auto& sampled) {
@@ -58,6 +58,7 @@ image::Size AugmentedImage::size_in(const BatchContext& context) const {
   if (const auto fixed = chain_.fixed_size(context.progress())) return *fixed;
   // Each row is a copy, since filling it will meet any error again, and report it.
   for (Row row : context.rows) {
+    if (!row.outcome.is_good()) continue;
     context.renderer.add(view(context.stream, context.progress(), row, 0));
     context.renderer.render();
     if (row.outcome.is_good()) return context.renderer.workspace().sampled.output();

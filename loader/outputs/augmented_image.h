@@ -22,8 +22,8 @@ class AugmentedImage {
   [[nodiscard]] std::optional<int> views() const { return views_; }
 
   /// Requires that the sample is usable.
-  [[nodiscard]] StoredMember member(const shards::Dataset& dataset, std::int64_t number) const {
-    return StoredMember::find(dataset, number, choice_).value();
+  [[nodiscard]] StoredMember member(const read::EncodedSample& sample) const {
+    return StoredMember::find(sample, choice_).value();
   }
 
   /// One view of a row's image, which is drawn into `pixels` if those are given.

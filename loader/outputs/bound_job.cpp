@@ -21,6 +21,7 @@ std::size_t BoundJob::sample_bytes(std::int64_t first) const {
 }
 
 void BoundJob::locate(read::EncodedSample& sample) const {
+  if (sample.stored.is_missing()) return;
   for (const auto& output : outputs_) output->locate(stream_, sample);
 }
 

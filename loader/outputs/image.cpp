@@ -40,8 +40,8 @@ class ImageOutput final : public Output {
     needs.add(image_.choice(), /*is_required=*/true);
   }
 
-  void locate(const read::SampleStream& stream, read::EncodedSample& sample) const override {
-    image_.member(stream.dataset(), sample.number).want_as_image(sample);
+  void locate(const read::SampleStream& /*stream*/, read::EncodedSample& sample) const override {
+    image_.member(sample).want_as_image(sample);
   }
 
   // Where the stages leave the size open, it is guessed from the stored size.

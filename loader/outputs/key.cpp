@@ -9,7 +9,7 @@ class KeyOutput final : public Output {
 
   [[nodiscard]] std::unique_ptr<Column> start(const BatchContext& context) const override {
     return std::make_unique<ListColumn>(description(), context, [](const Row& row, Workspace&) {
-      return copy_of(bytes_of(row.sample.key()));
+      return copy_of(bytes_of(row.sample().key()));
     });
   }
 };

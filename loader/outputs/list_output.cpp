@@ -24,11 +24,11 @@ void ListColumn::finish(std::span<const Row> rows, batch::Batch& batch) {
   batch::add_list(batch, output_.field, std::exchange(items_, {}));
 }
 
-ListColumn::Read ListOutput::reader(const read::SampleStream& stream) const {
-  return [this, &stream](const Row& row, Workspace& workspace) {
-    auto item = source_.read(
-        stream, row, workspace,
-        [this](ByteView content, std::string_view field) { return item_from(content, field); });
+ListColumn::Read ListOutput::reader() const {
+  return [this](const Row& row, Workspace& workspace) {
+    auto item = source_.read(row, workspace, [this](ByteView content, std::string_view field) {
+      return item_from(content, field);
+    });
     return item ? std::move(item) : default_item();
   };
 }

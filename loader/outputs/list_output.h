@@ -42,8 +42,8 @@ class ListOutput : public Output {
       : Output(std::move(description)), source_(std::move(source)) {}
 
   void add_needs(shards::Needs& needs) const final { source_.add_needs(needs); }
-  void locate(const read::SampleStream& stream, read::EncodedSample& sample) const final {
-    source_.locate(stream, sample);
+  void locate(const read::SampleStream& /*stream*/, read::EncodedSample& sample) const final {
+    source_.locate(sample);
   }
   // An item is held twice while the items are joined.
   [[nodiscard]] std::size_t output_bytes(const read::SampleStream& stream,
@@ -52,12 +52,12 @@ class ListOutput : public Output {
   }
 
   [[nodiscard]] std::unique_ptr<Column> start(const BatchContext& context) const override {
-    return std::make_unique<ListColumn>(description(), context, reader(context.stream));
+    return std::make_unique<ListColumn>(description(), context, reader());
   }
 
  protected:
   [[nodiscard]] const MemberSource& source() const { return source_; }
-  [[nodiscard]] ListColumn::Read reader(const read::SampleStream& stream) const;
+  [[nodiscard]] ListColumn::Read reader() const;
 
  private:
   /// Makes the item, as `MemberSource::read` describes it.

@@ -37,9 +37,8 @@ MemberSource::MemberSource(const recipe::Setting& options, std::string_view kind
   if (json_name_->empty()) setting.expected("a name after the colon, such as json:score");
 }
 
-void MemberSource::locate(const read::SampleStream& stream, read::EncodedSample& sample) const {
-  if (const auto member = StoredMember::find(stream.dataset(), sample.number, choice_))
-    member->want(sample, rules_.limit);
+void MemberSource::locate(read::EncodedSample& sample) const {
+  if (const auto member = StoredMember::find(sample, choice_)) member->want(sample, rules_.limit);
 }
 
 std::optional<shards::JsonValue> MemberSource::value_in(ByteView content) const {

@@ -31,15 +31,15 @@ class MemberSource {
   [[nodiscard]] bool has_default() const { return has_default_; }
 
   void add_needs(shards::Needs& needs) const { needs.add(choice_, !has_default_); }
-  void locate(const read::SampleStream& stream, read::EncodedSample& sample) const;
+  void locate(read::EncodedSample& sample) const;
 
   /// Returns `parse(content, field)`, which is an optional that is empty if the JSON name is
   /// absent. The result is empty if the default applies. A `DataError` from `parse`, which must
   /// start with a verb, makes the sample bad.
   template <class Parse>
-  [[nodiscard]] auto read(const read::SampleStream& stream, const Row& row, Workspace& workspace,
-                          const Parse& parse) const -> decltype(parse(ByteView(), "")) {
-    const auto member = StoredMember::find(stream.dataset(), row.encoded->number, choice_);
+  [[nodiscard]] auto read(const Row& row, Workspace& workspace, const Parse& parse) const
+      -> decltype(parse(ByteView(), "")) {
+    const auto member = StoredMember::find(*row.encoded, choice_);
     if (!member) return std::nullopt;
     const ByteView bytes = content(*member, row, workspace);
     try {

@@ -4,7 +4,7 @@ namespace tarmill::loader::outputs {
 
 void want_partner(const shards::Dataset& dataset, const reinforcement::StoredView& view,
                   read::EncodedSample& sample) {
-  if (view.is_mixed()) StoredMember::find(dataset, view.partner).value().want_as_image(sample);
+  if (view.is_mixed()) StoredMember::image_of(dataset, view.partner).want_as_image(sample);
 }
 
 void mix_in_partner(const shards::Dataset& dataset, const reinforcement::StoredView& view,
@@ -14,7 +14,7 @@ void mix_in_partner(const shards::Dataset& dataset, const reinforcement::StoredV
   const image::ImageView pixels = renderer.workspace().partner.view(own.pixels.box);
   Outcome outcome;
   renderer.add(
-      {.source = StoredMember::find(dataset, view.partner).value(),
+      {.source = StoredMember::image_of(dataset, view.partner),
        .encoded = row.encoded,
        .outcome = &outcome,
        .choose = std::move(choose),

@@ -17,9 +17,10 @@ RngKey view_key(const batch::Job& job, const read::EncodedSample& sample, Role r
 reinforcement::StoredView draw_mixing(const reinforcement::ViewChain& chain,
                                       const read::SampleStream& stream,
                                       const read::EncodedSample& sample) {
-  const auto [first, end] = stream.job().views.partners_from_any_shard
-                                ? shards::Dataset::Range{.end = stream.dataset().size()}
-                                : stream.dataset().shard_around(sample.number);
+  const auto [first, end] =
+      stream.job().views.partners_from_any_shard
+          ? shards::Dataset::Range{.end = stream.dataset().size()}
+          : stream.dataset().numbers_in(stream.dataset().shard_of(sample.number));
   return chain.draw_mixing(view_key(stream.job(), sample, Role::mixing), sample.number, first, end);
 }
 
@@ -37,7 +38,7 @@ class NewViewsColumn final : public Column {
     reinforcement::Replay& made = made_[row.index];
     made.view = draw_mixing(chain_, stream_, *row.encoded);
     const RngKey key = view_key(stream_.job(), *row.encoded, Role::own);
-    renderer.add({.source = StoredMember::find(stream_.dataset(), row.encoded->number).value(),
+    renderer.add({.source = StoredMember::find(*row.encoded).value(),
                   .encoded = row.encoded,
                   .outcome = &row.outcome,
                   .choose =
@@ -70,7 +71,7 @@ class NewViewsColumn final : public Column {
                                              ? made_[row.index]
                                              : reinforcement::Replay{.view = {.is_void = true}};
       chain_.layout().write(made.view, records);
-      keys.put_text(row.sample.key());
+      keys.put_text(row.sample().key());
       sources.insert(sources.end(), {made.source.height, made.source.width});
     }
     pixels_.finish(rows, batch);
@@ -101,8 +102,8 @@ class NewViewsOutput final : public Output {
       : Output(default_image_description()),
         chain_(recipe::Setting(job.stages, "stages"), recipe::Setting(job.views.mix, "mix")) {}
 
-  void locate(const read::SampleStream& stream, read::EncodedSample& sample) const override {
-    StoredMember::find(stream.dataset(), sample.number).value().want_as_image(sample);
+  void locate(const read::SampleStream& /*stream*/, read::EncodedSample& sample) const override {
+    StoredMember::find(sample).value().want_as_image(sample);
   }
 
   void locate_rest(const read::SampleStream& stream, read::EncodedSample& sample) const override {

@@ -94,14 +94,14 @@ class NumberOutput final : public Output {
         default_(source_.has_default() ? read_default(spec.options, default_type) : 0) {}
 
   void add_needs(shards::Needs& needs) const override { source_.add_needs(needs); }
-  void locate(const read::SampleStream& stream, read::EncodedSample& sample) const override {
-    source_.locate(stream, sample);
+  void locate(const read::SampleStream& /*stream*/, read::EncodedSample& sample) const override {
+    source_.locate(sample);
   }
 
   [[nodiscard]] std::unique_ptr<Column> start(const BatchContext& context) const override {
-    const auto read = [this, &stream = context.stream](const Row& row, Workspace& workspace) {
+    const auto read = [this](const Row& row, Workspace& workspace) {
       const auto parse = [this](ByteView content, std::string_view) { return number_in(content); };
-      return source_.read(stream, row, workspace, parse).value_or(default_);
+      return source_.read(row, workspace, parse).value_or(default_);
     };
     return std::make_unique<NumberColumn<Number>>(description().field, context.rows.size(), read);
   }
@@ -134,7 +134,7 @@ class IndexedLabelOutput final : public Output {
 
   [[nodiscard]] std::unique_ptr<Column> start(const BatchContext& context) const override {
     const auto read = [this](const Row& row, Workspace& /*workspace*/) -> std::int64_t {
-      const std::int32_t label = row.sample.label();
+      const std::int32_t label = row.sample().label();
       if (label == shards::SampleRecord::kBadLabel)
         throw BadMember("its label is not a whole number from 0 to {}", shards::kMaxLabel);
       return label == shards::SampleRecord::kNoLabel ? default_.value_or(0) : label;

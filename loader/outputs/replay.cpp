@@ -119,7 +119,7 @@ class ReplayColumn final : public Column {
       view.choose = picked.restorer(views_[row.index].own, stored->source);
       view.target = target(picked, row);
     } else {
-      classes.front() = row.sample.label();
+      classes.front() = row.sample().label();
       shares.front() = 1;
     }
     renderer.add(std::move(view));
@@ -167,7 +167,7 @@ class ReplayOutput final : public Output {
   }
 
   void locate(const read::SampleStream& stream, read::EncodedSample& sample) const override {
-    image_.member(stream.dataset(), sample.number).want_as_image(sample);
+    image_.member(sample).want_as_image(sample);
     PickedView(*sets_, stream, sample).want(sample);
   }
 

@@ -42,8 +42,9 @@ struct Outcome {
 struct Row {
   std::size_t index = 0;  // Its place in the batch.
   const read::EncodedSample* encoded = nullptr;
-  shards::SampleRef sample;
   Outcome outcome;
+
+  [[nodiscard]] const shards::SampleRef& sample() const { return encoded->stored; }
 };
 
 }  // namespace tarmill::loader::outputs

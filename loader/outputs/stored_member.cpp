@@ -6,16 +6,21 @@
 
 namespace tarmill::loader::outputs {
 
-std::optional<StoredMember> StoredMember::find(const shards::Dataset& dataset, std::int64_t number,
+std::optional<StoredMember> StoredMember::find(const read::EncodedSample& sample,
                                                const shards::FieldChoice& choice) {
-  const shards::SampleRef sample = dataset[number];
-  const shards::MemberRecord* const record = sample.find(choice);
+  const shards::MemberRecord* const record = sample.stored.find(choice);
   if (record == nullptr) return std::nullopt;
-  return StoredMember(*sample.shard, *record, number);
+  return StoredMember(sample.stored.shard, *record, sample.number);
+}
+
+StoredMember StoredMember::image_of(const shards::Dataset& dataset, std::int64_t number) {
+  const shards::SampleRef sample = dataset[number];
+  return {sample.shard, *sample.find(), number};
 }
 
 void StoredMember::want(read::EncodedSample& encoded, std::uint64_t limit) const {
-  if (record_->size <= limit) encoded.want({.location = location(), .number = number_});
+  if (record_->size <= limit)
+    encoded.want({.location = location(), .shard = shard_, .number = number_});
 }
 
 void StoredMember::want_as_image(read::EncodedSample& encoded) const {
@@ -23,6 +28,7 @@ void StoredMember::want_as_image(read::EncodedSample& encoded) const {
   if (record_->seek_table_size == 0 || !shard_->seek_tables) return;
   // A request for each remote table would cost more than the table saves.
   encoded.want({.location = seek_table_location(),
+                .shard = shard_,
                 .number = number_,
                 .only_in_long_read = shard_->has_remote_seek_tables});
 }
@@ -60,15 +66,14 @@ read::Location StoredMember::seek_table_location() const {
 
 std::size_t usual_size(const shards::Dataset& dataset, const shards::FieldChoice& choice) {
   // The median, since the server accounts apart for a batch's rare huge members.
-  constexpr std::int64_t kSamples = 15;
-  std::array<std::size_t, kSamples> sizes{};
-  for (std::int64_t i = 0; i < kSamples; ++i) {
-    const shards::MemberRecord* const member = dataset[dataset.size() * i / kSamples].find(choice);
-    if (member != nullptr && member->size <= shards::kMaxMemberBytes)
-      sizes.at(static_cast<std::size_t>(i)) = member->size;
+  std::vector<std::size_t> sizes;
+  for (const shards::SampleRef& example : dataset.examples()) {
+    const shards::MemberRecord* const member = example.find(choice);
+    sizes.push_back(member != nullptr && member->size <= shards::kMaxMemberBytes ? member->size
+                                                                                 : 0);
   }
   std::ranges::sort(sizes);
-  return sizes[kSamples / 2];
+  return sizes[sizes.size() / 2];
 }
 
 }  // namespace tarmill::loader::outputs

@@ -9,10 +9,11 @@ namespace tarmill::loader::outputs {
 /// A member of a sample: where to read it, and what was read.
 class StoredMember {
  public:
-  /// The member of sample `number` that `choice` prefers; empty if it has none.
-  [[nodiscard]] static std::optional<StoredMember> find(const shards::Dataset& dataset,
-                                                        std::int64_t number,
+  /// The member of `sample` that `choice` prefers; empty if it has none.
+  [[nodiscard]] static std::optional<StoredMember> find(const read::EncodedSample& sample,
                                                         const shards::FieldChoice& choice = {});
+  /// The image of another sample than a position's own.
+  [[nodiscard]] static StoredMember image_of(const shards::Dataset& dataset, std::int64_t number);
 
   [[nodiscard]] const shards::MemberRecord& record() const { return *record_; }
   [[nodiscard]] const std::string& field() const { return shard_->index.field_of(*record_); }
@@ -32,13 +33,14 @@ class StoredMember {
   [[nodiscard]] ByteView seek_table(const read::EncodedSample& encoded) const;
 
  private:
-  StoredMember(const shards::Shard& shard, const shards::MemberRecord& record, std::int64_t number)
-      : shard_(&shard), record_(&record), number_(number) {}
+  StoredMember(std::shared_ptr<const shards::Shard> shard, const shards::MemberRecord& record,
+               std::int64_t number)
+      : shard_(std::move(shard)), record_(&record), number_(number) {}
 
   [[nodiscard]] read::Location location() const;
   [[nodiscard]] read::Location seek_table_location() const;
 
-  const shards::Shard* shard_;
+  std::shared_ptr<const shards::Shard> shard_;
   const shards::MemberRecord* record_;
   std::int64_t number_;
 };

@@ -12,11 +12,16 @@ namespace {
 
 constexpr int kMaxSubstitutes = 100;
 
+outputs::Outcome outcome_before_filling(const read::EncodedSample& sample) {
+  if (!sample.stored.is_missing()) return {};
+  return {.why_bad = "the shard has fewer usable samples than its published count"};
+}
+
 void throw_if_failed(const outputs::Row& row) {
   try {
     if (row.outcome.failure) std::rethrow_exception(row.outcome.failure);
   } catch (const UsageError& error) {
-    throw UsageError("{}: '{}': {}.", row.sample.shard_name(), row.sample.key(), error.what());
+    throw UsageError("{}: '{}': {}.", row.sample().shard_name(), row.sample().key(), error.what());
   }
 }
 
@@ -37,9 +42,8 @@ BatchBuilder::BatchBuilder(std::shared_ptr<const outputs::BoundJob> job,
   rows_.reserve(encoded_->samples.size());
   for (const read::EncodedSample& sample : encoded_->samples) {
     round_rows_.push_back(rows_.size());
-    rows_.push_back({.index = rows_.size(),
-                     .encoded = &sample,
-                     .sample = job_->stream().dataset()[sample.number]});
+    rows_.push_back(
+        {.index = rows_.size(), .encoded = &sample, .outcome = outcome_before_filling(sample)});
   }
 }
 
@@ -119,8 +123,8 @@ bool BatchBuilder::end_round() {
   for (const std::size_t index : round_rows_) {
     const outputs::Row& row = rows_[index];
     bad_.push_back({.sample = row.encoded->number,
-                    .shard = row.sample.shard_name(),
-                    .key = std::string(row.sample.key()),
+                    .shard = row.sample().shard_name(),
+                    .key = std::string(row.sample().key()),
                     .reason = row.outcome.why_bad});
   }
   encoded_->transfers.clear();
@@ -135,14 +139,14 @@ void BatchBuilder::replace(outputs::Row& row) {
     throw DataError(
         "{}: '{}' is bad, as were the {} samples before it in its position: {}. Check the outputs "
         "against shardtool info, and the shards with shardtool verify.",
-        row.sample.shard_name(), row.sample.key(), kMaxSubstitutes, row.outcome.why_bad);
+        row.sample().shard_name(), row.sample().key(), kMaxSubstitutes, row.outcome.why_bad);
   }
   read::EncodedSample& sample = encoded_->samples[row.index];
-  sample = {.position = sample.position,
-            .number = job_->stream().substitute_at(sample.position, round_)};
+  const std::int64_t number = job_->stream().substitute_at(sample.position, round_);
+  sample = {
+      .position = sample.position, .number = number, .stored = job_->stream().dataset()[number]};
   job_->locate(sample);
-  row.sample = job_->stream().dataset()[sample.number];
-  row.outcome = {};
+  row.outcome = outcome_before_filling(sample);
 }
 
 batch::Batch BatchBuilder::finish() && {

@@ -13,6 +13,7 @@
 #include "loader/pipeline/batch_builder.h"
 #include "loader/pipeline/shm_mapping_cache.h"
 #include "loader/read/prefetcher.h"
+#include "loader/read/shard_prefetcher.h"
 
 namespace tarmill::loader::pipeline {
 namespace {
@@ -57,7 +58,9 @@ class ProcessingGraph {
     graph_.wait_for_all();
   }
 
-  void start(const std::shared_ptr<BatchTask>& task, const batch::BatchRequest& request) {
+  /// Starts a task whose shards are open, unless `opening` has failed.
+  void start(const std::shared_ptr<BatchTask>& task, const batch::BatchRequest& request,
+             const std::exception_ptr& opening) {
     const auto locate_rest = [this, task](std::shared_ptr<read::EncodedBatch> encoded,
                                           const std::exception_ptr& failure) {
       task->encoded = std::move(encoded);
@@ -66,7 +69,7 @@ class ProcessingGraph {
         read_rest(task);
       });
     };
-    prefetcher_.fetch(task->job, request, locate_rest);
+    attempt(*task, opening, [&] { prefetcher_.fetch(task->job, request, locate_rest); });
   }
 
   void trim() {
@@ -170,14 +173,18 @@ class Pipeline::Stages {
     task->job = bound_job;
     task->done = std::move(done);
     task->shm = shm;
-    processing_graph_->start(task, request);
+    shards_.when_open(bound_job, request, [this, task, request](const std::exception_ptr& failure) {
+      processing_graph_->start(task, request, failure);
+    });
   }
 
  private:
   tbb::global_control workers_;
   tbb::task_arena arena_;
   std::unique_ptr<ProcessingGraph> processing_graph_;
-  read::Prefetcher prefetcher_;  // Last, so that it stops before the graph that it feeds.
+  // These come last, so that each stops before the stage that it feeds.
+  read::Prefetcher prefetcher_;
+  read::ShardPrefetcher shards_;
 };
 
 Pipeline::Pipeline(const PipelineOptions& options) : stages_(std::make_unique<Stages>(options)) {}

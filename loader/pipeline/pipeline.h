@@ -16,7 +16,7 @@ namespace tarmill::loader::pipeline {
 
 struct PipelineOptions {
   int threads = 1;  // Decoding threads. Their number does not change the result.
-  /// The budget for all memory that grows with the work; indexes and the program come on top. With
+  /// The budget for all memory that grows with the work; the program comes on top. With
   /// less, reads are shorter, fewer batches are ready in advance, and large images take turns.
   std::size_t memory = std::size_t{2} << 30U;
   /// The decoding memory that each thread may keep however small `memory` is, so that ordinary
@@ -26,7 +26,8 @@ struct PipelineOptions {
   int reads_in_flight = 256;
 
   [[nodiscard]] std::size_t batch_memory() const { return memory / 8 * 3; }
-  [[nodiscard]] std::size_t reading_memory() const { return memory / 8 * 3; }
+  [[nodiscard]] std::size_t reading_memory() const { return memory / 16 * 5; }
+  [[nodiscard]] std::size_t index_memory() const { return memory / 16; }
   [[nodiscard]] std::size_t decoding_memory() const { return memory / 4; }
 };
 

@@ -23,6 +23,7 @@ struct Location {
 struct EncodedSample {
   struct Part {
     Location location;
+    std::shared_ptr<const shards::Shard> shard;  // Keeps the location's object open.
     std::int64_t number = 0;  // The sample that it belongs to, which may be a mixing partner.
     bool only_in_long_read = false;  // Whether it is worth less than a request of its own.
     std::optional<ByteView> bytes;   // Set once its read has started.
@@ -30,6 +31,7 @@ struct EncodedSample {
 
   std::int64_t position = 0;
   std::int64_t number = -1;  // The number in the dataset; -1 until its reads are planned.
+  shards::SampleRef stored;
   std::vector<Part> parts;
 
   /// Asks for `part` to be read, unless that has been asked already.
@@ -46,7 +48,7 @@ class ReadPlan {
   [[nodiscard]] virtual const SampleStream& stream() const = 0;
   /// The bytes read for one position, on average, not counting headers.
   [[nodiscard]] virtual std::size_t stored_bytes() const = 0;
-  /// Asks for the parts of a sample whose position and number are set.
+  /// Asks for the parts of a sample that has its position, number and `stored`.
   virtual void locate(EncodedSample& sample) const = 0;
 };
 

@@ -79,6 +79,21 @@ std::vector<Extent> join_neighbours(std::vector<Piece>& pieces) {
   return extents;
 }
 
+/// What must outlive a transfer's reads.
+struct ReadMemory {
+  Buffer buffer;
+  std::shared_ptr<const ReadPlan> plan;
+  std::vector<std::shared_ptr<const shards::Shard>> shards;
+};
+
+std::vector<std::shared_ptr<const shards::Shard>> shards_of(const std::vector<Piece>& pieces) {
+  std::vector<std::shared_ptr<const shards::Shard>> shards;
+  for (const Piece& piece : pieces) {
+    if (shards.empty() || shards.back() != piece.part->shard) shards.push_back(piece.part->shard);
+  }
+  return shards;
+}
+
 // Starts the reads of `pieces`, which must not be empty.
 std::shared_ptr<Reader::Transfer> start_reading(std::vector<Piece>& pieces,
                                                 const std::shared_ptr<const ReadPlan>& plan,
@@ -93,8 +108,7 @@ std::shared_ptr<Reader::Transfer> start_reading(std::vector<Piece>& pieces,
     reads.push_back(
         {.object = object, .offset = offset, .into = buffer.bytes.subspan(buffer_offset, size)});
   }
-  using Memory = std::pair<Buffer, std::shared_ptr<const ReadPlan>>;
-  return reader.start(reads, std::make_shared<Memory>(buffer, plan));
+  return reader.start(reads, std::make_shared<ReadMemory>(buffer, plan, shards_of(pieces)));
 }
 
 }  // namespace
@@ -196,7 +210,9 @@ void Prefetcher::plan_reads(Lane& lane, const std::shared_ptr<const ReadPlan>& p
       if (encoded.number >= 0) break;
       const std::int64_t number = plan->stream().sample_at(position);
       if (step > 0 && number != previous + 1) break;
-      encoded = {.position = position, .number = previous = number};
+      auto stored = plan->stream().dataset().find(number);
+      if (!stored) break;  // A later step's shard is still being opened.
+      encoded = {.position = position, .number = previous = number, .stored = *std::move(stored)};
       plan->locate(encoded);
       add_unread(encoded, has_long_reads(plan->stream().job(), request), pieces);
       steps_served = std::max(steps_served, step + 1);

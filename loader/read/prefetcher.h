@@ -18,7 +18,7 @@ namespace tarmill::loader::read {
 /// walk the same runs of neighbouring samples, so one read serves many steps.
 ///
 /// The prefetcher is only a cache: a wrong hint costs a read, and changes no result. One
-/// thread calls it.
+/// thread at a time calls it.
 class Prefetcher {
  public:
   using Done = std::function<void(std::shared_ptr<EncodedBatch>, std::exception_ptr)>;
@@ -26,7 +26,8 @@ class Prefetcher {
   /// Looks as far ahead as `memory` bytes allow, with up to `reads_in_flight` reads at once.
   Prefetcher(std::size_t memory, int reads_in_flight);
 
-  /// Calls `done`, on any thread, once the micro-batch has been read or has failed.
+  /// Calls `done`, on any thread, once the micro-batch has been read or has failed. Requires
+  /// that its shards are open.
   void fetch(const std::shared_ptr<const ReadPlan>& plan, const batch::BatchRequest& request,
              Done done);
 

@@ -21,6 +21,8 @@ class SampleStream {
   /// One past the last position.
   [[nodiscard]] std::int64_t end() const;
   [[nodiscard]] std::int64_t sample_at(std::int64_t position) const;
+  /// The shards that a stretch of the stream around `position` reads.
+  [[nodiscard]] order::ShardGroup group_at(std::int64_t position) const;
   /// The sample that stands at `position` once `attempt` + 1 samples have turned out bad there.
   [[nodiscard]] std::int64_t substitute_at(std::int64_t position, int attempt) const;
   /// How many positions from this one on are views of one sample, and so may share a decode.

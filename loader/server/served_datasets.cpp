@@ -3,17 +3,29 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "common/shards/published_counts.h"
 
 namespace tarmill::loader::server {
 
-ServedDatasets::ServedDatasets(batch::DataConfig data) {
+ServedDatasets::ServedDatasets(batch::DataConfig data, std::uint64_t index_memory) {
+  data.access.index_memory = std::make_shared<shards::IndexMemory>(index_memory);
   const shards::Needs needs = outputs::needs_of(data.outputs);
   if (!data.sets.empty() && !data.outputs.is_null())
     throw UsageError("data.outputs: reinforcement sets have outputs of their own. Leave one out.");
+  // A reinforcement set is checked against every shard.
+  shards::OpeningRules rules = data.sets.empty() ? data.opening : shards::OpeningRules();
   for (const shards::Split split : shards::kSplits) {
     if (data.shards[split].empty()) continue;
     splits_[split] = std::make_unique<ServedSplit>(data.finder.find(data.shards[split], split),
-                                                   data.access, needs);
+                                                   data.access, needs, rules);
+    const bool is_counted = splits_[split]->own()->info().is_counted;
+    if (split == shards::Split::train && rules.counts == true && !is_counted) {
+      throw UsageError(
+          "data.counts: not every shard of data.train has a count in {}. Copy those files too, or "
+          "set data.counts=false.",
+          shards::kCountFiles);
+    }
+    rules.counts = is_counted;  // Validation follows training.
   }
   if (splits_.train && !data.sets.empty()) {
     sets_ = std::make_shared<const reinforcement::SetMixture>(data.sets, *splits_.train->own(),
@@ -34,7 +46,10 @@ bool ServedDatasets::is_ready(const std::string& job) {
 std::optional<shards::DatasetInfo> ServedDatasets::describe(shards::Split split,
                                                             const recipe::Value& outputs) {
   if (!splits_[split]) return std::nullopt;
-  shards::DatasetInfo info = splits_[split]->dataset(outputs::needs_of(outputs))->info();
+  constexpr std::size_t kMaxListedShards = 20'000;
+  const auto dataset = splits_[split]->dataset(outputs::needs_of(outputs));
+  shards::DatasetInfo info = dataset->info();
+  if (dataset->is_lazy() && info.shards.size() > kMaxListedShards) info.shards.clear();
   if (split == shards::Split::train && sets_) {
     info.reinforcement_fingerprint = sets_->fingerprint();
     info.reinforcement_classes = sets_->classes();
@@ -73,6 +88,9 @@ std::shared_ptr<const outputs::BoundJob> ServedDatasets::bound_job(const std::st
         decoded.views.count > 0 ? "the views depend"
                                 : "with data.shuffle.shards the order depends");
   }
+  if (decoded.views.count > 0 && served->info().is_counted)
+    throw UsageError(
+        "views are made only of indexed shards. Start the loader with data.counts=false.");
   const std::uint64_t job_sets = decoded.sets.fingerprint;
   if (job_sets != 0 && (!sets_ || sets_->fingerprint() != job_sets)) {
     throw UsageError(

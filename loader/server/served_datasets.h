@@ -17,7 +17,8 @@ namespace tarmill::loader::server {
 class ServedDatasets {
  public:
   /// Opens and indexes each split and reinforcement set that `data` gives, for its outputs.
-  explicit ServedDatasets(batch::DataConfig data);
+  /// Indexes beyond `index_memory` bytes are mapped from the cache.
+  explicit ServedDatasets(batch::DataConfig data, std::uint64_t index_memory = UINT64_MAX);
 
   /// The dataset of the loader's own outputs. Null if the loader has no such split.
   [[nodiscard]] const shards::Dataset* dataset(shards::Split split) const {

@@ -15,12 +15,14 @@ bool has_result(const std::shared_future<T>& future) {
 }  // namespace
 
 ServedSplit::ServedSplit(shards::ShardNames names, shards::ShardAccess access,
-                         const shards::Needs& needs)
+                         const shards::Needs& needs, const shards::OpeningRules& rules)
     : names_(std::move(names)),
       access_(std::move(access)),
-      own_(std::make_shared<const shards::Dataset>(names_, access_, needs)) {
+      rules_(rules),
+      own_(shards::open_dataset(names_, access_, needs, rules_)) {
+  rules_.counts = own_->info().is_counted;
   access_.members = shards::Members::all;
-  if (own_->shard_set()->lists_all_members()) all_members_ = own_->shard_set();
+  if (!own_->is_lazy() && own_->shard_set()->lists_all_members()) all_members_ = own_->shard_set();
 }
 
 bool ServedSplit::is_ready(const shards::Needs& needs) {
@@ -50,7 +52,8 @@ ServedSplit::Selection& ServedSplit::selection(const shards::Needs& needs) {
     selections_.pop_back();
   }
   const auto select = [this, needs] {
-    return std::make_shared<const shards::Dataset>(with_all_members(), needs);
+    return own_->is_lazy() ? shards::open_dataset(names_, access_, needs, rules_)
+                           : std::make_shared<const shards::Dataset>(with_all_members(), needs);
   };
   return selections_.emplace_front(
       Selection{.needs = needs, .dataset = std::async(std::launch::async, select)});

@@ -4,7 +4,7 @@
 #include <list>
 #include <memory>
 
-#include "common/shards/dataset.h"
+#include "common/shards/open_dataset.h"
 
 namespace tarmill::loader::server {
 
@@ -13,7 +13,8 @@ namespace tarmill::loader::server {
 class ServedSplit {
  public:
   /// Opens the shards, and selects the loader's own dataset.
-  ServedSplit(shards::ShardNames names, shards::ShardAccess access, const shards::Needs& needs);
+  ServedSplit(shards::ShardNames names, shards::ShardAccess access, const shards::Needs& needs,
+              const shards::OpeningRules& rules);
 
   [[nodiscard]] const std::shared_ptr<const shards::Dataset>& own() const { return own_; }
 
@@ -34,11 +35,12 @@ class ServedSplit {
 
   const shards::ShardNames names_;
   shards::ShardAccess access_;
+  shards::OpeningRules rules_;
   const std::shared_ptr<const shards::Dataset> own_;
   std::mutex opening_;
   std::shared_ptr<const shards::ShardSet> all_members_;  // Guarded by `opening_`.
-  std::list<Selection>
-      selections_;  // The most recently used first. Its tasks use the members above.
+  /// The most recently used first. Its tasks use the members above.
+  std::list<Selection> selections_;
 };
 
 }  // namespace tarmill::loader::server

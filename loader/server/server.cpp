@@ -72,8 +72,10 @@ std::size_t stored_beyond_usual(const read::SampleStream& stream,
   const shards::Dataset& dataset = stream.dataset();
   if (dataset.most_needed_bytes() < kHugeFile) return 0;
   std::size_t stored = 0;
-  for (int i = 0; i < micro_batch.count; ++i)
-    stored += dataset.needed_bytes(dataset[stream.sample_at(micro_batch.first + i)]);
+  for (int i = 0; i < micro_batch.count; ++i) {
+    const auto sample = dataset.find(stream.sample_at(micro_batch.first + i));
+    stored += sample ? dataset.needed_bytes(*sample) : dataset.mean_needed_bytes();
+  }
   const std::size_t usual =
       dataset.mean_needed_bytes() * static_cast<std::size_t>(micro_batch.count);
   return stored - std::min(stored, usual);

@@ -7,7 +7,7 @@
 #include "common/recipe/quantity.h"
 #include "common/recipe/recipe.h"
 #include "common/recipe/yaml.h"
-#include "common/shards/dataset.h"
+#include "common/shards/open_dataset.h"
 #include "common/storage/location.h"
 #include "loader/outputs/registry.h"
 
@@ -67,8 +67,8 @@ std::string Client::start_own_loader(const std::stop_token& stop) {
     // names the cause.
     const auto& patterns = data.shards[config_.split];
     if (std::ranges::all_of(patterns, storage::is_local)) {
-      const shards::Dataset again(shards::ShardFinder().find(patterns, config_.split), data.access,
-                                  loader::outputs::needs_of(data.outputs));
+      (void)shards::open_dataset(shards::ShardFinder().find(patterns, config_.split), data.access,
+                                 loader::outputs::needs_of(data.outputs), data.opening);
     }
     throw;
   }
@@ -97,11 +97,14 @@ batch::Batch Client::fetch(Request request, const std::stop_token& stop) {
   expected_ = std::move(request);
   expected_.first += expected_.stride;
 
+  constexpr std::size_t kMaxReportedBad = 10'000;
   const char* const unpadded_fate =
       config_.split == shards::Split::train ? "gives way to another" : "is left out";
   for (const batch::BadSample& bad : batch.bad) {
-    if (reported_bad_.insert(bad.sample).second)
-      log::warning("{}", config_.padding ? bad.description() : bad.description(unpadded_fate));
+    if (reported_bad_.size() == kMaxReportedBad || !reported_bad_.insert(bad.sample).second)
+      continue;
+    log::warning("{}{}", config_.padding ? bad.description() : bad.description(unpadded_fate),
+                 reported_bad_.size() == kMaxReportedBad ? ". No more bad samples are named." : "");
   }
   return batch;
 }

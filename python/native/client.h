@@ -49,7 +49,7 @@ class Client {
   /// The encoded job, with each `auto` resolved for that many ranks.
   [[nodiscard]] std::string job(int ranks) const;
 
-  /// Names each bad sample once, on standard error.
+  /// Names each of the first 10,000 bad samples once, on standard error.
   [[nodiscard]] batch::Batch fetch(Request request, const std::stop_token& stop);
 
  private:

@@ -153,6 +153,8 @@ void define_module(nb::module_& native) {
   nb::class_<Handle>(native, "Client")
       .def_prop_ro("samples", [](const Handle& self) { return self.client->dataset().samples; })
       .def_prop_ro("classes", [](const Handle& self) { return self.client->dataset().classes(); })
+      .def_prop_ro("is_counted",
+                   [](const Handle& self) { return self.client->dataset().is_counted; })
       .def_prop_ro("class_names", class_names)
       .def_prop_ro("forms", output_forms)
       .def("job", [](const Handle& self, int ranks) { return self.client->job(ranks); })

@@ -1,10 +1,11 @@
 """Converts a `Loader`'s arguments for the native client, and owns that client."""
 
+import copy
 import json
 import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 from tarmill import _programs
 
@@ -111,6 +112,17 @@ class Connection:
         if self._client is None or self._process != os.getpid():
             self._client, self._process = native.connect(**self._arguments), os.getpid()
         return self._client
+
+    @property
+    def has_own_loader(self) -> bool:
+        return not self._arguments["loaders"]
+
+    def with_counts(self, counts: bool) -> Self:
+        """Returns a connection to another local loader, which has `data.counts` set."""
+        other = copy.copy(self)
+        recipe = self._arguments["recipe"] | {"data.counts": _yaml(counts)}
+        other._arguments = self._arguments | {"recipe": recipe}
+        return other
 
     def close(self) -> None:
         self._client = None

@@ -126,13 +126,32 @@ class Loader:
         self._outputs = output_reader.outputs(client.forms)
         self._batch_size = int(batch_size)
         self._is_training = split == "train"
-        self._job: str | None = None  # Fixed by the first loop, when the ranks are known.
         self._epochs = Epochs()
+        self._chooses_counts = (
+            self._connection.has_own_loader and data.get("counts", "auto") == "auto"
+        )
+        self._use(self._connection)
 
+    def _use(self, connection: Connection) -> None:
+        client = connection.client()
+        self._connection = connection
+        self._job: str | None = None  # Fixed by the first loop, when the ranks are known.
         self.samples: int = client.samples
-        self.classes: int = client.classes
         self.class_names: list[str] = client.class_names
         self.dataset = Dataset(self.samples)
+        self._is_counted = client.is_counted
+        if not self._is_counted or self.class_names:
+            self.classes = client.classes
+
+    @functools.cached_property
+    def classes(self) -> int:
+        """The number of classes. Published counts do not tell it, so it may take a first pass."""
+        if not self._connection.has_own_loader:
+            raise ValueError(
+                "the loaders go by published counts, which do not tell the number of classes. "
+                "Give it yourself, or start them with data.counts=false."
+            )
+        return self._connection.with_counts(False).client().classes
 
     @property
     def batch_size(self) -> int:
@@ -157,12 +176,17 @@ class Loader:
         job = json.loads(self._current_job())
         order = {key: value for key, value in job.items() if key not in MAY_CHANGE}
         cursor = dataclasses.asdict(self._epochs.saved())
-        return {"version": STATE_VERSION, **cursor, "order": order}
+        counts = {"counts": True} if self._is_counted else {}
+        return {"version": STATE_VERSION, **cursor, "order": order, **counts}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next loop yield the rest of the saved epoch, at any batch or world size."""
         if state.get("version") != STATE_VERSION or "order" not in state:
             raise ValueError("this is not the state of a tarmill.Loader, or is of a later release.")
+        # The samples keep the numbers that they had, wherever the shards and indexes are now.
+        counts = bool(state.get("counts"))
+        if counts != self._is_counted and self._chooses_counts:
+            self._use(self._connection.with_counts(counts))
         job, order = json.loads(self._current_job()), state["order"]
         for key, name in MUST_MATCH.items():
             if job.get(key) != order.get(key):

@@ -1,5 +1,6 @@
 #include "shardtool/commands/index.h"
 
+#include <algorithm>
 #include <atomic>
 #include <map>
 
@@ -7,6 +8,7 @@
 #include "common/base/parallel.h"
 #include "common/base/progress_bar.h"
 #include "common/base/text.h"
+#include "common/shards/catalogue_store.h"
 #include "common/shards/copied_shard.h"
 #include "common/shards/index_file.h"
 #include "common/shards/index_store.h"
@@ -49,10 +51,34 @@ std::map<Path, std::string> plan_indexes(const shards::ShardNames& names,
   return shard_by_index;
 }
 
+// The datasets that the shards make when they are trained on: a folder's splits, or else all.
+std::vector<shards::ShardNames> datasets_among(const shards::ShardNames& all,
+                                               const IndexOptions& options,
+                                               shards::ShardFinder& finder) {
+  const auto has_both = [&](const std::string& name) { return finder.has_validation_split(name); };
+  if (!std::ranges::all_of(options.shards, has_both)) return {all};
+  return {finder.find(options.shards, shards::Split::train),
+          finder.find(options.shards, shards::Split::val)};
+}
+
+// A catalogue lies with the indexes, so those must all be in one folder.
+void write_catalogue(const std::vector<PlannedIndex>& written,
+                     std::span<const shards::ShardNames> datasets, const IndexOptions& options) {
+  const Path folder = written.front().path.parent_path();
+  const auto is_there = [&](const PlannedIndex& index) {
+    return index.path.parent_path() == folder;
+  };
+  if (written.size() < 2 || !std::ranges::all_of(written, is_there)) return;
+  shards::write_catalogues(
+      folder, datasets,
+      {.fields = options.fields, .indexes = storage::name_for_path(folder / ".")});
+}
+
 }  // namespace
 
 void write_indexes(const IndexOptions& options) {
-  const shards::ShardNames names = shards::ShardFinder().find(options.shards, std::nullopt);
+  shards::ShardFinder finder;
+  const shards::ShardNames names = finder.find(options.shards, std::nullopt);
   std::vector<PlannedIndex> shards;
   std::uint64_t total = 0;
   for (const auto& [path, name] : plan_indexes(names, options)) {
@@ -81,6 +107,7 @@ void write_indexes(const IndexOptions& options) {
       samples += std::ssize(index.samples);
     });
   }
+  write_catalogue(shards, datasets_among(names, options, finder), options);
   fmt::print("indexed {} in {}\n", count_of(samples, "sample"),
              count_of(std::ssize(shards), "shard"));
 }

@@ -16,7 +16,8 @@ struct IndexOptions {
   std::optional<Path> output;  // A folder. By default, each index is beside its shard.
 };
 
-/// Reads every byte of the shards once, and writes indexes with checksums and seek tables.
+/// Reads every byte of the shards once, and writes indexes with checksums and seek tables, and a
+/// catalogue.
 void write_indexes(const IndexOptions& options);
 
 }  // namespace tarmill::shardtool::commands

@@ -80,7 +80,7 @@ Json info_as_json(const shards::Dataset& dataset, std::uint64_t bytes,
           {"samples", info.samples},
           {"classes", info.classes()},
           {"bytes", bytes},
-          {"skipped", dataset.skipped()},
+          {"skipped", dataset.skipped().counts},
           {"fingerprint", format_hash(info.fingerprint)},
           {"fields", dataset.shard_set()->lists_all_members() ? fields : Json()},
           {"class_counts", classes}};
@@ -156,7 +156,7 @@ ExitStatus print_info(const InspectOptions& options) {
     fmt::print("{}\n", to_text(info_as_json(dataset, bytes, fields)));
     return ExitStatus::done;
   }
-  const std::string skipped = dataset.skipped_in_words();
+  const std::string skipped = dataset.skipped().counts_in_words();
   fmt::print(
       "shards       {}\nsamples      {}\nclasses      {}\nbytes        {} ({})\n"
       "skipped      {}\nfingerprint  {}\n",

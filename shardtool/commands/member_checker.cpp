@@ -29,7 +29,7 @@ constexpr auto kMemberFormats = std::to_array<MemberFormat>({
 
 std::optional<Fault> MemberChecker::check(const shards::ShardIndex& index, std::string_view key,
                                           ByteView stored) {
-  const std::string& field = index.field_of(index.members.back());
+  const std::string& field = index.field_of(index.members.view().back());
   const bool is_an_image = index.fields.image.precedence(field).has_value();
   const auto fault = [&](std::string detail) {
     return Fault{.key = std::string(key),

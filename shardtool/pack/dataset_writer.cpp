@@ -10,6 +10,7 @@
 #include "common/base/log.h"
 #include "common/base/parallel.h"
 #include "common/base/text.h"
+#include "common/shards/catalogue_store.h"
 #include "common/shards/index_store.h"
 #include "common/shards/manifest.h"
 #include "common/shards/shard_finder.h"
@@ -47,6 +48,19 @@ File lock_folder(const Path& folder) {
   return lock;
 }
 
+void write_catalogue(const Path& folder, const shards::Manifest& manifest) {
+  std::vector<shards::ShardNames> splits;
+  for (const shards::Split split : shards::kSplits) {
+    shards::ShardNames& names = splits.emplace_back();
+    const shards::ShardList& list = manifest.splits[split];
+    for (const std::string& filename : list.filenames) {
+      names.shards.push_back(storage::name_for_path(folder / filename));
+      if (!list.alt_label.empty()) names.alt_labels[names.shards.back()] = list.alt_label;
+    }
+  }
+  shards::write_catalogues(folder, splits, {});
+}
+
 // Writes the shards and then the manifest. Until then a marker file keeps anyone from training on
 // the partial dataset. The marker holds a hash of the plan, by which a second run knows to resume.
 void publish(const Path& folder, const std::vector<PlannedShard>& shards,
@@ -78,6 +92,7 @@ void publish(const Path& folder, const std::vector<PlannedShard>& shards,
   write_all(present);  // Existing shards are checked before any new one is written.
   if (!resumes) write_atomically(marker, bytes_of(plan_hash));
   write_all(missing);
+  write_catalogue(folder, manifest);
   write_atomically(folder / shards::kManifestName, bytes_of(text));
   std::filesystem::remove(marker);
 }

@@ -25,6 +25,13 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TaskSchedule, samples, seconds, 
                                                 eval_timer, checkpoint_timer, keep_timer, kept)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Meter, scores, samples, seconds)
 
+// NOLINTBEGIN(misc-use-internal-linkage): the library finds these by their argument's namespace.
+void to_json(nlohmann::json& json, const BadSamples& bad) { json = bad.kept(); }
+void from_json(const nlohmann::json& json, BadSamples& bad) {
+  for (const std::int64_t sample : json.get<std::vector<std::int64_t>>()) bad.add(sample);
+}
+// NOLINTEND(misc-use-internal-linkage)
+
 namespace {
 
 // Calls `visit` with each field's name in the checkpoint format, and the field.
@@ -38,8 +45,8 @@ void for_each_field(auto& progress, const auto& visit) {
   visit("teachers_validated", progress.teachers_validated);
   visit("best_top1", progress.best_top1);
   visit("best_at", progress.best_at);
-  visit("bad_train", progress.bad_train);
-  visit("bad_val", progress.bad_val);
+  visit("bad_train", progress.bad.train);
+  visit("bad_val", progress.bad.val);
 }
 
 }  // namespace
@@ -54,9 +61,9 @@ bool Progress::note_evaluation(double top1) {
 }
 
 void Progress::continue_under(config::ResolvedConfig next) {
-  if (next.train_fingerprint != config.train_fingerprint) bad_train.clear();
+  if (next.train_fingerprint != config.train_fingerprint) bad.train = {};
   if (next.val_fingerprint != config.val_fingerprint) {
-    bad_val.clear();
+    bad.val = {};
     best_top1 = -1;
   }
   if (next.teachers_fingerprint != config.teachers_fingerprint) teachers_validated = false;

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "trainer/checkpoint/bad_samples.h"
 #include "trainer/checkpoint/task_schedule.h"
 #include "trainer/config/resolved_config.h"
 #include "trainer/engine/scores.h"
@@ -35,12 +35,7 @@ struct Progress {
   /// checkpointed.
   std::vector<std::int64_t> best_at;
 
-  std::set<std::int64_t> bad_train;  // The numbers of the bad samples that have been reported.
-  std::set<std::int64_t> bad_val;
-
-  [[nodiscard]] std::set<std::int64_t>& bad(shards::Split split) {
-    return split == shards::Split::train ? bad_train : bad_val;
-  }
+  shards::PerSplit<BadSamples> bad;
 
   /// Returns whether this evaluation is the best so far.
   bool note_evaluation(double top1);

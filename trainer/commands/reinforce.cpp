@@ -18,6 +18,9 @@ ExitStatus ReinforceCommand::run() const {
   (void)config::read_config(tree);
   (void)reinforcement::read_reinforce(recipe::Setting(tree).key("reinforce"));
   tree.put("data.val", {.kind = recipe::Value::Kind::list});
+  // A set records the fingerprint of every shard, so the loader opens them all.
+  tree.put("data.shuffle.shards", recipe::Value::scalar("all"));
+  tree.put("data.counts", recipe::Value::scalar("false"));
   if (launch.loaders.empty()) (void)batch::read_data(recipe::Setting(tree), shards::Split::train);
 
   const launch::Outcome outcome =

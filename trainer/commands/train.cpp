@@ -15,18 +15,22 @@
 namespace tarmill::trainer::commands {
 namespace {
 
-// A run keeps the label rules that it began with, since other rules may find other samples. A saved
-// recipe that names none is older than the key.
-void inherit_label_rules(recipe::Value& recipe, const Path& run) {
-  const recipe::Setting rules =
-      batch::data_section(recipe::Setting(recipe)).key("fields").key("rules");
+// A run keeps the settings that decide which samples it has, and its loader needs them before any
+// checkpoint is read. Each comes with the value for a saved recipe that is older than the key.
+constexpr auto kInheritedKeys = std::to_array<std::pair<const char*, const char*>>(
+    {{"data.fields.rules", "1"}, {"data.counts", "false"}});
+
+void inherit_numbering(recipe::Value& recipe, const Path& run) {
   const Path file = run / recipe::kSavedRecipeName;
-  if (!rules.is("auto") || !path_exists(file)) return;
+  if (!path_exists(file)) return;
   try {
     const recipe::Value saved =
         recipe::parse_yaml(text_of(File::for_reading(file).read_all(recipe::kMaxRecipeBytes)));
-    const recipe::Value* const saved_rules = saved.find("data.fields.rules");
-    rules.resolve_auto(saved_rules != nullptr ? saved_rules->text : "1");
+    for (const auto& [key, in_older_run] : kInheritedKeys) {
+      const recipe::Value* const earlier = saved.find(key);
+      if (recipe.find(key)->text == "auto")
+        recipe.put(key, recipe::Value::scalar(earlier != nullptr ? earlier->text : in_older_run));
+    }
   } catch (const Error&) {
     return;  // The checkpoint's fingerprint still guards the samples.
   }
@@ -45,7 +49,7 @@ ExitStatus TrainCommand::run() const {
   if (which) tree.put("model.which", recipe::Value::scalar(*which));
   const config::TrainConfig config = config::read_config(tree);
   (void)storage::output_path("run", config.run);
-  inherit_label_rules(tree, config.run);
+  inherit_numbering(tree, config.run);
   if (launch.loaders.empty()) (void)batch::read_data(recipe::Setting(tree), shards::Split::train);
   for (const std::string& key : allowed_changes) {
     if (tree.find(key) == nullptr && key != "threads" && key != "device") {

@@ -47,6 +47,8 @@ OpenedWeights open_weights(const WeightsArguments& given) {
   const recipe::Value trained = stored.recipe.value_or(recipe::Value{});
   recipe::Value recipe = trained;
   recipe.put("eval.samples", recipe::Value::scalar("all"));
+  // Every shard will be read anyway, and an index is exact where a published count may not be.
+  recipe.put("data.counts", recipe::Value::scalar("false"));
   // Keep the precision of training, except that bf16 becomes auto, since a device without bf16
   // would only emulate it.
   const recipe::Value* precision = trained.find("precision");

@@ -14,8 +14,9 @@ namespace {
 // change on resume. The data behind a path is checked by its fingerprint.
 constexpr auto kFreeKeys = std::to_array<std::string_view>(
     {"length", "every", "eval", "checkpoints", "elastic", "run", "data.train", "data.val",
-     "data.fields.rules", "data.index", "data.cache", "data.cache_size", "data.cache_mounts",
-     "data.timeout", "data.patience", "objective.teachers", "objective.sets", "reinforce"});
+     "data.fields.rules", "data.counts", "data.index", "data.cache", "data.cache_size",
+     "data.cache_mounts", "data.timeout", "data.patience", "objective.teachers", "objective.sets",
+     "reinforce"});
 
 bool covers(std::string_view section, std::string_view key) {
   return key.starts_with(section) && (key.size() == section.size() || key[section.size()] == '.');

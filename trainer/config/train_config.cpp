@@ -101,7 +101,13 @@ void resolve_recipe(recipe::Value& recipe, const Datasets& datasets, int declare
   root.key("schedule")
       .key("reference_batch")
       .resolve_auto(std::to_string(stream.step_size(declared_ranks)));
-  root.key("model").key("classes").resolve_auto(std::to_string(train.classes()));
+  const recipe::Setting model_classes = root.key("model").key("classes");
+  if (model_classes.is("auto") && train.is_counted && train.class_names.empty()) {
+    model_classes.refuse(
+        "the shards' published counts do not tell it. Give the number of classes, or set "
+        "data.counts=false.");
+  }
+  model_classes.resolve_auto(std::to_string(train.classes()));
 
   const engine::EngineConfig engine = read_config(recipe).engine;
   const int classes = engine.model.classes;

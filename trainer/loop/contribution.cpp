@@ -1,14 +1,31 @@
 #include "trainer/loop/contribution.h"
 
+#include <algorithm>
+
 #include "common/base/json.h"
 
 namespace tarmill::trainer::loop {
+namespace {
+
+// The labels of a dataset that is numbered by published counts cannot be checked at the start.
+void require_known_labels(const batch::Batch& batch, int classes) {
+  const std::int64_t top = std::ranges::max(batch[batch::Batch::kLabels].values<std::int64_t>());
+  if (top < classes) return;
+  throw UsageError(
+      "a sample of the batch at position {} has the label {}, and the model has {} classes, "
+      "numbered from 0. "
+      "shardtool info counts the dataset's classes: set model.classes to that, or mend the labels.",
+      batch.first, top, classes);
+}
+
+}  // namespace
 
 std::optional<batch::Batch> Contribution::fetch(batch::BatchSource& source,
-                                                distributed::Group& group) {
+                                                distributed::Group& group, int classes) {
   try {
     batch::Batch batch =
         group.without_stall_check([&] { return source.next(group.interrupted()); });
+    require_known_labels(batch, classes);
     stats.bad_samples += std::ssize(batch.bad);
     bad.insert(bad.end(), batch.bad.begin(), batch.bad.end());
     return batch;

@@ -16,8 +16,9 @@ struct Contribution {
 
   /// Returns the next batch of `source`, and counts its bad samples. If the group breaks or the
   /// process is told to stop before the batch arrives, returns nothing and sets `stats.unfinished`.
+  /// Throws `UsageError` for a label that a model of that many `classes` cannot have.
   [[nodiscard]] std::optional<batch::Batch> fetch(batch::BatchSource& source,
-                                                  distributed::Group& group);
+                                                  distributed::Group& group, int classes);
 
   /// Gathers the bad samples of all ranks. Every rank must call it, after `stats` is all-reduced.
   [[nodiscard]] std::vector<batch::BadSample> all_bad(distributed::Group& group) const;

@@ -4,7 +4,7 @@ namespace tarmill::trainer::loop {
 
 std::optional<engine::Scores> evaluate(engine::Classifier& classifier, distributed::Group& group,
                                        batch::BatchSource& source, const batch::Job& job,
-                                       std::int64_t count, int micro,
+                                       std::int64_t count, int micro, int classes,
                                        const std::function<bool(Contribution&)>& reduce) {
   const distributed::RankInfo& rank_info = group.rank_info();
   const batch::BatchPlan plan{.first = std::int64_t{rank_info.rank} * micro,
@@ -17,7 +17,7 @@ std::optional<engine::Scores> evaluate(engine::Classifier& classifier, distribut
   for (std::int64_t index = 0; index * plan.stride < count; ++index) {
     Contribution contribution;
     if (const auto batch =
-            plan.at(index).count > 0 ? contribution.fetch(source, group) : std::nullopt) {
+            plan.at(index).count > 0 ? contribution.fetch(source, group, classes) : std::nullopt) {
       classifier.score(*batch, rank_info.world_size(), contribution.stats);
     }
     if (!reduce(contribution) || contribution.stats.unfinished > 0) return std::nullopt;

@@ -14,7 +14,7 @@ namespace tarmill::trainer::loop {
 /// go on. Returns nothing if the evaluation was cut short.
 [[nodiscard]] std::optional<engine::Scores> evaluate(
     engine::Classifier& classifier, distributed::Group& group, batch::BatchSource& source,
-    const batch::Job& job, std::int64_t count, int micro,
+    const batch::Job& job, std::int64_t count, int micro, int classes,
     const std::function<bool(Contribution&)>& reduce);
 
 }  // namespace tarmill::trainer::loop

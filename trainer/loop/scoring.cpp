@@ -61,7 +61,7 @@ std::optional<Json> Scoring::score_next(distributed::Group& group, batch::BatchS
   };
   const auto scores =
       evaluate(*classifier, group, source, config_.stream.job(shards::Split::val, val_), count,
-               config_.stream.micro, reduce);
+               config_.stream.micro, model_.model.classes, reduce);
   if (!scores) return std::nullopt;
   Json result{{"samples", scores->count},
               {"top1", scores->top1()},

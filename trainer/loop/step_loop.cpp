@@ -100,7 +100,7 @@ void StepLoop::step() {
 
 std::shared_ptr<const engine::Upload> StepLoop::fetch(Contribution& contribution) {
   const AwakeStopwatch waiting;
-  const auto batch = contribution.fetch(*sources_.train, group_);
+  const auto batch = contribution.fetch(*sources_.train, group_, config_.engine.model.classes);
   step_times_.data_wait += waiting.seconds();
   return batch ? replica_.engine().upload(*batch) : nullptr;
 }
@@ -151,20 +151,20 @@ void StepLoop::apply_flags(const engine::StepStats& stats, shards::Split split) 
 }
 
 void StepLoop::record_bad_samples(const Contribution& contribution, shards::Split split) {
-  auto& named = progress_.bad(split);
+  checkpoint::BadSamples& met = progress_.bad[split];
   for (const batch::BadSample& bad : contribution.all_bad(group_)) {
-    if (!named.insert(bad.sample).second) continue;
+    if (!met.add(bad.sample)) continue;
     leadership_.record("bad_sample",
                        {{"shard", bad.shard}, {"key", bad.key}, {"reason", bad.reason}});
   }
   const auto& dataset = replica_.requested().datasets[split];
   if (contribution.stats.bad_samples > 0 && dataset &&
-      static_cast<double>(named.size()) > config_.max_bad * static_cast<double>(dataset->samples)) {
+      static_cast<double>(met.count()) > config_.max_bad * static_cast<double>(dataset->samples)) {
     throw TooManyBad(
         "{} of the {} samples of data.{} have bad images, which is more than "
         "data.max_bad allows ({}). They are named in events.jsonl. Mend them, or raise "
         "the limit and add --allow-change data.max_bad.",
-        named.size(), format_count(dataset->samples), name_of(split), config_.max_bad);
+        met.count(), format_count(dataset->samples), name_of(split), config_.max_bad);
   }
 }
 
@@ -216,7 +216,7 @@ std::optional<engine::Scores> StepLoop::score(engine::EvalTarget target,
   };
   return loop::evaluate(replica_.engine().classifier(target), group_, *sources_.val,
                         config_.stream.job(shards::Split::val, val), config_.eval_count(val),
-                        config_.stream.micro, reduce);
+                        config_.stream.micro, config_.engine.model.classes, reduce);
 }
 
 void StepLoop::validate_teachers() {

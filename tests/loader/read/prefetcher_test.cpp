@@ -70,7 +70,7 @@ class PrefetcherTest : public testing::Test {
       const shards::SampleRef sample = (*dataset)[bound_job->stream().sample_at(position++)];
       const shards::MemberRecord& member = *sample.find(dataset->needs().required.front());
       EXPECT_EQ(text_of(encoded.parts.at(0).bytes.value_or(ByteView())),
-                text_of(tars[sample.shard]).substr(member.offset, member.size));
+                text_of(tars[sample.shard.get()]).substr(member.offset, member.size));
     }
     return std::ssize(batch->samples);
   }

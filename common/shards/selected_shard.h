@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/shards/shard.h"
+
+namespace tarmill::shards {
+
+/// One sample of a dataset. It keeps its shard open, and is valid as long as the dataset is.
+struct SampleRef {
+  static constexpr std::size_t kMissing = std::numeric_limits<std::size_t>::max();
+
+  std::shared_ptr<const Shard> shard;
+  /// The index among all the samples that the shard's index lists, or `kMissing`.
+  std::size_t index_in_shard = kMissing;
+
+  /// Whether a published count promised this sample, and the shard does not have it.
+  [[nodiscard]] bool is_missing() const { return index_in_shard == kMissing; }
+  [[nodiscard]] std::string_view key() const {
+    return is_missing() ? "(missing)" : shard->index.key(index_in_shard);
+  }
+  /// The label `auto`; negative if the sample has none.
+  [[nodiscard]] std::int32_t label() const {
+    return is_missing() ? SampleRecord::kNoLabel : shard->index.samples[index_in_shard].label;
+  }
+  /// See `ShardIndex::find`.
+  [[nodiscard]] const MemberRecord* find(const FieldChoice& choice = {}) const {
+    return is_missing() ? nullptr : shard->index.find(index_in_shard, choice);
+  }
+  [[nodiscard]] const std::string& shard_name() const { return shard->object->name(); }
+};
+
+/// The samples that lack what is needed.
+struct Skipped {
+  std::map<std::string, std::int64_t> counts;  // By reason.
+  std::string first_key;
+  std::string first_shard;
+
+  void add(const Skipped& later);
+  /// The counts as text, such as "2 no_label, 1 no_image"; empty if none was skipped.
+  [[nodiscard]] std::string counts_in_words() const;
+  /// A clause for a message. Requires that a sample was skipped.
+  [[nodiscard]] std::string description() const;
+};
+
+/// The samples of an open shard that have what is needed, numbered from 0. Immutable.
+class SelectedShard {
+ public:
+  /// Throws as `require_whole_samples` does.
+  SelectedShard(std::shared_ptr<const Shard> shard, const Needs& needs, LabelRules rules);
+
+  [[nodiscard]] const Shard& shard() const { return *shard_; }
+  [[nodiscard]] const Skipped& skipped() const { return skipped_; }
+  [[nodiscard]] std::int64_t size() const { return size_; }
+
+  /// A sample's index among all that the shard's index lists. Requires `number < size()`.
+  [[nodiscard]] std::size_t index_of(std::int64_t number) const {
+    const auto i = static_cast<std::size_t>(number);
+    return usable_.empty() ? i : usable_[i];
+  }
+  /// A number from `size()` on gives a missing sample.
+  [[nodiscard]] SampleRef operator[](std::int64_t number) const {
+    return {.shard = shard_,
+            .index_in_shard = number < size_ ? index_of(number) : SampleRef::kMissing};
+  }
+
+ private:
+  std::shared_ptr<const Shard> shard_;
+  std::vector<std::uint32_t> usable_;  // Empty if all samples are usable, or none.
+  std::int64_t size_ = 0;
+  Skipped skipped_;
+};
+
+}  // namespace tarmill::shards
