@@ -92,8 +92,8 @@ shards::OpeningRules read_opening_rules(const recipe::Setting& recipe) {
   const recipe::Value* const classes = recipe.value().find("model.classes");
   return {.shards_at_once = read_shards_at_once(data),
           .counts = counts.is("auto") ? std::nullopt : std::optional(counts.boolean()),
-          .needs_classes = recipe.value().find("model") != nullptr &&
-                           (classes == nullptr || classes->text == "auto")};
+          .needs_classes = classes != nullptr ? classes->text == "auto"
+                                              : recipe.value().find("model.name") != nullptr};
 }
 
 }  // namespace

@@ -14,6 +14,8 @@ Command serve_command(const recipe::Value& recipe, const std::string& endpoint,
                       std::vector<std::string> arguments, const Path& programs) {
   recipe::Value data_only;
   data_only.put("data", *recipe.find("data"));
+  if (const recipe::Value* classes = recipe.find("model.classes"))
+    data_only.put("model.classes", *classes);
   if (batch::replays_views(recipe)) {
     for (const char* key : {"objective.name", "objective.sets"}) {
       if (const recipe::Value* value = recipe.find(key)) data_only.put(key, *value);

@@ -5,6 +5,7 @@
 #include "common/base/hash.h"
 #include "common/base/json.h"
 #include "common/shards/braces.h"
+#include "common/shards/catalogue_file.h"
 #include "common/shards/index_file.h"
 #include "common/shards/json_array.h"
 #include "common/shards/members.h"
@@ -69,6 +70,22 @@ inline bool take_index(ByteView bytes) {
     }
     require(narrowed(index, shards::LabelRules::second).samples.size() <= index.samples.size(),
             "the narrow form has no more samples");
+    return true;
+  } catch (const DataError&) {
+    return false;
+  }
+}
+
+inline bool take_catalogue(ByteView bytes) {
+  ByteWriter sealed;
+  sealed.append(bytes.first(bytes.size() - std::min<std::size_t>(bytes.size(), 8)));
+  sealed.put<std::uint64_t>(hash_bytes(sealed.view()));
+  try {
+    for (const shards::StoredCatalogue& stored : shards::decode_catalogues(sealed.view())) {
+      const shards::DatasetInfo& info = stored.catalogue.info;
+      require(info.samples > 0 && shards::ends_of(info.shards).back() == info.samples,
+              "the shards hold all the samples");
+    }
     return true;
   } catch (const DataError&) {
     return false;

@@ -18,6 +18,27 @@ std::vector<std::int64_t> samples_from(const SampleOrder& order, std::int64_t fi
 
 }  // namespace
 
+TEST(SampleOrder, GroupsTileTheStreamAndNameExactlyTheShardsOfTheirSamples) {
+  for (int seed = 0; seed < 200; ++seed) {
+    Random random = random_for(seed);
+    std::vector<std::int64_t> ends{1 + random.below(5)};
+    for (int more = random.below(12); more > 0; --more)
+      ends.push_back(ends.back() + random.below(5));
+    const SampleOrder order(ends, 7, {.run = 2, .width = 3, .shards = random.below(5)});
+    for (std::int64_t position = 0; position < 3 * ends.back();) {
+      const ShardGroup group = order.group_at(position);
+      ASSERT_EQ(group.first, position);
+      std::set<std::size_t> used;
+      for (; position < group.end; ++position) {
+        ASSERT_EQ(order.group_at(position).end, group.end);
+        used.insert(static_cast<std::size_t>(
+            std::ranges::upper_bound(ends, order.sample_at(position)) - ends.begin()));
+      }
+      ASSERT_EQ(used, std::set(group.shards.begin(), group.shards.end())) << seed;
+    }
+  }
+}
+
 TEST(SampleOrder, EveryEpochIsAPermutation) {
   for (int seed = 0; seed < 400; ++seed) {
     Random random = random_for(seed);

@@ -43,7 +43,7 @@ TEST(Index, TheFirstReleasesSectionsListTheLabelledImagesWithTheirSeekTables) {
   EXPECT_TRUE(indexes_agree(narrow, scanned));
   EXPECT_EQ(narrow_digest(narrow), narrow_digest(scanned));
   ASSERT_EQ(narrow.members.size(), 1U);
-  const MemberRecord& image = narrow.members.front();
+  const MemberRecord& image = narrow.members[0];
   const ByteView table = ByteView(stored).subspan(narrow.seek_tables_start + image.seek_table_start,
                                                   image.seek_table_size);
   EXPECT_FALSE(checked_seek_table(table, image.checksum).empty());
@@ -102,6 +102,15 @@ TEST(Index, MutantsWithRightChecksumsAreReadSafelyOrRefused) {
   Random random = random_for(0);
   int accepted = 0;
   for (int i = 0; i < 20'000; ++i) accepted += take_index(mutated(sound, random)) ? 1 : 0;
+  EXPECT_GT(accepted, 1000);
+  EXPECT_LT(accepted, 19'000);
+}
+
+TEST(Catalogue, MutantsWithRightChecksumsAreReadSafelyOrRefused) {
+  const Bytes sound = read_file(Path(TESTS_FOLDER) / "fixtures/catalogue-1/_catalogue.bin");
+  Random random = random_for(0);
+  int accepted = 0;
+  for (int i = 0; i < 20'000; ++i) accepted += take_catalogue(mutated(sound, random)) ? 1 : 0;
   EXPECT_GT(accepted, 1000);
   EXPECT_LT(accepted, 19'000);
 }
