@@ -72,7 +72,9 @@ def on_counts(work: Path, _rounds: int, verdicts: Verdicts) -> None:
     site = linked_dataset(work / "site", shards, samples)
     for index in site.glob("*.idx"):
         index.unlink()
-    (site / "sizes.json").write_text(json.dumps({t.name: samples for t in site.glob("*.tar")}))
+    names = sorted(tar.name for tar in site.glob("*.tar"))
+    split = {"filenames": names, "shard_lengths": [samples] * shards}
+    (site / "_info.json").write_text(json.dumps({"splits": {"train": split}}))
     size = (site / "000000.tar").stat().st_size
     with slow_nginx(site, 0.02) as server:
         url = f"{server.url}/{{000000..{shards - 1:06}}}.tar"

@@ -82,11 +82,8 @@ void Dataset::judge_sizes() {
   __uint128_t bytes = 0;
   std::int64_t before = 0;
   for (const auto& shard : kept_) {
-    for (std::int64_t i = 0; i < shard->size(); ++i) {
-      const std::uint64_t needed = needed_bytes((*shard)[i]);
-      bytes += needed;
-      most_needed_bytes_ = std::max(most_needed_bytes_, needed);
-    }
+    bytes += shard->needed_bytes();
+    most_needed_bytes_ = std::max(most_needed_bytes_, shard->most_needed_bytes());
     const auto next_example = [&] { return seen * std::ssize(examples_) / kExamples - before; };
     while (std::ssize(examples_) < kExamples && next_example() < shard->size())
       examples_.push_back((*shard)[next_example()]);

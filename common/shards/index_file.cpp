@@ -14,6 +14,7 @@ namespace {
 
 constexpr auto kFrontSections = std::to_array<std::string_view>(
     {"SMPL", "KEYS", "SKIP", "FLDS", "ENDS", "ASMP", "AKEY", "AMEM", "AFLD"});
+constexpr std::size_t kNarrowSections = 5;  // The first of those.
 
 constexpr auto kSkipReasons = std::to_array<std::string_view>(
     {"no_image", "no_label", "bad_label", "duplicate_member", "too_large"});
@@ -146,6 +147,20 @@ void check_records(const ShardIndex& index, std::uint64_t seek_table_bytes) {
   }
 }
 
+ShardIndex index_from(const SectionReader& sections,
+                      void (*read_records)(const SectionReader&, ShardIndex&)) {
+  ShardIndex index{.signature = sections.header().signature,
+                   .has_checksums = sections.header().has_checksums,
+                   .seek_tables_start = sections.place_of("SEEK").offset};
+  if (sections.has("FLDS")) {
+    const auto fields = split(text_of(sections["FLDS"]), "\n");
+    index.fields = {.image = {std::string(fields.front())}, .label = std::string(fields.back())};
+  }
+  read_records(sections, index);
+  check_records(index, sections.place_of("SEEK").size);
+  return index;
+}
+
 }  // namespace
 
 bool starts_like_an_index(ByteView start) { return kIndexMagic.starts_with(text_of(start)); }
@@ -174,22 +189,29 @@ Bytes encode_index(const ShardIndex& index) {
                                    {"AMEM", bytes_of<MemberRecord>(seek.members)},
                                    {"AFLD", field_names.view()}});
   if (!seek.tables.empty()) sections.push_back({"SEEK", seek.tables});
-  return encode_sections({.signature = index.signature, .has_checksums = index.has_checksums},
+  const bool narrow_lists_all = !index.samples.empty() && narrow.skipped.empty() &&
+                                std::ranges::none_of(index.samples, &SampleRecord::flags);
+  return encode_sections({.signature = index.signature,
+                          .has_checksums = index.has_checksums,
+                          .narrow_lists_all = narrow_lists_all},
                          sections);
 }
 
 ShardIndex read_index(const storage::Object& file) {
-  const SectionReader sections(file, kFrontSections);
-  ShardIndex index{.signature = sections.header().signature,
-                   .has_checksums = sections.header().has_checksums,
-                   .seek_tables_start = sections.place_of("SEEK").offset};
-  if (sections.has("FLDS")) {
-    const auto fields = split(text_of(sections["FLDS"]), "\n");
-    index.fields = {.image = {std::string(fields.front())}, .label = std::string(fields.back())};
+  SectionReader sections(file);
+  sections.load(kFrontSections);
+  return index_from(sections, sections.has("AMEM") ? read_all_members : read_narrow);
+}
+
+ShardIndex read_labelled_images(const storage::Object& file, const Fields& fields) {
+  SectionReader sections(file);
+  if (sections.header().narrow_lists_all) {
+    sections.load(std::span(kFrontSections).first(kNarrowSections));
+    if (ShardIndex narrow = index_from(sections, read_narrow); narrow.fields == fields)
+      return narrow;
   }
-  (sections.has("AMEM") ? read_all_members : read_narrow)(sections, index);
-  check_records(index, sections.place_of("SEEK").size);
-  return index;
+  sections.load(kFrontSections);
+  return index_from(sections, sections.has("AMEM") ? read_all_members : read_narrow);
 }
 
 std::uint64_t narrow_digest(const ShardIndex& index) {

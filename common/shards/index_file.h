@@ -15,6 +15,9 @@ inline constexpr std::size_t kIndexMagicBytes = 8;
 
 /// Reads all but the seek tables. Throws `DataError` if `file` is not a sound index.
 [[nodiscard]] ShardIndex read_index(const storage::Object& file);
+/// Like `read_index`, for a caller that wants only the labelled images of `fields`. It reads just
+/// the narrow index where that is known to have them all.
+[[nodiscard]] ShardIndex read_labelled_images(const storage::Object& file, const Fields& fields);
 
 /// A hash of the signature and the stored narrow index. Reinforcement sets keep it.
 [[nodiscard]] std::uint64_t narrow_digest(const ShardIndex& index);

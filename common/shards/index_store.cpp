@@ -26,6 +26,11 @@ std::unique_ptr<storage::Object> find_index_file(const std::string& name,
   return storage::through_cache(std::move(file), access.cache);
 }
 
+ShardIndex read_for(const ShardAccess& access, const storage::Object& file) {
+  return access.members == Members::labelled_images ? read_labelled_images(file, access.fields)
+                                                    : read_index(file);
+}
+
 // NVIDIA DALI gives its own indexes the same extension.
 bool is_dali_index(const storage::Object& file) {
   return file.has_ranges() && text_of(storage::read_start(file, 3)) == "v1.";
@@ -47,10 +52,10 @@ std::optional<PreparedIndex> load_prepared(const std::string& name,
   if (!file) return std::nullopt;
   PreparedIndex found{.name = file->name(), .modified_ns = file->identity().modified_ns};
   try {
-    found.index =
-        file->has_ranges()
-            ? read_index(*file)
-            : read_index(storage::MemoryObject("", storage::read_whole(*file, kMaxIndexInMemory)));
+    found.index = file->has_ranges()
+                      ? read_for(access, *file)
+                      : read_for(access, storage::MemoryObject(
+                                             "", storage::read_whole(*file, kMaxIndexInMemory)));
   } catch (const DataError&) {
     if (is_dali_index(*file)) return std::nullopt;
     throw;
@@ -127,7 +132,7 @@ std::optional<ShardIndex> find_cached_index(const storage::Object& shard,
   try {
     const auto file = cache->find(cached_index_entry(shard, access.fields));
     if (!file) return std::nullopt;
-    return read_index(storage::MemoryObject("", file->read_all(kMaxIndexInMemory)));
+    return read_for(access, storage::MemoryObject("", file->read_all(kMaxIndexInMemory)));
   } catch (const Error&) {
     return std::nullopt;  // Damaged, or being written.
   }
@@ -154,7 +159,9 @@ ShardIndex build_index_once(const storage::Object& shard, const ShardAccess& acc
   storage::Cache* const cache = access.usable_cache();
   if (cache == nullptr) return build();
   const auto lock = lock_shard(shard, *cache->folder(), access.storage.stop);
-  if (auto built = find_cached_index(shard, access); built && built->lists_all_members)
+  ShardAccess whole = access;
+  whole.members = Members::all;
+  if (auto built = find_cached_index(shard, whole); built && built->lists_all_members)
     return *std::move(built);
   ShardIndex index = build();
   cache->keep(cached_index_entry(shard, access.fields), encode_index(index));

@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::uint32_t kIndexVersion = 1;
 constexpr std::uint32_t kHasChecksums = 1;
+constexpr std::uint32_t kNarrowListsAll = 2;
 constexpr std::size_t kHeaderBytes = 36;
 constexpr std::size_t kEntryBytes = 28;
 constexpr std::uint32_t kMaxSections = 64;
@@ -19,7 +20,8 @@ Bytes encode_sections(const IndexHeader& header, std::span<const SectionContent>
   ByteWriter out;
   out.append(bytes_of(kIndexMagic));
   out.put<std::uint32_t>(kIndexVersion);
-  out.put<std::uint32_t>(header.has_checksums ? kHasChecksums : 0);
+  out.put<std::uint32_t>((header.has_checksums ? kHasChecksums : 0) |
+                         (header.narrow_lists_all ? kNarrowListsAll : 0));
   out.put<std::uint64_t>(header.signature.size);
   out.put<std::uint64_t>(header.signature.probe);
   out.put<std::uint32_t>(static_cast<std::uint32_t>(sections.size()));
@@ -36,19 +38,20 @@ Bytes encode_sections(const IndexHeader& header, std::span<const SectionContent>
   return std::move(out).take();
 }
 
-SectionReader::SectionReader(const storage::Object& file,
-                             std::span<const std::string_view> wanted) {
-  read_header(file);
+void SectionReader::load(std::span<const std::string_view> wanted) {
   const auto is_wanted = [&](std::string_view tag) { return std::ranges::count(wanted, tag) > 0; };
-  const std::uint64_t file_size = file.identity().size;
+  const std::uint64_t file_size = file_.identity().size;
   std::uint64_t end = 0;
+  loaded_start_ = file_size;
   for (const auto& [tag, section] : sections_) {
     if (section.offset > file_size || section.size > file_size - section.offset)
       throw DataError("it is cut short");
-    if (is_wanted(tag)) end = std::max(end, section.offset + section.size);
+    if (!is_wanted(tag)) continue;
+    loaded_start_ = std::min(loaded_start_, section.offset);
+    end = std::max(end, section.offset + section.size);
   }
-  front_.resize(end);
-  file.read(0, front_, {});
+  loaded_.resize(end - std::min(end, loaded_start_));
+  if (!loaded_.empty()) file_.read(loaded_start_, loaded_, {});
   for (const auto& [tag, section] : sections_) {
     if (is_wanted(tag) && hash_bytes((*this)[tag]) != section.checksum)
       throw DataError("its {} section is damaged", tag);
@@ -57,10 +60,10 @@ SectionReader::SectionReader(const storage::Object& file,
 
 ByteView SectionReader::operator[](const std::string& tag) const {
   if (!has(tag)) throw DataError("it has no {} section", tag);
-  return ByteView(front_).subspan(place_of(tag).offset, place_of(tag).size);
+  return ByteView(loaded_).subspan(place_of(tag).offset - loaded_start_, place_of(tag).size);
 }
 
-void SectionReader::read_header(const storage::Object& file) {
+SectionReader::SectionReader(const storage::Object& file) : file_(file) {
   const Bytes start = storage::read_start(file, kHeaderBytes + kMaxSections * kEntryBytes + 8);
   ByteReader header(start);
   if (text_of(header.take(kIndexMagic.size())) != kIndexMagic) {
@@ -69,7 +72,9 @@ void SectionReader::read_header(const storage::Object& file) {
   if (const auto version = header.get<std::uint32_t>(); version != kIndexVersion) {
     throw DataError("it has format version {}, and this program reads {}", version, kIndexVersion);
   }
-  header_.has_checksums = (header.get<std::uint32_t>() & kHasChecksums) != 0;
+  const auto flags = header.get<std::uint32_t>();
+  header_.has_checksums = (flags & kHasChecksums) != 0;
+  header_.narrow_lists_all = (flags & kNarrowListsAll) != 0;
   header_.signature = {.size = header.get<std::uint64_t>(), .probe = header.get<std::uint64_t>()};
   const auto count = std::min(header.get<std::uint32_t>(), kMaxSections);
 

@@ -15,6 +15,7 @@ inline constexpr std::string_view kIndexMagic = "TMILLIDX";
 struct IndexHeader {
   ShardSignature signature;
   bool has_checksums = false;
+  bool narrow_lists_all = false;  // Whether every sample is a labelled image with a key of its own.
 };
 
 struct SectionContent {
@@ -33,9 +34,12 @@ class SectionReader {
     std::uint64_t checksum = 0;
   };
 
-  /// Reads the header and the `wanted` sections, which lie together at the front, so that one
+  /// Reads the header. Throws `DataError` if it is damaged. `file` must outlive the reader.
+  explicit SectionReader(const storage::Object& file);
+
+  /// Reads the `wanted` sections, in place of any earlier ones. They lie together, so that one
   /// request fetches them. Throws `DataError` if any is damaged.
-  SectionReader(const storage::Object& file, std::span<const std::string_view> wanted);
+  void load(std::span<const std::string_view> wanted);
 
   [[nodiscard]] const IndexHeader& header() const { return header_; }
   [[nodiscard]] bool has(const std::string& tag) const { return sections_.contains(tag); }
@@ -43,15 +47,15 @@ class SectionReader {
   [[nodiscard]] Section place_of(const std::string& tag) const {
     return has(tag) ? sections_.at(tag) : Section();
   }
-  /// The bytes of a wanted section. Throws `DataError` if it is absent.
+  /// The bytes of a loaded section. Throws `DataError` if it is absent.
   [[nodiscard]] ByteView operator[](const std::string& tag) const;
 
  private:
-  void read_header(const storage::Object& file);
-
+  const storage::Object& file_;
   IndexHeader header_;
   std::map<std::string, Section> sections_;
-  Bytes front_;
+  Bytes loaded_;
+  std::uint64_t loaded_start_ = 0;
 };
 
 }  // namespace tarmill::shards

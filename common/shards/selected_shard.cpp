@@ -2,9 +2,61 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <utility>
 
+#include "common/shards/members.h"
+
 namespace tarmill::shards {
+namespace {
+
+/// Finds the members that some needs name, in sample after sample. Comparing field names is slow,
+/// and a sample nearly always has the fields of the one before, so that one's answer is reused.
+class NeededMembers {
+ public:
+  NeededMembers(const ShardIndex& index, const Needs& needs) : index_(index), needs_(needs) {}
+
+  struct Measure {
+    std::uint64_t bytes = 0;
+    bool are_all_there = false;  // Whether no required member is absent, and none is too large.
+  };
+
+  Measure measure(std::size_t sample) {
+    const auto members = index_.members_of(sample);
+    if (!previous_ ||
+        !std::ranges::equal(members, *previous_, {}, &MemberRecord::field, &MemberRecord::field))
+      find_places(sample);
+    previous_ = members;
+    Measure result{.are_all_there = has_required_};
+    for (const std::size_t place : places_) {
+      const bool fits = members[place].size <= kMaxMemberBytes;
+      result.bytes += fits ? members[place].size : 0;
+      result.are_all_there = result.are_all_there && fits;
+    }
+    return result;
+  }
+
+ private:
+  void find_places(std::size_t sample) {
+    const auto add = [&](const FieldChoice& choice) {
+      const MemberRecord* const member = index_.find(sample, choice);
+      if (member != nullptr)
+        places_.push_back(static_cast<std::size_t>(member - index_.members_of(sample).data()));
+    };
+    places_.clear();
+    std::ranges::for_each(needs_.required, add);
+    has_required_ = places_.size() == needs_.required.size();
+    std::ranges::for_each(needs_.optional, add);
+  }
+
+  const ShardIndex& index_;
+  const Needs& needs_;
+  std::optional<std::span<const MemberRecord>> previous_;
+  std::vector<std::size_t> places_;  // Of the needed members, among those of the sample.
+  bool has_required_ = false;
+};
+
+}  // namespace
 
 void Skipped::add(const Skipped& later) {
   if (counts.empty()) {
@@ -36,17 +88,22 @@ SelectedShard::SelectedShard(std::shared_ptr<const Shard> shard, const Needs& ne
     ++skipped_.counts[reason];
   };
   for (const auto& [key, reason] : index.skipped) skip(key, reason);
-  size_ = std::ssize(index.samples);
-  if (!index.lists_all_members) return;  // Narrowing has made this very selection.
-
   require_whole_samples(name, index, needs);
+
+  NeededMembers needed(index, needs);
   std::vector<std::uint32_t> usable;
   for (std::uint32_t i = 0; i < index.samples.size(); ++i) {
-    if (const auto reason = why_unusable(index, i, needs, rules)) {
+    const auto [bytes, are_all_there] = needed.measure(i);
+    const SampleRecord& sample = index.samples[i];
+    const bool is_ordinary =
+        are_all_there && sample.flags == 0 && (sample.label >= 0 || !needs.label);
+    if (const auto reason = is_ordinary ? std::nullopt : why_unusable(index, i, needs, rules)) {
       skip(index.key(i), *reason);
-    } else {
-      usable.push_back(i);
+      continue;
     }
+    usable.push_back(i);
+    needed_bytes_ += bytes;
+    most_needed_bytes_ = std::max(most_needed_bytes_, bytes);
   }
   size_ = std::ssize(usable);
   if (usable.size() < index.samples.size()) usable_ = std::move(usable);

@@ -58,6 +58,9 @@ class SelectedShard {
   [[nodiscard]] const Shard& shard() const { return *shard_; }
   [[nodiscard]] const Skipped& skipped() const { return skipped_; }
   [[nodiscard]] std::int64_t size() const { return size_; }
+  /// The bytes of the members that the needs name: of all samples, and of the largest.
+  [[nodiscard]] std::uint64_t needed_bytes() const { return needed_bytes_; }
+  [[nodiscard]] std::uint64_t most_needed_bytes() const { return most_needed_bytes_; }
 
   /// A sample's index among all that the shard's index lists. Requires `number < size()`.
   [[nodiscard]] std::size_t index_of(std::int64_t number) const {
@@ -74,6 +77,8 @@ class SelectedShard {
   std::shared_ptr<const Shard> shard_;
   std::vector<std::uint32_t> usable_;  // Empty if all samples are usable, or none.
   std::int64_t size_ = 0;
+  std::uint64_t needed_bytes_ = 0;
+  std::uint64_t most_needed_bytes_ = 0;
   Skipped skipped_;
 };
 
