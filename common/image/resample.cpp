@@ -1,5 +1,7 @@
 #include "common/image/resample.h"
 
+#include <array>
+
 #include "common/image/kernels.h"
 
 namespace tarmill::image {
@@ -8,12 +10,52 @@ namespace {
 // The largest intermediate image that `columns_then_rows` may hold.
 constexpr std::int64_t kMaxPixelsBetweenPasses = 1 << 24;
 
-/// The two passes of a separable resize, with memory that is reused from image to image.
+/// The taps that were computed lately for one axis. Where images have one size, as img2dataset's
+/// do, their crops have only a few dozen.
+class RecentTaps {
+ public:
+  struct Key {
+    Filter filter = Filter::bilinear;
+    int from = 0;
+    int to = 0;
+    int first = 0;
+    int count = 0;
+    int alignment = 1;
+    bool reversed = false;
+
+    bool operator==(const Key&) const = default;
+  };
+
+  /// The result is valid until the next call.
+  const Taps& get(const Key& key) {
+    // Bilinear taps and those of large images are not worth the memory that they would pass
+    // through.
+    constexpr int kLargestKept = 1024;
+    const bool is_kept =
+        key.filter != Filter::bilinear && std::max(key.from, key.to) <= kLargestKept;
+    const auto slot = static_cast<std::size_t>(key.from * 2 + (key.reversed ? 1 : 0)) % kSlots;
+    auto& [known, taps] = slots_[is_kept ? slot : kSlots];
+    if (known == key) return taps;
+    known = {};
+    taps.compute(key.filter, key.from, key.to, {.first = key.first, .count = key.count},
+                 key.alignment);
+    if (key.reversed) taps.reverse();
+    known = key;
+    return taps;
+  }
+
+ private:
+  static constexpr std::size_t kSlots = 64;
+
+  std::array<std::pair<Key, Taps>, kSlots + 1> slots_;
+};
+
+/// The two passes of a separable resize.
 struct Passes {
-  Taps vertical;
-  Taps horizontal;
-  ImageBuffer intermediate;
-  std::vector<std::int16_t> transposed;
+  const Taps& vertical;
+  const Taps& horizontal;
+  ImageBuffer& intermediate;
+  std::vector<std::int16_t>& transposed;
 
   // Filters into each row of `out` the line of `width` pixels that `line_for(row)` returns. A line
   // must stay valid while those of its group are made.
@@ -73,12 +115,25 @@ Box Scaling::needs(Box out) const {
 }
 
 void Scaling::apply(ConstImageView in, ImageView out) const {
-  thread_local Passes passes;
-  passes.vertical.compute(filter, from.height, to.height,
-                          {.first = out.box.top, .count = out.box.height});
-  passes.horizontal.compute(filter, from.width, to.width,
-                            {.first = out.box.left, .count = out.box.width}, /*alignment=*/2);
-  if (mirrored) passes.horizontal.reverse();
+  // Each thread reuses its memory from image to image.
+  thread_local RecentTaps vertical;
+  thread_local RecentTaps horizontal;
+  thread_local ImageBuffer intermediate;
+  thread_local std::vector<std::int16_t> transposed;
+  Passes passes{.vertical = vertical.get({.filter = filter,
+                                          .from = from.height,
+                                          .to = to.height,
+                                          .first = out.box.top,
+                                          .count = out.box.height}),
+                .horizontal = horizontal.get({.filter = filter,
+                                              .from = from.width,
+                                              .to = to.width,
+                                              .first = out.box.left,
+                                              .count = out.box.width,
+                                              .alignment = 2,
+                                              .reversed = mirrored}),
+                .intermediate = intermediate,
+                .transposed = transposed};
   in = in.crop(needs(out.box));
   const bool overshoots = filter == Filter::bicubic || filter == Filter::lanczos;
   if (overshoots && std::int64_t{from.height} * to.width <= kMaxPixelsBetweenPasses) {

@@ -55,8 +55,7 @@ void CatalogueBuilder::add_labels(const SelectedShard& shard) {
     const std::int32_t label = index.samples[shard.index_of(number)].label;
     if (label < 0) continue;
     if (std::exchange(previous_label_, label) == label) ++repeated_labels_;
-    grow_to(label_counts_, static_cast<std::size_t>(label) + 1);
-    ++label_counts_[static_cast<std::size_t>(label)];
+    ++label_counts_[label];
     if (label <= info.top_label) continue;
     info.top_label = label;
     info.top_label_shard = shard.shard().object->name();
@@ -67,7 +66,7 @@ void CatalogueBuilder::add_labels(const SelectedShard& shard) {
 bool CatalogueBuilder::labels_come_grouped() const {
   std::uint64_t labels = 0;
   __uint128_t equal_pairs = 0;
-  for (const std::uint64_t count : label_counts_) {
+  for (const auto& [label, count] : label_counts_) {
     labels += count;
     equal_pairs += __uint128_t{count} * count;
   }

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
-#include <vector>
+#include <unordered_map>
 
 #include "common/shards/dataset_info.h"
 #include "common/shards/selected_shard.h"
@@ -38,7 +38,7 @@ class CatalogueBuilder {
 
   Needs needs_;
   Catalogue catalogue_{.info = {.top_label = -1}};
-  std::vector<std::uint64_t> label_counts_;  // By label.
+  std::unordered_map<std::int32_t, std::uint64_t> label_counts_;
   std::int32_t previous_label_ = -1;
   std::uint64_t repeated_labels_ = 0;  // How many labels equal the one before.
 };

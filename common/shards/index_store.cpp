@@ -26,9 +26,12 @@ std::unique_ptr<storage::Object> find_index_file(const std::string& name,
   return storage::through_cache(std::move(file), access.cache);
 }
 
-ShardIndex read_for(const ShardAccess& access, const storage::Object& file) {
-  return access.members == Members::labelled_images ? read_labelled_images(file, access.fields)
-                                                    : read_index(file);
+// A shard with no signature is read from a copy, which the cache knows by the whole index.
+ShardIndex read_for(const ShardAccess& access, const std::optional<ShardSignature>& signature,
+                    const storage::Object& file) {
+  return access.members == Members::labelled_images && signature
+             ? read_labelled_images(file, access.fields)
+             : read_index(file);
 }
 
 // NVIDIA DALI gives its own indexes the same extension.
@@ -52,10 +55,11 @@ std::optional<PreparedIndex> load_prepared(const std::string& name,
   if (!file) return std::nullopt;
   PreparedIndex found{.name = file->name(), .modified_ns = file->identity().modified_ns};
   try {
-    found.index = file->has_ranges()
-                      ? read_for(access, *file)
-                      : read_for(access, storage::MemoryObject(
-                                             "", storage::read_whole(*file, kMaxIndexInMemory)));
+    found.index =
+        file->has_ranges()
+            ? read_for(access, signature, *file)
+            : read_for(access, signature,
+                       storage::MemoryObject("", storage::read_whole(*file, kMaxIndexInMemory)));
   } catch (const DataError&) {
     if (is_dali_index(*file)) return std::nullopt;
     throw;
@@ -125,6 +129,7 @@ storage::CacheEntry cached_index_entry(const storage::Object& shard, const Field
 }
 
 std::optional<ShardIndex> find_cached_index(const storage::Object& shard,
+                                            const std::optional<ShardSignature>& signature,
                                             const ShardAccess& access) {
   storage::Cache* const cache = access.usable_cache();
   if (cache == nullptr) return std::nullopt;
@@ -132,7 +137,8 @@ std::optional<ShardIndex> find_cached_index(const storage::Object& shard,
   try {
     const auto file = cache->find(cached_index_entry(shard, access.fields));
     if (!file) return std::nullopt;
-    return read_for(access, storage::MemoryObject("", file->read_all(kMaxIndexInMemory)));
+    return read_for(access, signature,
+                    storage::MemoryObject("", file->read_all(kMaxIndexInMemory)));
   } catch (const Error&) {
     return std::nullopt;  // Damaged, or being written.
   }
@@ -159,9 +165,8 @@ ShardIndex build_index_once(const storage::Object& shard, const ShardAccess& acc
   storage::Cache* const cache = access.usable_cache();
   if (cache == nullptr) return build();
   const auto lock = lock_shard(shard, *cache->folder(), access.storage.stop);
-  ShardAccess whole = access;
-  whole.members = Members::all;
-  if (auto built = find_cached_index(shard, whole); built && built->lists_all_members)
+  if (auto built = find_cached_index(shard, std::nullopt, access);
+      built && built->lists_all_members)
     return *std::move(built);
   ShardIndex index = build();
   cache->keep(cached_index_entry(shard, access.fields), encode_index(index));

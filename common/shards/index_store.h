@@ -45,8 +45,10 @@ void warn_index_not_used(const std::string& index, std::string_view why);
 /// The cache's entry for the index of `shard`. A shard that changes gets a different entry.
 [[nodiscard]] storage::CacheEntry cached_index_entry(const storage::Object& shard,
                                                      const Fields& fields);
-[[nodiscard]] std::optional<ShardIndex> find_cached_index(const storage::Object& shard,
-                                                          const ShardAccess& access);
+/// `signature` is empty if the shard cannot be read in place. The index is not held to it.
+[[nodiscard]] std::optional<ShardIndex> find_cached_index(
+    const storage::Object& shard, const std::optional<ShardSignature>& signature,
+    const ShardAccess& access);
 
 /// Calls `build` and caches the result, unless another thread or process does so first.
 [[nodiscard]] ShardIndex build_index_once(const storage::Object& shard, const ShardAccess& access,

@@ -57,7 +57,7 @@ bool ShardOpener::suffices(const ShardIndex& index) const {
 }
 
 void ShardOpener::look_in_cache() {
-  cached_ = find_cached_index(*origin_, access_);
+  cached_ = find_cached_index(*origin_, signature_, access_);
   if (!cached_) return;
   // A stored narrow index follows label rules 1. The samples must not depend on a machine's cache.
   const bool may_lack_labels =

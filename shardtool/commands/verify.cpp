@@ -173,6 +173,7 @@ ExitStatus verify(const InspectOptions& options) {
     ProgressBar bar("verifying", names.size());
     for_each_in_parallel(names.size(), file_threads(), [&](std::size_t i) {
       reports[i] = verify_shard(names[i], {.fields = found.fields_of(names[i], options.fields),
+                                           .members = shards::Members::as_indexed,
                                            .indexes = options.indexes});
       bar.advance();
     });

@@ -120,7 +120,8 @@ def test_every_way_to_name_shards_gives_one_dataset(shards):
 
 def test_index_writes_what_pack_does(shards, tmp_path):
     call("shardtool", "index", shards, "--out", tmp_path)
-    assert contents(tmp_path) == {k: v for k, v in contents(shards).items() if k.suffix == ".idx"}
+    packed = {k: v for k, v in contents(shards).items() if k.suffix in (".idx", ".bin")}
+    assert contents(tmp_path) == packed
 
 
 @pytest.mark.parametrize("fault", ["other shard", "edited label", "damaged index"])
