@@ -47,7 +47,12 @@ class RecentTaps {
  private:
   static constexpr std::size_t kSlots = 64;
 
-  std::array<std::pair<Key, Taps>, kSlots + 1> slots_;
+  struct Slot {
+    Key key;
+    Taps taps;
+  };
+
+  std::array<Slot, kSlots + 1> slots_;
 };
 
 /// The two passes of a separable resize.

@@ -88,7 +88,10 @@ bool has_all(const Counts& counts) { return std::ranges::count(counts, kNoCount)
 void read_stats_once(const ShardNames& names, const ShardAccess& access, Counts& counts) {
   storage::Cache* const cache =
       storage::is_local(names.shards.front()) ? nullptr : access.usable_cache();
-  if (cache == nullptr) return read_stats(names, access, counts);
+  if (cache == nullptr) {
+    read_stats(names, access, counts);
+    return;
+  }
   storage::CacheEntry entry{.kind = storage::CacheEntry::Kind::index, .variant = 1};
   for (const std::string& shard : names.shards)
     entry.object = hash_bytes(bytes_of(shard), entry.object);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "common/shards/fields.h"
@@ -33,7 +34,7 @@ struct ShardNames {
 class ShardFinder {
  public:
   ShardFinder() = default;
-  explicit ShardFinder(const storage::StorageOptions& storage) : storage_(storage) {}
+  explicit ShardFinder(storage::StorageOptions storage) : storage_(std::move(storage)) {}
 
   /// The shards that paths, URLs, commands, brace ranges, globs and folders stand for, in order. A
   /// folder that holds several splits stands for `wanted`, or for all its shards if that is empty.

@@ -31,9 +31,9 @@ FileStatus inspect(const std::string& path) {
 
 class FileObject final : public Object {
  public:
-  FileObject(std::string path, const StorageOptions& options)
+  FileObject(std::string path, StorageOptions options)
       : path_(std::move(path)),
-        options_(options),
+        options_(std::move(options)),
         status_(inspect(path_)),
         tag_(hash_bytes(bytes_of(std::filesystem::absolute(path_).lexically_normal().native()))) {}
   FileObject(const FileObject&) = delete;

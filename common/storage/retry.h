@@ -2,6 +2,7 @@
 
 #include <stop_token>
 #include <type_traits>
+#include <utility>
 
 #include "common/base/clock.h"
 #include "common/base/file.h"
@@ -13,7 +14,7 @@ namespace tarmill::storage {
 /// the whole process.
 class Backoff {
  public:
-  explicit Backoff(const StorageOptions& options) : options_(options) {}
+  explicit Backoff(StorageOptions options) : options_(std::move(options)) {}
 
   /// Sleeps, and returns true if another try is due. Throws `Cancelled` if told to stop.
   [[nodiscard]] bool wait_after(const IoError& failure, const std::stop_token& stop);

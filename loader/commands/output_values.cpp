@@ -21,6 +21,7 @@ std::vector<image::ConstImageView> OutputValues::images(std::size_t row) const {
   const auto sides = std::span(field_.shape).last(3);
   const image::Size size{.height = static_cast<int>(sides[0]), .width = static_cast<int>(sides[1])};
   std::vector<image::ConstImageView> images;
+  images.reserve(views());
   for (std::size_t view = 0; view < views(); ++view) {
     images.push_back(image::ConstImageView::dense(
         &field_.bytes[(view * count_ + row) * size.bytes()], image::Box::whole(size)));

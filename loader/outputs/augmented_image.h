@@ -23,7 +23,7 @@ class AugmentedImage {
 
   /// Requires that the sample is usable.
   [[nodiscard]] StoredMember member(const read::EncodedSample& sample) const {
-    return StoredMember::find(sample, choice_).value();
+    return StoredMember::required(sample, choice_);
   }
 
   /// One view of a row's image, which is drawn into `pixels` if those are given.

@@ -9,7 +9,8 @@ void ListColumn::fill(Row& row, ViewRenderer& renderer) {
   if (item) bytes_ -= std::exchange(item, {}).value_or(Bytes()).size();
   item = read_(row, renderer.workspace());
   // The index cannot tell how large gzipped members are.
-  if (!item || (bytes_ += item->size()) <= memory_) return;
+  const std::size_t held = bytes_ += item ? item->size() : 0;
+  if (!item || held <= memory_) return;
   item.reset();
   throw UsageError(
       "with it, the batch's '{}' does not fit in the {} that the loader has for batches. Lower "

@@ -38,7 +38,7 @@ class NewViewsColumn final : public Column {
     reinforcement::Replay& made = made_[row.index];
     made.view = draw_mixing(chain_, stream_, *row.encoded);
     const RngKey key = view_key(stream_.job(), *row.encoded, Role::own);
-    renderer.add({.source = StoredMember::find(*row.encoded).value(),
+    renderer.add({.source = StoredMember::required(*row.encoded),
                   .encoded = row.encoded,
                   .outcome = &row.outcome,
                   .choose =
@@ -103,7 +103,7 @@ class NewViewsOutput final : public Output {
         chain_(recipe::Setting(job.stages, "stages"), recipe::Setting(job.views.mix, "mix")) {}
 
   void locate(const read::SampleStream& /*stream*/, read::EncodedSample& sample) const override {
-    StoredMember::find(sample).value().want_as_image(sample);
+    StoredMember::required(sample).want_as_image(sample);
   }
 
   void locate_rest(const read::SampleStream& stream, read::EncodedSample& sample) const override {

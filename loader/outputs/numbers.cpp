@@ -153,7 +153,7 @@ std::unique_ptr<Output> make_label_output(const OutputSpec& spec) {
   const recipe::Setting field = spec.options.key("label");
   if (field.is("auto")) return std::make_unique<IndexedLabelOutput>(spec);
   // As in `data.fields.label`, a JSON field stands for its `label`.
-  if (const std::string text = field.text();
+  if (const std::string& text = field.text();
       text.find(':') == std::string::npos && shards::format_of_field(text) == "json") {
     field.set(recipe::Value::scalar(text + ":label"));
   }

@@ -65,7 +65,7 @@ class PickedView {
 
  private:
   template <class Work>
-  auto naming_the_member(const Work& work) const -> decltype(work()) {
+  [[nodiscard]] auto naming_the_member(const Work& work) const -> decltype(work()) {
     try {
       return work();
     } catch (const DataError& error) {

@@ -12,6 +12,11 @@ class StoredMember {
   /// The member of `sample` that `choice` prefers; empty if it has none.
   [[nodiscard]] static std::optional<StoredMember> find(const read::EncodedSample& sample,
                                                         const shards::FieldChoice& choice = {});
+  /// Like `find`, for a member that every usable sample has.
+  [[nodiscard]] static StoredMember required(const read::EncodedSample& sample,
+                                             const shards::FieldChoice& choice = {}) {
+    return {sample.stored.shard, *sample.stored.find(choice), sample.number};
+  }
   /// The image of another sample than a position's own.
   [[nodiscard]] static StoredMember image_of(const shards::Dataset& dataset, std::int64_t number);
 

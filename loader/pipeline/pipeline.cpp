@@ -91,9 +91,10 @@ class ProcessingGraph {
   }
 
   void read_rest(const std::shared_ptr<BatchTask>& task) {
-    prefetcher_.fetch_rest(task->encoded, [this, task](auto, const std::exception_ptr& failure) {
-      attempt(*task, failure, [&] { lay_out_.try_put(task); });
-    });
+    prefetcher_.fetch_rest(
+        task->encoded, [this, task](const auto& /*encoded*/, const std::exception_ptr& failure) {
+          attempt(*task, failure, [&] { lay_out_.try_put(task); });
+        });
   }
 
   Buffer memory_for(BatchTask& task, std::size_t size) {
