@@ -86,6 +86,12 @@ class LoaderClient final : public batch::BatchSource {
     std::optional<protocol::Reply> reply;
   };
 
+  // The loaders that the work is dealt among, and which of them can be asked now.
+  struct Roster {
+    std::vector<LoaderLink*> links;
+    std::vector<bool> available;
+  };
+
   // Calls `read` on each link, and names the loader if what it sent cannot be decoded.
   template <class Read>
   void for_each_link(const Read& read) {
@@ -176,6 +182,19 @@ class LoaderClient final : public batch::BatchSource {
     return tiers[0].empty() ? tiers[1] : tiers[0];
   }
 
+  // A loader that may soon be back keeps its place, since a new deal moves the work of all.
+  Roster roster_with(const std::vector<LoaderLink*>& available) {
+    Roster roster;
+    for (auto& [endpoint, link] : loaders_.links()) {
+      const bool is_available = std::ranges::find(available, &link) != available.end();
+      const bool may_have_dataset = link.pong().instance == 0 || wanted_.is_served_by(link.pong());
+      if (!is_available && (link.is_gone() || !may_have_dataset)) continue;
+      roster.links.push_back(&link);
+      roster.available.push_back(is_available);
+    }
+    return roster;
+  }
+
   // Sends the request to a loader that neither has it nor has failed it, if there is one.
   void send_to_another(Exchange& exchange) {
     std::vector<std::string> excluded = exchange.failed_at;
@@ -185,10 +204,11 @@ class LoaderClient final : public batch::BatchSource {
     protocol::Request request = exchange.request;
     LoaderLink* link = links.front();
     if (auto* const fetch = std::get_if<protocol::Fetch>(&request.body)) {
-      const LoaderAssignment assignment(plan_, links.size());
-      link = links[assignment.loader_for(fetch->micro_batch)];
-      fetch->micro_batch = assignment.with_own_hint(fetch->micro_batch);
-      // A substitute serves only this micro-batch, so it should prefetch nothing.
+      const Roster roster = roster_with(links);
+      const auto assigned = LoaderAssignment(plan_, roster.available).assign(fetch->micro_batch);
+      link = roster.links[assigned.loader];
+      fetch->micro_batch = assigned.request;
+      // A second loader serves only this micro-batch, so it should prefetch nothing.
       if (!excluded.empty()) fetch->micro_batch.following = 0;
     }
     link->send(request, sample_bytes_);
@@ -197,7 +217,9 @@ class LoaderClient final : public batch::BatchSource {
 
   int credits() {
     constexpr int kMaxCredits = 128;
-    const LoaderAssignment assignment(plan_, std::max<std::size_t>(candidates({}).size(), 1));
+    const auto links = candidates({});
+    const LoaderAssignment assignment(
+        plan_, links.empty() ? std::vector{true} : roster_with(links).available);
     return std::min(options_.credits * assignment.busy_loaders(), kMaxCredits);
   }
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "common/batch/batch_plan.h"
 
@@ -13,37 +13,30 @@ namespace tarmill::client {
 /// A *slot* is the k-th micro-batch of every step. A slot walks the same runs of samples from step
 /// to step, so it keeps its loader, whose reads can then be long. With two or more loaders for each
 /// slot, they take the steps in turn: reads are shorter, but all the loaders work at once.
+///
+/// The work is dealt among all the loaders, available or not, and each micro-batch has a fixed
+/// order of substitutes. So when a loader is rested, only its own work moves, and the others can
+/// use all that they have prefetched.
 class LoaderAssignment {
  public:
-  /// Requires at least one loader.
-  LoaderAssignment(const batch::BatchPlan& plan, std::size_t loaders)
-      : plan_(plan),
-        loaders_(static_cast<std::int64_t>(loaders)),
-        slots_(std::max<std::int64_t>(plan.stride / plan.micro, 1)),
-        turns_(std::clamp<std::int64_t>(loaders_ / slots_, 1, kMaxTurns)) {}
+  struct Assigned {
+    std::size_t loader = 0;
+    batch::BatchRequest request;  // Its hint covers only the steps that go to the same loader.
+  };
 
-  [[nodiscard]] std::size_t loader_for(const batch::BatchRequest& request) const {
-    const std::int64_t slot = request.first / plan_.micro % slots_;
-    const std::int64_t turn = request.first / plan_.stride % turns_;
-    return static_cast<std::size_t>((turn * slots_ + slot) % loaders_);
-  }
+  /// `available` says of each loader whether it can be asked now. At least one must be.
+  LoaderAssignment(const batch::BatchPlan& plan, std::vector<bool> available);
 
-  /// Returns `request` with its prefetch hint narrowed to the steps that go to the same loader.
-  [[nodiscard]] batch::BatchRequest with_own_hint(batch::BatchRequest request) const {
-    request.following /= static_cast<int>(turns_);
-    request.stride *= turns_;
-    return request;
-  }
+  [[nodiscard]] Assigned assign(const batch::BatchRequest& request) const;
 
   /// How many loaders serve the plan's own micro-batches.
-  [[nodiscard]] int busy_loaders() const {
-    return static_cast<int>(std::min(plan_.per_step * turns_, loaders_));
-  }
+  [[nodiscard]] int busy_loaders() const;
 
  private:
-  static constexpr std::int64_t kMaxTurns = 64;  // Keeps a hint's stride within the protocol's.
+  [[nodiscard]] std::size_t substitute_for(std::int64_t home, std::int64_t piece) const;
 
   batch::BatchPlan plan_;
+  std::vector<bool> available_;
   std::int64_t loaders_;
   std::int64_t slots_;  // Micro-batches in a step, over all clients.
   std::int64_t turns_;  // Loaders for each slot.

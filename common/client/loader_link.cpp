@@ -12,6 +12,7 @@ namespace {
 constexpr double kPingSeconds = 0.1;
 // A false alarm costs little: requests move to another loader, and back when this one answers.
 constexpr double kDownAfterSeconds = 0.5;
+constexpr double kGoneAfterSeconds = 30;
 constexpr int kHandshakesBeforeGivingUp = 4;
 
 void send_request(zmq::socket_t& socket, const protocol::Request& request) {
@@ -81,6 +82,10 @@ void LoaderLink::add_poll_items(std::vector<zmq::pollitem_t>& items) {
 
 bool LoaderLink::is_up() const {
   return pong_.instance != 0 && (!unanswered_ || unanswered_->seconds() < kDownAfterSeconds);
+}
+
+bool LoaderLink::is_gone() const {
+  return unanswered_ && unanswered_->seconds() > kGoneAfterSeconds;
 }
 
 // A loader that has answered before is not rejecting us: more likely it is going down, or is behind

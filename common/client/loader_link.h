@@ -35,6 +35,8 @@ class LoaderLink {
 
   /// Whether the loader has ever answered a ping, and no ping is overdue.
   [[nodiscard]] bool is_up() const;
+  /// Whether the loader has been silent for longer than a restart takes.
+  [[nodiscard]] bool is_gone() const;
   /// The latest pong, which is all zeros until the loader has answered.
   [[nodiscard]] const protocol::Pong& pong() const { return pong_; }
   /// Whether the loader accepts connections but keeps failing the handshake, because our keys are
