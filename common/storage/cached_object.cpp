@@ -1,6 +1,8 @@
 #include "common/storage/cached_object.h"
 
+#include <algorithm>
 #include <array>
+#include <vector>
 
 #include "common/storage/block_file.h"
 
@@ -34,20 +36,37 @@ class CachedObject final : public Object {
       inner_->read(offset, into, stop);
       return;
     }
-
-    // Fetch a piece at a time, so that it stays in the processor's cache for both copies.
-    std::array<std::uint8_t, BlockFile::kBlocksAtOnce * BlockFile::kBlockBytes> buffer;
-    for (const auto& [start, end] : missing) {
-      const auto source = inner_->stream_range(start, std::min(end, size_));
-      for (std::uint64_t at = start; at < std::min(end, size_); at += buffer.size()) {
-        const ByteView piece = source->fill(buffer, stop);
-        copy_overlap(piece, at, into, offset);
-        warn_on_io_error([&] { blocks->write(at, piece); });
-      }
-    }
+    for (const auto& [start, end] : missing)
+      fetch({.start = start, .end = std::min(end, size_)}, *blocks, offset, into, stop);
   }
 
  private:
+  // Fetches `range`, of which only the first and last block may reach beyond `into`. The others are
+  // received in place, and stored a few at a time while they are in the processor's cache.
+  void fetch(const BlockFile::Range& range, const BlockFile& blocks, std::uint64_t offset,
+             std::span<std::uint8_t> into, const std::stop_token& stop) const {
+    constexpr std::uint64_t kBlock = BlockFile::kBlockBytes;
+    constexpr std::uint64_t kPiece = BlockFile::kBlocksAtOnce * kBlock;
+    if (range.end - range.start > kPiece) blocks.allocate(range);
+    const auto source = inner_->stream_range(range.start, range.end);
+    std::array<std::array<std::uint8_t, kBlock>, 2> edges;
+    const std::uint64_t inner_end = std::min(range.end, (offset + into.size()) / kBlock * kBlock);
+    for (std::uint64_t start = range.start; start < range.end; start += kPiece) {
+      const std::uint64_t end = std::min(start + kPiece, range.end);
+      std::vector<ByteView> parts;
+      for (std::uint64_t at = start; at < end; at += parts.back().size()) {
+        if (at >= offset && at < inner_end) {
+          parts.emplace_back(
+              source->fill(into.subspan(at - offset, std::min(end, inner_end) - at), stop));
+        } else {
+          parts.emplace_back(source->fill(edges[at < offset ? 0 : 1], stop));
+          copy_overlap(parts.back(), at, into, offset);
+        }
+      }
+      warn_on_io_error([&] { blocks.write(start, parts); });
+    }
+  }
+
   [[nodiscard]] std::optional<BlockFile> open_blocks() const {
     const std::uint64_t stored = BlockFile::stored_size(size_);
     auto file = cache_->find(entry_);
