@@ -11,6 +11,10 @@ constexpr std::uint64_t kMaxGap = 8 << 10;
 constexpr std::uint64_t kMaxJoinedRead = 8 << 20;
 // A client that has not come back for this long has gone, or is evaluating.
 constexpr double kLaneLifeSeconds = 60;
+// How many steps in advance reads start, at least, and how many slow storage may add.
+constexpr int kShortestLead = 2;
+constexpr int kMaxAddedLead = 30;
+constexpr int kFirstRead = 2;  // The steps that the first read of a lane serves.
 
 using Part = EncodedSample::Part;
 
@@ -128,19 +132,30 @@ void Prefetcher::fetch(const std::shared_ptr<const ReadPlan>& plan,
   Lane& lane = lanes_[id];
   lane.since_use.restart();
 
-  // A read serves up to `joined` steps, and starts `lead` steps before the first of them.
+  if (const auto asked = lane.batches.find(request.first);
+      asked != lane.batches.end() && !reader_.are_done(asked->second->transfers))
+    lane.late_steps = std::min(lane.late_steps + 1, kMaxAddedLead);
+
+  // A read serves up to `joined` steps, and starts `lead` steps before the first of them. In a new
+  // lane both start small and grow, so that its first batch need not wait for a whole run.
   const int affordable = affordable_steps(*plan, request.count);
   const int joined = std::clamp(affordable / 2, 1, run_length(plan->stream().job(), request));
-  const int lead = std::min(affordable - 1, std::max(joined / 2, 2));
+  // Slow storage gets a longer lead, unless that could push a group of shards out of the cache.
+  const int for_latency =
+      plan->stream().job().shuffle.shards > 0 ? 0 : std::min(lane.late_steps, affordable / 4);
+  const int for_long_reads = std::min(joined / 2, lane.steps + kShortestLead);
+  const int lead = std::min(affordable - 1, std::max(for_long_reads, kShortestLead + for_latency));
   const auto following = static_cast<int>(std::min<std::int64_t>(
       request.following, (plan->stream().end() - request.first - request.count) / stride));
   for (int step = 0; step <= std::min(lead, following); ++step) {
+    const int served = std::min(joined, std::max(lane.steps + step, kFirstRead));
     plan_reads(lane, plan,
                {.first = request.first + step * stride,
                 .count = request.count,
-                .following = std::min(joined - 1, following - step),
+                .following = std::min(served - 1, following - step),
                 .stride = stride});
   }
+  lane.steps = std::min(lane.steps + 1, batch::kMaxRunLength);
 
   const std::shared_ptr<EncodedBatch> batch =
       std::move(lane.batches.extract(request.first).mapped());

@@ -47,6 +47,8 @@ class Prefetcher {
   struct Lane {
     std::map<std::int64_t, std::shared_ptr<EncodedBatch>> batches;  // By first position.
     Stopwatch since_use;
+    int steps = 0;       // How many micro-batches have been asked for, up to the longest run.
+    int late_steps = 0;  // How many were asked for while they were still being prefetched.
   };
 
   [[nodiscard]] int affordable_steps(const ReadPlan& plan, int count) const;

@@ -1,5 +1,6 @@
 #include "loader/read/reader.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "common/base/clock.h"
@@ -56,6 +57,12 @@ void Reader::wake_or_start_thread() {
     ++idle_threads_;
     threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
   }
+}
+
+bool Reader::are_done(std::span<const std::shared_ptr<Transfer>> transfers) {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::all_of(transfers,
+                             [](const auto& transfer) { return transfer->reads_left == 0; });
 }
 
 void Reader::when_done(std::span<const std::shared_ptr<Transfer>> transfers, Done done) {

@@ -41,6 +41,9 @@ class Reader {
   [[nodiscard]] std::shared_ptr<Transfer> start(const std::vector<Read>& reads,
                                                 std::shared_ptr<const void> memory);
 
+  /// Whether every one of `transfers` has ended.
+  [[nodiscard]] bool are_done(std::span<const std::shared_ptr<Transfer>> transfers);
+
   /// Calls `done` once every one of `transfers` has ended, at once if they have.
   void when_done(std::span<const std::shared_ptr<Transfer>> transfers, Done done);
 

@@ -13,6 +13,7 @@ namespace {
 struct Traffic {
   std::atomic<std::int64_t> reads = 0;
   std::atomic<std::int64_t> bytes = 0;
+  std::atomic<bool> is_stalled = false;
 };
 
 class CountedObject final : public storage::Object {
@@ -23,6 +24,7 @@ class CountedObject final : public storage::Object {
   [[nodiscard]] storage::Identity identity() const override { return inner_->identity(); }
   void read(std::uint64_t offset, std::span<std::uint8_t> into,
             const std::stop_token& stop) const override {
+    traffic_.is_stalled.wait(true);
     ++traffic_.reads;
     traffic_.bytes += std::ssize(into);
     inner_->read(offset, into, stop);
@@ -84,6 +86,19 @@ class PrefetcherTest : public testing::Test {
     return static_cast<double>(samples) / static_cast<double>(traffic.reads);
   }
 
+  // Asks for that many steps before any read can end, and then lets all the reads end.
+  void ask_while_stalled(const batch::Job& job, std::int64_t steps) {
+    Prefetcher prefetcher(1U << 30U, 1);
+    const auto bound_job = std::make_shared<const outputs::BoundJob>(dataset, job);
+    const batch::BatchPlan plan{.micro = 8, .stride = 8};
+    traffic.is_stalled = true;
+    for (int i = 0; i < steps; ++i) prefetcher.fetch(bound_job, plan.at(i), [](auto...) {});
+    traffic.is_stalled = false;
+    traffic.is_stalled.notify_all();
+    // Reads are made in order, so this one ends after all the others.
+    fetch(prefetcher, bound_job, {.first = 1000, .count = 1});
+  }
+
   TempFolder folder;
   Traffic traffic;
   std::shared_ptr<const shards::Dataset> dataset;
@@ -94,10 +109,26 @@ class PrefetcherTest : public testing::Test {
 
 TEST_F(PrefetcherTest, OneOfFourLoadersJoinsRunsAndReadsOnlyItsShare) {
   const batch::Job job{.shuffle = {.run = 16, .width = 32}};
-  EXPECT_GT(samples_per_read(job, {.first = 8, .micro = 8, .stride = 32, .end = kSamples}), 13);
+  constexpr std::int64_t kEpochs = 8;
+  EXPECT_GT(
+      samples_per_read(job, {.first = 8, .micro = 8, .stride = 32, .end = kEpochs * kSamples}), 13);
   std::int64_t stored = 0;
   for (const auto& [shard, tar] : tars) stored += std::ssize(tar);
-  EXPECT_LE(traffic.bytes, stored / 4);
+  EXPECT_LE(traffic.bytes, kEpochs * stored / 4);
+}
+
+TEST_F(PrefetcherTest, TheFirstBatchDoesNotWaitForWholeRuns) {
+  const batch::Job job{.shuffle = {.run = 64, .width = 8}};
+  ask_while_stalled(job, 1);
+  const std::int64_t sample_bytes = std::ssize(tars.at(&dataset->shards().front())) / 1900;
+  EXPECT_LT(traffic.bytes, 5 * 8 * sample_bytes);
+}
+
+TEST_F(PrefetcherTest, ReadsStartEarlierOnceTheyHaveBeenLate) {
+  const batch::Job job{.shuffle = {.run = 1, .width = 8}};
+  ask_while_stalled(job, 10);
+  // Nine steps were late, and each adds one to the usual lead of two. A few reads are joined.
+  EXPECT_NEAR(static_cast<double>(traffic.reads), (10 + 2 + 9) * 8, 4);
 }
 
 // Prefetched bytes are lost whenever the loaders change, and here prefetching would join no reads.
