@@ -5,8 +5,9 @@ import contextlib
 import json
 import shutil
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from tools.jobs import ROOT, Job, command, unpack_data
 
@@ -26,21 +27,30 @@ def output_of(words: list[str]) -> str:
 
 
 @contextlib.contextmanager
-def serving(work: Path, loaders: int, *data: str) -> Iterator[list[str]]:
-    """The endpoints of that many loaders of one thread, once they have opened the dataset."""
-    endpoints = [f"ipc://{work}/loader-{number}" for number in range(loaders)]
+def serving(
+    work: Path, loaders: int, *data: str, before: Sequence[str] = ()
+) -> Iterator[dict[str, Job]]:
+    """That many loaders of one thread, by endpoint, once they have opened the dataset."""
+    jobs: dict[str, Job] = {}
     with contextlib.ExitStack() as stack:
-        for number, endpoint in enumerate(endpoints):
+        for number in range(loaders):
+            endpoint = f"ipc://{work}/loader-{number}"
             (log := work / f"{number}.log").unlink(missing_ok=True)
             serve = command("tarmill-loader", "serve", *data, "--bind", endpoint, "--threads", 1)
-            stack.enter_context(Job(serve, log)).wait_to_say("serving at")
-        yield endpoints
+            jobs[endpoint] = stack.enter_context(Job([*before, *serve], log))
+            jobs[endpoint].wait_to_say("serving at")
+        yield jobs
 
 
-def rate_from(endpoints: Sequence[str], *words: object) -> float:
-    """The images a second that one client gets."""
+def client_report(endpoints: Iterable[str], *words: object) -> Any:
+    """What `tarmill-loader bench` measures as the one client of those loaders."""
     bench = command("tarmill-loader", "bench", *words, "--loaders", ",".join(endpoints), "--json")
-    return float(json.loads(output_of(bench))["samples_per_second"])
+    return json.loads(output_of(bench))
+
+
+def rate_from(endpoints: Iterable[str], *words: object) -> float:
+    """The images a second that one client gets."""
+    return float(client_report(endpoints, *words)["samples_per_second"])
 
 
 def peak_megabytes(pid: int) -> float:

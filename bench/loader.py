@@ -105,7 +105,7 @@ def on_loaders(work: Path, rounds: int, verdicts: Verdicts) -> None:
 
         def speed(loaders: int) -> Rate:
             words = [f"batch={{micro: {BATCH}}}", "--samples", 48 * loaders * BATCH]
-            return lambda: rate_from(endpoints[:loaders], *words)
+            return lambda: rate_from(list(endpoints)[:loaders], *words)
 
         contest = Contest({"one": speed(1), "two": speed(2)}, rounds)
     verdicts.tell("two loaders against one, for a single rank", contest.ratio("two", "one"))

@@ -2,6 +2,7 @@
 
 import contextlib
 import socket
+import tempfile
 import time
 import urllib.request
 from collections.abc import Iterator
@@ -49,9 +50,13 @@ class SlowServer:
 
 
 @contextlib.contextmanager
-def slow_nginx(root: Path, work: Path, seconds: float) -> Iterator[SlowServer]:
+def slow_nginx(root: Path, seconds: float) -> Iterator[SlowServer]:
     port = free_port()
-    with socket.create_server(("127.0.0.1", 0), backlog=0) as silent:
+    with (
+        socket.create_server(("127.0.0.1", 0), backlog=0) as silent,
+        tempfile.TemporaryDirectory() as name,
+    ):
+        work = Path(name)
         values = {"root": root, "work": work, "port": port, "silent_port": silent.getsockname()[1]}
         # Add a millisecond, since nginx's timers may fire up to a millisecond early.
         conf = CONF.format(milliseconds=round(seconds * 1000) + 1, **values)

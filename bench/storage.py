@@ -1,5 +1,6 @@
-"""Slow storage beside a local disk, and the time to the first batch of a large dataset."""
+"""Remote shards beside local ones, and the time to the first batch of a large dataset."""
 
+import argparse
 import contextlib
 import os
 import shutil
@@ -8,79 +9,25 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from PIL import Image
 
-from bench.common_parts import (
-    Verdicts,
-    imagenet_copies,
-    output_of,
-    peak_megabytes,
-    rate_from,
-    rounds_asked_for,
-    serving,
+from bench.common_parts import Verdicts, output_of, peak_megabytes
+from bench.storage_remote import (
+    on_cold,
+    on_hub,
+    on_open_files,
+    on_rest,
+    on_shared_cache,
+    on_single_samples,
+    on_webdataset,
 )
-from bench.slow_nginx import slow_nginx
 from tools.jobs import command
 
-DELAY = 0.02
-COPIES = 48
-SAMPLES = 250 * COPIES
-PEER_SHARDS = 2  # The peer reads shards one by one, so more would only take longer.
 IMAGENET_SAMPLES, IMAGENET_SHARDS = 1_281_167, 1024
-
-
-def epoch_rate(work: Path, shards: object, loaders: int, *recipe: str) -> float:
-    """Images a second over one epoch, from loaders that have opened the dataset."""
-    data = [f"data.train={shards}", f"data.cache={work / 'cache'}"]
-    with serving(work, loaders, *data) as endpoints:
-        words = [*recipe, "batch={micro: 32, global: 128}", "--samples", SAMPLES]
-        return rate_from(endpoints, *words)
-
-
-def webdataset_rate(shards: Path, folder: object) -> float:
-    names = [f"{folder}/{path.name}" for path in sorted(shards.glob("*.tar"))[:PEER_SHARDS]]
-    return float(output_of([sys.executable, "-m", "bench.webdataset_epoch", *names]))
-
-
-def slow_storage(work: Path, rounds: int, verdicts: Verdicts) -> None:
-    image_folder, shards = imagenet_copies(work, COPIES), work / "shards"
-    output_of(
-        command(
-            "shardtool", "pack", image_folder, shards, "--val-share", 0, "--shard-size", "100MB"
-        )
-    )
-    used = sum(path.stat().st_size for path in image_folder.glob("*/*"))
-    with slow_nginx(shards, work, DELAY) as server:
-        for loaders, run in [(1, 16), (4, 16), (1, 1), (4, 1)]:
-            shares, fetched = [], []
-            order = f"data.shuffle.run={run}"
-            for _ in range(rounds):
-                shutil.rmtree(work / "cache", ignore_errors=True)
-                os.sync()
-                local = epoch_rate(work, shards, loaders, order)
-                shares.append(epoch_rate(work, f"{server.url}/", loaders, order) / local)
-                fetched.append(server.take_bytes_sent() / used)
-            epoch_rate(work, f"{server.url}/", loaders, order, "seed=1")
-            again = server.take_bytes_sent()
-            case = f"{loaders} loader{'s' * (loaders > 1)}, runs of {run}"
-            verdicts.at_least(f"{case}: share of the local speed", statistics.median(shares), 0.9)
-            verdicts.at_most(f"{case}: bytes fetched for each used", max(fetched), 1.1)
-            verdicts.at_most(f"{case}: bytes fetched in a second epoch", again, 0)
-            verdicts.tell(f"{case}: images a second, remote", local * shares[-1])
-        local, remote = webdataset_rate(shards, shards), webdataset_rate(shards, server.url)
-        verdicts.tell("Python webdataset: share of its local speed", remote / local)
-        its_tars = sorted(shards.glob("*.tar"))[:PEER_SHARDS]
-        its_share = sum(map(os.path.getsize, its_tars)) / sum(
-            map(os.path.getsize, shards.glob("*.tar"))
-        )
-        verdicts.tell(
-            "Python webdataset: bytes fetched for each used",
-            server.take_bytes_sent() / (used * its_share),
-        )
-        verdicts.tell("Python webdataset: images a second, remote", remote)
 
 
 def synthetic_dataset(folder: Path, times: int) -> Path:
@@ -125,7 +72,7 @@ def first_batch(shards: Path, position: int) -> Start:
     return Start(time.monotonic() - start, peak)
 
 
-def start_up(work: Path, verdicts: Verdicts) -> None:
+def on_start(work: Path, _rounds: int, verdicts: Verdicts) -> None:
     positions = [0, 640_000, 115_305_030, 10**12, 10**15]
     datasets = [synthetic_dataset(work, 1), synthetic_dataset(work, 10)]
     os.sync()
@@ -143,13 +90,26 @@ def start_up(work: Path, verdicts: Verdicts) -> None:
         verdicts.at_most(f"{measure} at ten times the count, as a multiple", large / small, 10)
 
 
+CASES: dict[str, Callable[[Path, int, Verdicts], None]] = {
+    "cold": on_cold,
+    "single-samples": on_single_samples,
+    "webdataset": on_webdataset,
+    "shared-cache": on_shared_cache,
+    "rest": on_rest,
+    "open-files": on_open_files,
+    "hub": on_hub,
+    "start": on_start,
+}
+
+
 def main() -> int:
-    rounds = rounds_asked_for(__doc__, 3)
-    verdicts = Verdicts()
-    with tempfile.TemporaryDirectory() as name:
-        start_up(Path(name), verdicts)
-    with tempfile.TemporaryDirectory() as name:
-        slow_storage(Path(name), rounds, verdicts)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", choices=CASES, help="by default, all")
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments, verdicts = parser.parse_args(), Verdicts()
+    for case in arguments.cases or CASES:
+        with tempfile.TemporaryDirectory() as work:
+            CASES[case](Path(work), arguments.rounds, verdicts)
     return verdicts.status()
 
 
