@@ -92,7 +92,7 @@ class PrefetcherTest : public testing::Test {
     const auto bound_job = std::make_shared<const outputs::BoundJob>(dataset, job);
     const batch::BatchPlan plan{.micro = 8, .stride = 8};
     traffic.is_stalled = true;
-    for (int i = 0; i < steps; ++i) prefetcher.fetch(bound_job, plan.at(i), [](auto...) {});
+    for (int i = 0; i < steps; ++i) prefetcher.fetch(bound_job, plan.at(i), [](const auto&...) {});
     traffic.is_stalled = false;
     traffic.is_stalled.notify_all();
     // Reads are made in order, so this one ends after all the others.
@@ -121,7 +121,7 @@ TEST_F(PrefetcherTest, TheFirstBatchDoesNotWaitForWholeRuns) {
   const batch::Job job{.shuffle = {.run = 64, .width = 8}};
   ask_while_stalled(job, 1);
   const std::int64_t sample_bytes = std::ssize(tars.at(&dataset->shards().front())) / 1900;
-  EXPECT_LT(traffic.bytes, 5 * 8 * sample_bytes);
+  EXPECT_LT(traffic.bytes, sample_bytes * 5 * 8);
 }
 
 TEST_F(PrefetcherTest, ReadsStartEarlierOnceTheyHaveBeenLate) {
