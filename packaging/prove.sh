@@ -12,6 +12,7 @@ source "$root/tools/environment.sh"
 
 python=$(command -v "${TARMILL_TORCH_PYTHON:-$root/.deps/env/bin/python}") ||
   fail "there is no Python with PyTorch. Run ./run package first."
+export AWS_EC2_METADATA_DISABLED=true # Keeps the programs from a cloud machine's credentials.
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
@@ -20,7 +21,9 @@ cd "$work"
 within() { timeout --foreground --verbose --kill-after 1m "$@"; }
 
 # as_user PREFIX COMMAND…: runs COMMAND with none of this shell's environment.
-as_user() { within 5m env -i HOME="$work" PATH="$1/bin:/usr/bin:/bin" "${@:2}"; }
+as_user() {
+  within 5m env -i HOME="$work" PATH="$1/bin:/usr/bin:/bin" AWS_EC2_METADATA_DISABLED=true "${@:2}"
+}
 
 # stands_alone PREFIX BINARY…: fails if a binary needs a library outside PREFIX and the system.
 stands_alone() {

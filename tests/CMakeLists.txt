@@ -1,9 +1,12 @@
 find_package(GTest CONFIG REQUIRED)
 
+add_library(test_environment OBJECT support/test_environment.cpp)
+tarmill_configure(test_environment)
+
 function(tarmill_executable name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PRIVATE")
   add_executable(${name} ${arg_SOURCES})
-  target_link_libraries(${name} PRIVATE ${arg_PRIVATE})
+  target_link_libraries(${name} PRIVATE ${arg_PRIVATE} test_environment)
   tarmill_configure(${name})
 endfunction()
 
@@ -29,7 +32,7 @@ function(tarmill_fuzzer input library)
   else()
     add_library(${input}_fuzzer OBJECT fuzz/${input}_fuzzer.cpp)
   endif()
-  target_link_libraries(${input}_fuzzer PRIVATE ${library})
+  target_link_libraries(${input}_fuzzer PRIVATE ${library} test_environment)
   tarmill_configure(${input}_fuzzer)
 endfunction()
 

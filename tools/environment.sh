@@ -127,5 +127,7 @@ set_up_environment() {
   export PATH=$prefix/bin:$PATH PYTHONNOUSERSITE=1
   export CMAKE_PREFIX_PATH=$prefix CXX=$prefix/bin/g++ CMAKE_CXX_COMPILER_LAUNCHER=ccache
   [[ $torch == cpu ]] || export LibTorch_ROOT=$prefix/lib/python3.12/site-packages/torch
+  # No test, benchmark or trial may ask a cloud machine's metadata service for its credentials.
+  export AWS_EC2_METADATA_DISABLED=true
   export CCACHE_DIR=${CCACHE_DIR:-$deps/ccache} CCACHE_BASEDIR=$1
 }

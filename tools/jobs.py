@@ -15,6 +15,8 @@ from typing import Any, Self
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(os.environ.get("TARMILL_BIN", ROOT / "build" / "bin")).absolute()
 _STARTED_IN = Path.cwd()  # Saved, since tests change the working directory.
+# No test or benchmark may ask a cloud machine's metadata service for its credentials.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 type Event = dict[str, Any]
 

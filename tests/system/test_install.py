@@ -15,7 +15,8 @@ def test_installed_programs_still_train_after_a_move(shards, tmp_path):
     moved = (tmp_path / "first").rename(tmp_path / "moved")
     train = [moved / "bin/tarmill", "train", moved / "share/tarmill/recipes/demo.yaml", *TINY]
     train += [f"data.train={shards}", "run=run", "length=48"]
-    subprocess.run(train, check=True, cwd=tmp_path, env={"HOME": str(tmp_path)})
+    bare = {"HOME": str(tmp_path), "AWS_EC2_METADATA_DISABLED": "true"}
+    subprocess.run(train, check=True, cwd=tmp_path, env=bare)
     assert (tmp_path / "run/checkpoints/000000000048.safetensors").exists()
 
 
