@@ -54,6 +54,11 @@ tarmill_fuzzer(weights trainer_weights)
 # The system tests reach libraries through the probes, to compare them with PyTorch.
 tarmill_executable(weights_probe SOURCES system/probes/weights_probe.cpp PRIVATE trainer_weights)
 
+# The system tests preload this, to make a folder's file system fail.
+add_library(faulty_mount MODULE system/probes/faulty_mount.cpp)
+tarmill_configure(faulty_mount)
+set_target_properties(faulty_mount PROPERTIES CXX_VISIBILITY_PRESET default)
+
 if(TARMILL_TRAINER)
   # An imported target is seen only in the folder that found it.
   find_package(LibTorch 2.10 REQUIRED)
@@ -70,11 +75,6 @@ if(TARMILL_TRAINER)
     SOURCES system/probes/model_probe.cpp
     PRIVATE trainer_models trainer_weights LibTorch::LibTorch)
   target_compile_options(model_probe PRIVATE -O0)
-
-  # The system tests preload this, to make a folder's file system fail.
-  add_library(faulty_mount MODULE system/probes/faulty_mount.cpp)
-  tarmill_configure(faulty_mount)
-  set_target_properties(faulty_mount PROPERTIES CXX_VISIBILITY_PRESET default)
 endif()
 
 option(TARMILL_MOCK_CUDA "Build a mock of CUDA and the tests that run on it" OFF)

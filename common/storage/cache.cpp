@@ -22,12 +22,15 @@ constexpr double kRecountSeconds = 60;
 /// How much an entry is worth keeping. The lowest is evicted first.
 enum class Worth : std::uint8_t { abandoned, unused_bytes, unused_index, bytes_in_use, kept };
 
-bool holds_bytes(Kind kind) { return kind == Kind::ranges || kind == Kind::copy; }
+bool holds_bytes(Kind kind) { return kind != Kind::index && kind != Kind::signature; }
 
 // The worth of `entry` when room is needed for an entry of the kind `incoming`.
 Worth worth_of(const CacheEntry& entry, Kind incoming, bool is_claimed, const CacheFolder& folder) {
-  if (entry.kind == Kind::partial)
-    return folder.lock(entry.object, 0) ? Worth::abandoned : Worth::kept;
+  if (entry.kind == Kind::partial) {
+    if (folder.has_locks()) return folder.lock(entry.object, 0) ? Worth::abandoned : Worth::kept;
+    // Without locks we cannot make another process wait for its turn, so its copy counts as done.
+    if (entry.variant == folder.owner_id()) return Worth::kept;
+  }
   if (!is_claimed) return holds_bytes(entry.kind) ? Worth::unused_bytes : Worth::unused_index;
   // Ranges can be read from their origin, but a shard without ranges is unreadable
   // without its copy.
@@ -66,15 +69,26 @@ std::uint64_t Cache::limit() {
   const std::scoped_lock lock(mutex_);
   if (!limit_) {
     // What the cache holds counts as free, or the limit would shrink as it fills.
-    std::uint64_t free = std::filesystem::space(root_).available;
+    std::uint64_t free = folder_->free_bytes();
     for (const auto& found : folder_->entries()) free += found.allocated;
     limit_ = free / 2;
   }
   return *limit_;
 }
 
+// Without locks, several processes may copy one shard at once, so each needs its own partial file.
+Path Cache::path_of(CacheEntry entry) const {
+  if (entry.kind == Kind::partial && !folder_->has_locks()) entry.variant = folder_->owner_id();
+  return folder_->path_of(entry);
+}
+
 std::optional<File> Cache::find(const CacheEntry& entry) {
-  Path path = folder_->path_of(entry);
+  try {
+    folder_->refresh_claims();
+  } catch (const IoError& failure) {
+    warn(failure);
+  }
+  Path path = path_of(entry);
   Descriptor found(open(path.c_str(), O_RDWR | O_NOFOLLOW | O_CLOEXEC));
   if (found.get() < 0) return std::nullopt;
   futimens(found.get(), nullptr);
@@ -103,8 +117,7 @@ std::optional<File> Cache::admit(const CacheEntry& entry, std::uint64_t size) {
   }
   // The total is noted first, so a kill can only leave it too high, which leads to a recount.
   folder_->note_total(*total + size - old_size);
-  make_folders(folder_->path_of(entry).parent_path());
-  if (!file) file.emplace(folder_->path_of(entry), O_RDWR | O_CREAT | O_NOFOLLOW);
+  if (!file) file = CacheFolder::create(path_of(entry));
   file->resize(size);
   return file;
 }
@@ -114,7 +127,11 @@ std::optional<File> Cache::admit(const CacheEntry& entry, std::uint64_t size) {
 std::optional<std::uint64_t> Cache::make_room(const CacheEntry& entry, std::uint64_t bytes) {
   const std::uint64_t allowed = limit_.value_or(0) - bytes;
   const auto noted = folder_->noted_total();
-  if (std::exchange(has_counted_, true) && noted && *noted <= allowed) return noted;
+  // Without locks, one process may overwrite the total that another has just noted.
+  const bool is_reliable =
+      since_counted_ && (folder_->has_locks() || since_counted_->seconds() < kRecountSeconds);
+  if (is_reliable && noted && *noted <= allowed) return noted;
+  since_counted_.emplace();
 
   const auto entries = folder_->entries();
   std::uint64_t total = total_of(entries);
@@ -127,7 +144,7 @@ std::optional<std::uint64_t> Cache::make_room(const CacheEntry& entry, std::uint
   for (const auto& found : entries) {
     const Worth worth =
         worth_of(found.entry, entry.kind, claimed.contains(found.entry.object), *folder_);
-    if (worth == Worth::kept || folder_->path_of(found.entry) == folder_->path_of(entry)) continue;
+    if (worth == Worth::kept || folder_->path_of(found.entry) == path_of(entry)) continue;
     victims.emplace_back(worth, &found);
     must_stay -= found.status.size;
   }
@@ -166,12 +183,11 @@ void Cache::keep(const CacheEntry& entry, ByteView bytes) {
 void Cache::rename(const CacheEntry& from, const CacheEntry& to) {
   // Without the lock, a recount could miss both names and come out too low.
   const auto ledger = folder_->lock(kLedgerLock, 60);
-  if (std::rename(folder_->path_of(from).c_str(), folder_->path_of(to).c_str()) != 0) {
-    throw_io_error(folder_->path_of(to), "create");
-  }
+  if (std::rename(path_of(from).c_str(), path_of(to).c_str()) != 0 && errno != ENOENT)
+    throw_io_error(path_of(to), "create");
 }
 
-void Cache::remove(const CacheEntry& entry) { unlink(folder_->path_of(entry).c_str()); }
+void Cache::remove(const CacheEntry& entry) { unlink(path_of(entry).c_str()); }
 
 void Cache::warn(const IoError& failure) {
   if (warned_.test_and_set()) return;

@@ -44,6 +44,7 @@ class Cache {
   /// its own checksum.
   void keep(const CacheEntry& entry, ByteView bytes);
 
+  /// An entry that was deleted meanwhile is no error: it can be fetched again.
   void rename(const CacheEntry& from, const CacheEntry& to);
   void remove(const CacheEntry& entry);
 
@@ -51,6 +52,7 @@ class Cache {
   void warn(const IoError& failure);
 
  private:
+  [[nodiscard]] Path path_of(CacheEntry entry) const;
   [[nodiscard]] std::optional<std::uint64_t> make_room(const CacheEntry& entry,
                                                        std::uint64_t bytes);
 
@@ -61,7 +63,7 @@ class Cache {
   std::atomic_flag warned_;
 
   std::mutex mutex_;
-  bool has_counted_ = false;
+  std::optional<Stopwatch> since_counted_;
   /// The smallest `ranges` entry that lately found no room.
   std::uint64_t smallest_refused_ = UINT64_MAX;
   Stopwatch since_refused_;

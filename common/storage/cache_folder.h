@@ -1,12 +1,16 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <unordered_set>
 #include <vector>
 
+#include "common/base/clock.h"
 #include "common/base/file.h"
+#include "common/storage/lock_table.h"
 
 namespace tarmill::storage {
 
@@ -21,10 +25,16 @@ struct CacheEntry {
 
 /// The files of a cache, and the locks and claims by which processes share it. The kernel drops
 /// both with their process, so nothing has to be cleaned up after a kill -9.
+///
+/// The folder may be deleted at any time, and its file system may have no locks. Then processes may
+/// do the same work twice, but threads still exclude each other, and no byte can be wrong.
 class CacheFolder {
  public:
-  /// A lock is held until it is destroyed. Threads exclude each other as processes do.
-  using Lock = Descriptor;
+  /// A lock is held until it is destroyed. It must not outlive the folder.
+  struct Lock {
+    std::shared_ptr<void> among_threads;
+    File among_processes;
+  };
   enum class Sharing : std::uint8_t { alone, shared };
 
   struct EntryInfo {
@@ -40,7 +50,14 @@ class CacheFolder {
   ~CacheFolder();
 
   [[nodiscard]] const Path& root() const { return root_; }
+  /// Whether locks exclude other processes too.
+  [[nodiscard]] bool has_locks() const { return has_locks_; }
+  [[nodiscard]] std::uint64_t owner_id() const { return owner_id_; }
+  [[nodiscard]] std::uint64_t free_bytes() const;
+
   [[nodiscard]] Path path_of(const CacheEntry& entry) const;
+  /// Opens `path`, which is in one of the cache's folders, and creates it if need be.
+  [[nodiscard]] static File create(const Path& path);
   /// Lists the cache's entries, and ignores files with any other name.
   [[nodiscard]] std::vector<EntryInfo> entries() const;
 
@@ -51,6 +68,9 @@ class CacheFolder {
 
   /// Records that this process uses the entries of `object`, for as long as it lives.
   void claim(std::uint64_t object) const;
+  /// Shows that this process lives, and records its claims again if they were deleted. It is cheap
+  /// enough to call for every read.
+  void refresh_claims() const;
   /// The objects that any live process has claimed.
   [[nodiscard]] std::unordered_set<std::uint64_t> claimed() const;
 
@@ -60,11 +80,21 @@ class CacheFolder {
   void note_total(std::uint64_t total) const;
 
  private:
+  void record_claims() const;
+  [[nodiscard]] bool is_owner_dead(std::uint64_t owner_id, const File& claims) const;
+
   const Path root_;
-  const File ledger_;
+  const Path ledger_;
   const std::uint64_t owner_id_;  // Names our claims file, and the lock that shows we are alive.
-  const std::optional<Lock> alive_;
-  const File claims_;
+  const bool has_locks_;
+  const Stopwatch age_;
+  mutable std::atomic<double> next_refresh_ = 0;  // A value of `age_`.
+  mutable LockTable thread_locks_;
+
+  mutable std::mutex claims_mutex_;
+  mutable std::optional<File> alive_;
+  mutable std::optional<File> claims_file_;
+  mutable std::unordered_set<std::uint64_t> claims_;
 };
 
 }  // namespace tarmill::storage

@@ -9,6 +9,7 @@
 #include "common/storage/location.h"
 #include "common/storage/retry.h"
 #include "common/storage/secrets.h"
+#include "common/storage/signed_url.h"
 
 namespace tarmill::storage {
 namespace {
@@ -51,7 +52,9 @@ class HttpObject final : public Object {
         initial_(listed ? ResponseInfo{.size = static_cast<std::int64_t>(listed->size)}
                         : with_retries<NotFound>(options.for_first_contact(), {},
                                                  [&] { return fetch_info(); })),
-        has_ranges_(listed ? listed->has_ranges : initial_.size.has_value()) {}
+        has_ranges_(listed ? listed->has_ranges : initial_.size.has_value()),
+        tag_(hash_bytes(bytes_of(initial_.etag),
+                        hash_bytes(bytes_of(without_signature(request_.url))))) {}
 
   [[nodiscard]] const std::string& name() const override { return request_.name; }
   [[nodiscard]] bool has_ranges() const override { return has_ranges_; }
@@ -62,8 +65,8 @@ class HttpObject final : public Object {
 
   [[nodiscard]] Identity identity() const override {
     return {.size = static_cast<std::uint64_t>(initial_.size.value_or(0)),
-            .modified_ns = initial_.modified * 1'000'000'000,
-            .tag = hash_bytes(bytes_of(initial_.etag), hash_bytes(bytes_of(request_.url)))};
+            .modified_ns = initial_.etag.empty() ? initial_.modified * 1'000'000'000 : 0,
+            .tag = tag_};
   }
 
   void read(std::uint64_t offset, std::span<std::uint8_t> into,
@@ -171,6 +174,7 @@ class HttpObject final : public Object {
   StorageOptions options_;
   const ResponseInfo initial_;
   mutable std::atomic<bool> has_ranges_;
+  const std::uint64_t tag_;
 };
 
 }  // namespace

@@ -18,7 +18,7 @@ struct ListedObject {
 };
 
 /// Opens an object that is read with range requests. A broken transfer resumes from the byte
-/// reached. `url` goes into every request, and into the identity.
+/// reached. `url` goes into every request, and without its signature into the identity.
 [[nodiscard]] std::unique_ptr<Object> open_url(std::string url, std::string name, HttpCaller caller,
                                                const StorageOptions& options,
                                                const std::optional<ListedObject>& listed = {});

@@ -27,7 +27,7 @@ class Transfer:
         return {None: self.length, "busy": 0}.get(self.fault, self.length // 2)
 
 
-class _Handler(BaseHTTPRequestHandler):
+class ShardHandler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     server: "ShardServer"
@@ -51,7 +51,7 @@ class _Handler(BaseHTTPRequestHandler):
         if ".." in Path(name).parts or not path.is_file():
             return self.reply(404, 0)
         status = path.stat()
-        headers = {"ETag": f'"{status.st_mtime_ns}"'}
+        headers = self.server.validators_for(path)
         transfer = Transfer(name, 0, status.st_size)
         if asked := re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", "")):
             first, last = int(asked[1]), min(int(asked[2]), status.st_size - 1)
@@ -86,10 +86,13 @@ class ShardServer(ThreadingHTTPServer):
     request_queue_size = 2048
 
     def __init__(self, root: Path, delay: float = 0):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(("127.0.0.1", 0), ShardHandler)
         self.root = root
         self.delay = delay
         self.fault_for: Callable[[Transfer], Fault] = lambda _: None
+        self.validators_for: Callable[[Path], dict[str, str]] = lambda path: {
+            "ETag": f'"{path.stat().st_mtime_ns}"'
+        }
         self.requested: list[str] = []  # The file name of each request, HEAD included.
         self.transfers: list[Transfer] = []
         self.connections: list[socket.socket] = []

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tools.jobs import command
+from tools.jobs import BIN, command
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 TRAIN_SAMPLES = 203
@@ -80,6 +80,21 @@ def with_mounts(script):
     if subprocess.run([*private, "true"], capture_output=True).returncode != 0:
         pytest.skip("needs mount namespaces")
     return [*private, "sh", "-c", f'{script} && exec "$@"', "sh"]
+
+
+class FaultyMount:
+    def __init__(self, folder):
+        library = BIN.parent / "tests" / "libfaulty_mount.so"
+        if not library.exists():
+            pytest.skip("needs a build with the tests")
+        self.env = {"LD_PRELOAD": str(library), "FAULTY_MOUNT": str(folder)}
+        self._faults = folder.with_name(f"{folder.name}.faults")
+
+    def fail(self, code, calls="all", percentage=100):
+        self._faults.write_text(f"{code} {percentage} {calls}")
+
+    def mend(self):
+        self._faults.unlink()
 
 
 def encoded(image, kind="PNG", **options):

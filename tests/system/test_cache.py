@@ -1,14 +1,20 @@
+import errno
 import gzip
+import itertools
 import json
+import os
 import random
 import shutil
+import subprocess
 import time
+from email.utils import formatdate
 
 import pytest
 from faulty_server import ShardServer
 from harness import (
     TINY,
     TRAIN_SAMPLES,
+    FaultyMount,
     call,
     dump,
     listing,
@@ -18,7 +24,7 @@ from harness import (
     write_tar,
 )
 
-from tools.jobs import command
+from tools.jobs import command, wait_for
 
 RANGE = "shapes-train-{000000..000020}.tar"
 
@@ -209,3 +215,119 @@ def test_a_cache_that_cannot_be_written_costs_only_a_warning(server, pixels):
             received(f"data.train={server.url}/{shards}", "data.cache=/dev/null/cache")
             == pixels["a"]
         )
+
+
+def test_a_renewed_signature_or_another_last_modified_keeps_the_cache(server, cache, pixels):
+    times = itertools.count(10**9)
+    server.validators_for = lambda _: {
+        "ETag": '"same"',
+        "Last-Modified": formatdate(next(times), usegmt=True),
+    }
+
+    def bytes_fetched(query):
+        name = f"data.train={server.url}/bare/{RANGE}?{query}"
+        assert received(name, f"data.cache={cache}") == pixels["a"]
+        return server.take_bytes_sent()
+
+    signed = "versionId={}&X-Amz-Credential=me&X-Amz-Date={}&X-Amz-Signature={}".format
+    assert bytes_fetched(signed(1, "monday", "abc")) > 0
+    assert bytes_fetched(signed(1, "tuesday", "def")) == 0
+    assert bytes_fetched(signed(2, "tuesday", "def")) > 0
+
+
+def test_without_an_etag_another_last_modified_discards_the_cache(server, cache):
+    for day in range(1, 3):
+        server.validators_for = lambda _, d=day: {"Last-Modified": formatdate(d * 1e5, usegmt=True)}
+        received(f"data.train={server.url}/a", f"data.cache={cache}")
+        assert server.take_bytes_sent() > 0
+
+
+def test_a_run_resumes_with_a_renewed_signature(server, train):
+    for length, signature in [(48, "abc"), (96, "def")]:
+        name = f"data.train={server.url}/a/{RANGE}?sv=1&sig={signature}"
+        train(name, "data.shuffle.shards=4", f"length={length}")
+    assert [event["samples"] for event in train.run.events("start")] == [0, 48]
+
+
+def without_locks(cache, code=errno.ENOLCK):
+    mount = FaultyMount(cache)
+    mount.fail(code, "fcntl")
+    return os.environ | mount.env
+
+
+def checksums_of(jobs):
+    assert [job.wait() for job in jobs] == [0] * len(jobs)
+    assert not any("not all can be cached" in job.output() for job in jobs)
+    return {json.loads(job.output().splitlines()[-1])["checksum"] for job in jobs}
+
+
+def one_epoch(*recipe):
+    words = [*TINY[1:3], *recipe, "--samples", TRAIN_SAMPLES, "--threads", 1, "--json"]
+    return command("tarmill-loader", "bench", *words)
+
+
+@pytest.mark.parametrize(
+    ("code", "names"),
+    [(errno.ENOLCK, f"bare/{RANGE}.gz"), (errno.ENOSYS, f"bare/{RANGE}"), (errno.EOPNOTSUPP, "a")],
+)
+def test_processes_share_a_cache_without_locks(server, cache, pixels, start, code, names):
+    server.delay = 0.02
+    recipe = [f"data.train={server.url}/{names}", f"data.cache={cache}"]
+    env = without_locks(cache, code)
+    assert checksums_of([start(one_epoch(*recipe), env) for _ in range(3)]) == {pixels["a"]}
+    server.take_bytes_sent()
+    assert received(*recipe, env=env) == pixels["a"]
+    assert server.take_bytes_sent() == 0
+
+
+def test_without_locks_a_process_still_fetches_each_shard_once(site, cache, pixels, tmp_path):
+    shards = f"data.train=pipe:echo >>{tmp_path}/runs; cat {site}/a/{RANGE}"
+    recipe = [shards, f"data.index={site}/a", f"data.cache={cache}"]
+    assert received(*recipe, env=without_locks(cache)) == pixels["a"]
+    assert len((tmp_path / "runs").read_text()) == 21
+
+
+def test_without_locks_processes_share_a_small_cache(server, cache, pixels, size, start):
+    recipe = [f"data.train={server.url}/bare/{RANGE}.gz", f"data.cache={cache}"]
+    words, env = one_epoch(*recipe, f"data.cache_size={size // 4}"), without_locks(cache)
+    assert checksums_of([start(words, env) for _ in range(2)]) == {pixels["a"]}
+
+
+def test_without_locks_claims_last_until_they_are_stale(server, cache, size, start, tmp_path):
+    env = without_locks(cache)
+    shared = [f"data.cache={cache}", f"data.cache_size={size * 3 // 2}"]
+    first = [f"data.train={server.url}/a", "data.val=[]", *shared]
+    received(*first, env=env)
+    loader = start(command("tarmill-loader", "serve", *first, "--bind", f"ipc://{tmp_path}/s"), env)
+    loader.wait_to_say("serving")
+    in_use = set(entries(cache))
+    loader.kill()
+    received(f"data.train={server.url}/b", *shared, env=env)
+    assert in_use <= set(entries(cache))
+    for claims in cache.glob("claims-1/*.claims"):
+        os.utime(claims, (1, 1))
+    received(f"data.train={server.url}/b", *shared, env=env)
+    assert not in_use <= set(entries(cache))
+
+
+@pytest.mark.parametrize("names", [f"bare/{RANGE}", f"bare/{RANGE}.gz"])
+def test_the_cache_may_be_deleted_at_any_moment(server, cache, pixels, start, names):
+    server.delay = 0.005
+    words = one_epoch(f"data.train={server.url}/{names}", f"data.cache={cache}")
+    jobs = [start(words) for _ in range(2)]
+    while any(job.process.poll() is None for job in jobs):
+        subprocess.run(["rm", "-rf", cache], stderr=subprocess.DEVNULL)
+    assert checksums_of(jobs) == {pixels["a"]}
+
+
+def test_a_deleted_cache_is_filled_and_claimed_again(server, cache, size, start):
+    shared = [f"data.cache={cache}", f"data.cache_size={size * 3 // 2}"]
+    recipe = [*TINY[1:3], f"data.train={server.url}/a", *shared, "--threads", 1]
+    start(command("tarmill-loader", "bench", *recipe, "--samples", 10**9))
+    wait_for(lambda: held(cache) >= size, "full cache")
+    cache.rename(cache.with_name("deleted"))
+    wait_for(lambda: held(cache) >= size and any(cache.glob("claims-1/*.claims")), "new cache")
+    in_use = set(entries(cache))
+    received(f"data.train={server.url}/b", *shared)
+    assert in_use <= set(entries(cache))
+    assert held(cache) <= size * 3 // 2

@@ -7,26 +7,11 @@ import signal
 
 import pytest
 import torch
-from harness import refusal
+from harness import FaultyMount, refusal
 
-from tools.jobs import BIN, wait_for
+from tools.jobs import wait_for
 
 RECIPE = ["reproducible=true", "every={report: 48, eval: 96, checkpoint: 48}"]
-
-
-class FaultyMount:
-    def __init__(self, folder):
-        library = BIN.parent / "tests" / "libfaulty_mount.so"
-        if not library.exists():
-            pytest.skip("needs a build with the tests")
-        self.env = {"LD_PRELOAD": str(library), "FAULTY_MOUNT": str(folder)}
-        self._faults = folder.with_name(f"{folder.name}.faults")
-
-    def fail(self, code, calls="all", percentage=100):
-        self._faults.write_text(f"{code} {percentage} {calls}")
-
-    def mend(self):
-        self._faults.unlink()
 
 
 @pytest.fixture

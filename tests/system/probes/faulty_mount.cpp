@@ -98,6 +98,18 @@ int utimensat(int folder, const char* path, const timespec* times, int flags) no
   return fail_or_call<int>("utimensat", path, folder, path, times, flags);
 }
 
+// Only the commands that take a lock can fail.
+int fcntl(int descriptor, int command, ...) {
+  va_list rest;
+  va_start(rest, command);
+  void* const argument = va_arg(rest, void*);
+  va_end(rest);
+  const bool locks = command == F_SETLK || command == F_SETLKW || command == F_OFD_SETLK ||
+                     command == F_OFD_SETLKW;
+  return fail_or_call<int>("fcntl", locks ? path_of(descriptor) : "", descriptor, command,
+                           argument);
+}
+
 int fsync(int descriptor) { return fail_or_call<int>("fsync", path_of(descriptor), descriptor); }
 
 // An event is written in parts, so that a failure can tear its line.
