@@ -12,6 +12,10 @@ dependencies:
   - pkg-config
   # Libraries
   - libtorch=2.13.0=cpu_mkl*
+  - aws-c-auth>=1.0
+  - aws-c-common
+  - aws-c-io
+  - aws-c-sdkutils
   - cli11
   - cppzmq
   - fmt

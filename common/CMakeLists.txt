@@ -3,7 +3,9 @@ tarmill_library(common/base
   PRIVATE spdlog::spdlog tarmill::xxhash TBB::tbb)
 tarmill_library(common/order)
 tarmill_library(common/recipe PRIVATE yaml-cpp::yaml-cpp)
-tarmill_library(common/storage PRIVATE CURL::libcurl LibArchive::LibArchive pugixml::pugixml ZLIB::ZLIB)
+tarmill_library(common/storage
+  PRIVATE CURL::libcurl LibArchive::LibArchive pugixml::pugixml ZLIB::ZLIB
+          tarmill::aws-c-auth tarmill::aws-c-common tarmill::aws-c-io tarmill::aws-c-sdkutils)
 tarmill_library(common/image
   PRIVATE hwy::hwy JPEG::JPEG PNG::PNG tarmill::exif tarmill::turbojpeg tarmill::webp)
 tarmill_library(common/augment)

@@ -80,7 +80,8 @@ shards::ShardAccess read_access(const recipe::Setting& data) {
       .cache = read_cache(data),
       .cache_mounts = data.key("cache_mounts").boolean(),
       .storage = {.timeout_seconds = recipe::read_seconds(data.key("timeout")),
-                  .patience_seconds = recipe::read_seconds(data.key("patience"))}};
+                  .patience_seconds = recipe::read_seconds(data.key("patience")),
+                  .requester_pays = data.key("requester_pays").boolean()}};
   if (const recipe::Setting index = data.key("index"); !index.is_null())
     access.indexes = read_folder(index);
   return access;
@@ -107,8 +108,8 @@ recipe::Setting data_section(const recipe::Setting& recipe) {
   recipe::Setting data = recipe.key("data");
   data.declare(
       "{train: null, val: null, fields: {}, index: null, cache: ~/.cache/tarmill, cache_size: auto,"
-      " cache_mounts: false, timeout: 30s, patience: 1h, max_bad: 0.01, shuffle: {},"
-      " outputs: null, counts: auto}");
+      " cache_mounts: false, timeout: 30s, patience: 1h, requester_pays: false, max_bad: 0.01,"
+      " shuffle: {}, outputs: null, counts: auto}");
   data.key("fields").declare("{image: auto, label: auto, rules: auto}");
   data.key("shuffle").declare("{run: auto, width: auto, shards: all}");
   return data;

@@ -15,9 +15,9 @@ namespace tarmill::storage {
 
 /// Tells one object, and one version of it, from another without reading it.
 struct Identity {
-  std::uint64_t size = 0;  // 0 also if the size is unknown until all is read.
-  std::int64_t modified_ns = 0;
-  std::uint64_t tag = 0;  // A hash of the whole address, and of the server's ETag.
+  std::uint64_t size = 0;        // 0 also if the size is unknown until all is read.
+  std::int64_t modified_ns = 0;  // 0 also if the server gives an ETag, which says more.
+  std::uint64_t tag = 0;         // A hash of the address without its signature, and of the ETag.
 
   bool operator==(const Identity&) const = default;
   [[nodiscard]] std::uint64_t hash() const;
@@ -92,6 +92,7 @@ inline constexpr double kBriefPatienceSeconds = 5;
 struct StorageOptions {
   double timeout_seconds = 30;  // A transfer that makes no progress for this long is started again.
   double patience_seconds = 60;  // How long a read is tried again before it fails.
+  bool requester_pays = false;   // Whether to accept the charges of a requester-pays bucket.
   bool is_first_contact = false;
   std::stop_token stop;  // Cancels the waits of calls that take no token, such as opening.
 

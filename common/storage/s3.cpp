@@ -2,6 +2,7 @@
 
 #include <pugixml.hpp>
 
+#include "common/base/system.h"
 #include "common/base/text.h"
 #include "common/storage/http_object.h"
 #include "common/storage/location.h"
@@ -13,14 +14,21 @@ namespace {
 
 constexpr std::size_t kMaxListedNames = 4'000'000;
 
+// `shardtool` has no recipe, so a variable does the same as the option. GDAL reads it too.
+HttpRequest with_payer(HttpRequest request, const StorageOptions& options) {
+  if (options.requester_pays || environment("AWS_REQUEST_PAYER") == "requester")
+    request.headers.emplace_back("x-amz-request-payer: requester");
+  return request;
+}
+
 }  // namespace
 
 std::unique_ptr<Object> open_s3(const std::string& name, const StorageOptions& options) {
   const S3Name parts = split_s3_name(name);
   const std::string target = "/" + percent_encoded(parts.key, "/");
-  const auto caller = [bucket = parts.bucket, target](HttpRequest request,
-                                                      const std::stop_token& stop) {
-    return call_bucket(bucket, target, std::move(request), stop);
+  const auto caller = [bucket = parts.bucket, target, options](HttpRequest request,
+                                                               const std::stop_token& stop) {
+    return call_bucket(bucket, target, with_payer(std::move(request), options), stop);
   };
   return open_url(s3_endpoint() + " " + name, name, caller, options);
 }
@@ -29,7 +37,8 @@ std::vector<std::string> list_s3(const std::string& folder, const std::string& p
                                  const StorageOptions& options) {
   constexpr std::size_t kMaxPageBytes = 4 << 20;
   const S3Name parts = split_s3_name(name_in(folder, ""));
-  const HttpRequest request{.name = folder, .timeout_seconds = options.timeout_seconds};
+  const HttpRequest request =
+      with_payer({.name = folder, .timeout_seconds = options.timeout_seconds}, options);
   std::vector<std::string> names;
   for (std::string token;;) {
     // The parameters have the order and the escapes of the text that is signed.

@@ -1,13 +1,10 @@
 #include "common/storage/s3_call.h"
 
 #include <algorithm>
-#include <map>
-#include <mutex>
 
-#include "common/base/clock.h"
-#include "common/base/system.h"
 #include "common/base/text.h"
-#include "common/storage/aws_config.h"
+#include "common/storage/aws_account.h"
+#include "common/storage/aws_provider.h"
 #include "common/storage/http_object.h"
 #include "common/storage/secrets.h"
 
@@ -16,60 +13,75 @@ namespace {
 
 constexpr std::string_view kS3Prefix = "s3://";
 
-/// The process's AWS config. It is read again now and then, so that renewed credentials are used.
-class AwsAccount {
- public:
-  static AwsAccount& instance() {
-    static AwsAccount account;
-    return account;
-  }
-
-  AwsConfig config_for(const std::string& bucket) {
-    constexpr double kLifeSeconds = 10;
-    const std::scoped_lock lock(mutex_);
-    if (age_.seconds() > kLifeSeconds) {
-      age_.restart();
-      try {
-        config_ = read_aws_config(environment);
-      } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-        // The file is being rewritten, and the old config may still serve.
-      }
-    }
-    AwsConfig config = config_;
-    if (regions_.contains(bucket)) config.region = regions_[bucket];
-    return config;
-  }
-
-  void learn_region(const std::string& bucket, const std::string& region) {
-    const std::scoped_lock lock(mutex_);
-    regions_[bucket] = region;
-  }
-
- private:
-  std::mutex mutex_;
-  AwsConfig config_ = read_aws_config(environment);
-  Stopwatch age_;
-  std::map<std::string, std::string> regions_;
-};
-
 bool is_name_part(std::string_view text, std::string_view extra) {
   return !text.empty() && std::ranges::all_of(text, [&](char c) {
     return is_alphanumeric(c) || is_among(c, extra);
   });
 }
 
-std::unique_ptr<HttpCall> send_signed(HttpRequest request, const AwsConfig& config,
-                                      const std::stop_token& stop) {
-  request.follows_redirects = false;  // A signature is good for one host.
-  request.certificates = config.certificates;
-  if (!config.key.empty()) {
-    request.signer = {.region = config.region, .key = config.key, .secret = config.secret};
-    request.headers.emplace_back("x-amz-content-sha256: UNSIGNED-PAYLOAD");
-    if (!config.session_token.empty()) {
-      request.headers.push_back("x-amz-security-token: " + config.session_token);
-    }
+struct BucketAnswer {
+  std::unique_ptr<HttpCall> call;
+  std::string error_code;  // Only the code: the rest of the body may repeat key and signature.
+
+  [[nodiscard]] bool is_failure() const {
+    return call->status() >= 300 && call->status() != kRangeNotSatisfiable;
   }
-  return std::make_unique<HttpCall>(std::move(request), stop);
+  [[nodiscard]] bool is_denial() const {
+    return call->is_refused() && call->status() != 404 && call->status() != 410;
+  }
+};
+
+HttpRequest signed_with(const AwsCredentials& credentials, const std::string& region,
+                        HttpRequest request) {
+  if (credentials.empty()) return request;
+  request.signer = {.region = region, .key = credentials.key, .secret = credentials.secret};
+  request.headers.emplace_back("x-amz-content-sha256: UNSIGNED-PAYLOAD");
+  if (!credentials.session_token.empty()) {
+    request.headers.push_back("x-amz-security-token: " + credentials.session_token);
+  }
+  return request;
+}
+
+// Sends the request again if the answer says that the bucket is in another region.
+BucketAnswer ask_bucket(const std::string& bucket, const std::string& target, HttpRequest request,
+                        const AwsAccount::Access& access, const std::stop_token& stop) {
+  request.follows_redirects = false;  // A signature is good for one host.
+  request.certificates = access.config->certificates;
+  const auto send_to = [&](const std::string& region) {
+    request.url = access.config->url_of(bucket, region) + target;
+    return std::make_unique<HttpCall>(signed_with(access.credentials, region, request), stop);
+  };
+  const std::string assumed = AwsAccount::instance().region_of(bucket);
+  BucketAnswer answer{.call = send_to(assumed)};
+  const std::string region = answer.call->header("x-amz-bucket-region").value_or("");
+  if (answer.is_failure() && region != assumed && is_name_part(region, "-")) {
+    AwsAccount::instance().learn_region(bucket, region);
+    answer.call = send_to(region);
+  }
+  if (answer.is_failure()) {
+    const std::string code =
+        read_xml(*answer.call, 64 << 10, stop).child("Error").child_value("Code");
+    if (is_name_part(code, ".")) answer.error_code = code;
+  }
+  return answer;
+}
+
+bool says_expired(const BucketAnswer& answer, const AwsCredentials& credentials) {
+  const std::string& code = answer.error_code;
+  // Some stores forget temporary keys once they expire. Lasting keys that are unknown may be so new
+  // that the store has yet to learn of them.
+  const bool is_temporary = !credentials.session_token.empty() || credentials.seconds_left() <= 0;
+  const bool is_forgotten =
+      is_temporary && (code == "InvalidAccessKeyId" || code == "InvalidTokenId");
+  return code == "ExpiredToken" || code == "TokenRefreshRequired" || is_forgotten;
+}
+
+// Why the provider failed, if it did, and the cure.
+std::string advice_on(const AwsAccount::Access& access) {
+  const std::string cure = cure_for_credentials(*access.config);
+  if (access.failure.empty()) return cure;
+  return fmt::format("The AWS credentials provider failed: {}{} {}", access.failure,
+                     access.failure.ends_with('.') ? "" : ".", cure);
 }
 
 }  // namespace
@@ -85,7 +97,7 @@ S3Name split_s3_name(const std::string& name) {
   return parts;
 }
 
-std::string s3_endpoint() { return AwsAccount::instance().config_for("").endpoint; }
+std::string s3_endpoint() { return AwsAccount::instance().config()->endpoint; }
 
 pugi::xml_document read_xml(HttpCall& call, std::size_t max_bytes, const std::stop_token& stop) {
   Bytes body(max_bytes);
@@ -96,24 +108,34 @@ pugi::xml_document read_xml(HttpCall& call, std::size_t max_bytes, const std::st
 
 std::unique_ptr<HttpCall> call_bucket(const std::string& bucket, const std::string& target,
                                       HttpRequest request, const std::stop_token& stop) {
-  AwsConfig config = AwsAccount::instance().config_for(bucket);
-  request.url = config.url_of(bucket) + target;
-  auto call = send_signed(request, config, stop);
-  const std::string region = call->header("x-amz-bucket-region").value_or("");
-  if (call->status() >= 300 && region != config.region && is_name_part(region, "-")) {
-    AwsAccount::instance().learn_region(bucket, config.region = region);
-    request.url = config.url_of(bucket) + target;
-    call = send_signed(request, config, stop);
+  AwsAccount& account = AwsAccount::instance();
+  const AwsAccount::Wait wait{.seconds = request.timeout_seconds, .stop = stop};
+  AwsAccount::Access access =
+      account.access(request.method != "GET" && request.method != "HEAD", wait);
+  BucketAnswer answer = ask_bucket(bucket, target, request, access, stop);
+  const auto try_again_with = [&](AwsAccount::Access next) {
+    const bool is_new = next.credentials != access.credentials;
+    access = std::move(next);
+    if (is_new) answer = ask_bucket(bucket, target, request, access, stop);
+  };
+  if (answer.is_denial() && access.credentials.empty()) try_again_with(account.access(true, wait));
+  if (says_expired(answer, access.credentials))
+    try_again_with(account.renew(access.credentials, wait));
+
+  if (says_expired(answer, access.credentials)) {
+    throw ExpiredCredentials(
+        "{}: the AWS credentials have expired ({}), and could not be renewed. {} Then run the same "
+        "command again.",
+        request.name, answer.error_code, advice_on(access));
   }
-  if (call->status() >= 300 && call->status() != kRangeNotSatisfiable) {
-    // Report only the error code: the rest of the body may repeat the key and the signature.
-    const std::string code = read_xml(*call, 64 << 10, stop).child("Error").child_value("Code");
-    call->require_success(config.key.empty()
-                              ? "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE."
-                              : "Check the AWS credentials, and what they may read.",
-                          is_name_part(code, ".") ? code : "");
+  if (answer.is_failure()) {
+    answer.call->require_success(access.credentials.empty()
+                                     ? advice_on(access)
+                                     : "Check the AWS credentials, and what they may read. A "
+                                       "requester-pays bucket needs data.requester_pays=true.",
+                                 answer.error_code);
   }
-  return call;
+  return std::move(answer.call);
 }
 
 }  // namespace tarmill::storage

@@ -26,6 +26,10 @@ requirements:
   # Those of environment.yml. Each makes the package require it, in a compatible version.
   host:
     - libtorch ==2.13.0 cpu_mkl*
+    - aws-c-auth >=1.0
+    - aws-c-common
+    - aws-c-io
+    - aws-c-sdkutils
     - cli11
     - cppzmq
     - fmt

@@ -49,9 +49,9 @@ def require(*programs):
             pytest.skip(f"needs {program}")
 
 
-@contextlib.contextmanager
-def nginx(root, work):
-    require("nginx", "openssl")
+def make_certificate(work):
+    """Writes cert.pem and key.pem, for 127.0.0.1."""
+    require("openssl")
     subprocess.run(
         [
             "openssl",
@@ -75,6 +75,12 @@ def nginx(root, work):
         check=True,
         capture_output=True,
     )
+
+
+@contextlib.contextmanager
+def nginx(root, work):
+    require("nginx")
+    make_certificate(work)
     (work / "users").write_text(LOGIN.replace(":", ":{PLAIN}") + "\n")
     ports = {"port": free_port(), "tls_port": free_port()}
     (work / "nginx.conf").write_text(NGINX_CONF.format(work=work, root=root, **ports))

@@ -12,11 +12,26 @@ namespace {
 
 // These keys decide when things happen or where files lie, and never what is learnt, so they may
 // change on resume. The data behind a path is checked by its fingerprint.
-constexpr auto kFreeKeys = std::to_array<std::string_view>(
-    {"length", "every", "eval", "checkpoints", "elastic", "run", "data.train", "data.val",
-     "data.fields.rules", "data.counts", "data.index", "data.cache", "data.cache_size",
-     "data.cache_mounts", "data.timeout", "data.patience", "objective.teachers", "objective.sets",
-     "reinforce"});
+constexpr auto kFreeKeys = std::to_array<std::string_view>({"length",
+                                                            "every",
+                                                            "eval",
+                                                            "checkpoints",
+                                                            "elastic",
+                                                            "run",
+                                                            "data.train",
+                                                            "data.val",
+                                                            "data.fields.rules",
+                                                            "data.counts",
+                                                            "data.index",
+                                                            "data.cache",
+                                                            "data.cache_size",
+                                                            "data.cache_mounts",
+                                                            "data.timeout",
+                                                            "data.patience",
+                                                            "data.requester_pays",
+                                                            "objective.teachers",
+                                                            "objective.sets",
+                                                            "reinforce"});
 
 bool covers(std::string_view section, std::string_view key) {
   return key.starts_with(section) && (key.size() == section.size() || key[section.size()] == '.');
