@@ -25,6 +25,7 @@ from bench.storage_remote import (
     on_single_samples,
     on_webdataset,
 )
+from bench.storage_scale import on_billions, on_counts, on_full_shuffle, on_shuffle
 from tools.jobs import command
 
 IMAGENET_SAMPLES, IMAGENET_SHARDS = 1_281_167, 1024
@@ -99,6 +100,10 @@ CASES: dict[str, Callable[[Path, int, Verdicts], None]] = {
     "open-files": on_open_files,
     "hub": on_hub,
     "start": on_start,
+    "counts": on_counts,
+    "billions": on_billions,
+    "full-shuffle": on_full_shuffle,
+    "shuffle": on_shuffle,
 }
 
 

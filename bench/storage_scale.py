@@ -134,9 +134,9 @@ def on_full_shuffle(work: Path, _rounds: int, verdicts: Verdicts) -> None:
     folder = linked_dataset(work / "shards", 10_000, 10_000)
     data = [f"data.train={folder}", f"data.cache={work / 'cache'}"]
     for name in ("first", "second"):
-        before, start = set(children_of(os.getpid())), time.monotonic()
-        with serving(work, 1, *data):
-            (process,) = set(children_of(os.getpid())) - before
+        start = time.monotonic()
+        with serving(work, 1, *data) as loaders:
+            (process,) = (job.pid for job in loaders.values())
             verdicts.tell(
                 f"seconds for a machine's {name} loader to open 100 million",
                 time.monotonic() - start,

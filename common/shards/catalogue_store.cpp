@@ -9,6 +9,7 @@
 #include "common/base/parallel.h"
 #include "common/shards/shard_set.h"
 #include "common/storage/location.h"
+#include "common/storage/signed_url.h"
 
 namespace tarmill::shards {
 namespace {
@@ -87,7 +88,7 @@ std::vector<FileStatus> local_statuses(std::span<const std::string> shards) {
 std::uint64_t hash_of_request(const ShardNames& names, const ShardAccess& access,
                               const Needs& needs) {
   ByteWriter request;
-  for (const std::string& shard : names.shards) request.put_text(shard);
+  for (const std::string& shard : names.shards) request.put_text(storage::without_signature(shard));
   for (const auto& [shard, alt_label] : names.alt_labels) request.put_text(alt_label);
   request.put_text(access.fields.text());
   request.put<std::uint8_t>(static_cast<std::uint8_t>(access.label_rules));

@@ -11,6 +11,7 @@
 #include "common/base/parallel.h"
 #include "common/base/progress_bar.h"
 #include "common/storage/location.h"
+#include "common/storage/signed_url.h"
 
 namespace tarmill::shards {
 namespace {
@@ -94,7 +95,7 @@ void read_stats_once(const ShardNames& names, const ShardAccess& access, Counts&
   }
   storage::CacheEntry entry{.kind = storage::CacheEntry::Kind::index, .variant = 1};
   for (const std::string& shard : names.shards)
-    entry.object = hash_bytes(bytes_of(shard), entry.object);
+    entry.object = hash_bytes(bytes_of(storage::without_signature(shard)), entry.object);
   const auto hash_of = [&](const Counts& values) {
     return static_cast<std::int64_t>(hash_bytes(bytes_of(std::span(values).first(counts.size()))));
   };
