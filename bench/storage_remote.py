@@ -135,7 +135,7 @@ def on_rest(work: Path, rounds: int, verdicts: Verdicts) -> None:
     shards = packed_copies(work, IMAGES, *SHARD_SIZE)
     with slow_nginx(shards, 0.02) as server:
 
-        def fetched(signals: dict[float, int]) -> float:
+        def fetched(signals: Mapping[float, int]) -> float:
             with serving(work, 4, f"data.train={server.url}/", "data.cache=none") as loaders:
                 victim = list(loaders.values())[1]
                 for seconds, number in signals.items():
