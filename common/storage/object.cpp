@@ -29,7 +29,7 @@ constexpr Scheme kLocalScheme{"", open_file, list_files};
 constexpr auto kSchemes = std::to_array<Scheme>({
     {"http://", open_http, nullptr},
     {"https://", open_http, nullptr},
-    {"s3://", open_s3, list_s3},
+    {"s3://", open_s3, [](const auto&... arguments) { return list_s3(arguments...); }},
     {kHubPrefix, open_hub, list_hub},
     {kPipePrefix, open_pipe, nullptr},
 });

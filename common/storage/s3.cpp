@@ -34,7 +34,7 @@ std::unique_ptr<Object> open_s3(const std::string& name, const StorageOptions& o
 }
 
 std::vector<std::string> list_s3(const std::string& folder, const std::string& prefix,
-                                 const StorageOptions& options) {
+                                 const StorageOptions& options, const std::stop_token& stop) {
   constexpr std::size_t kMaxPageBytes = 4 << 20;
   const S3Name parts = split_s3_name(name_in(folder, ""));
   const HttpRequest request =
@@ -46,8 +46,8 @@ std::vector<std::string> list_s3(const std::string& folder, const std::string& p
         fmt::format("/?{}delimiter=%2F&list-type=2&prefix={}",
                     token.empty() ? "" : "continuation-token=" + percent_encoded(token) + "&",
                     percent_encoded(parts.key + prefix));
-    const auto page = with_retries<NotFound>(options.for_first_contact(), {}, [&] {
-      return read_xml(*call_bucket(parts.bucket, query, request, {}), kMaxPageBytes, {});
+    const auto page = with_retries<NotFound>(options.for_first_contact(), stop, [&] {
+      return read_xml(*call_bucket(parts.bucket, query, request, stop), kMaxPageBytes, stop);
     });
     const pugi::xml_node result = page.child("ListBucketResult");
     if (result.empty())

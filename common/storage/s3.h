@@ -9,6 +9,7 @@ namespace tarmill::storage {
                                               const StorageOptions& options);
 
 [[nodiscard]] std::vector<std::string> list_s3(const std::string& folder, const std::string& prefix,
-                                               const StorageOptions& options);
+                                               const StorageOptions& options,
+                                               const std::stop_token& stop = {});
 
 }  // namespace tarmill::storage
