@@ -55,8 +55,7 @@ void verify(std::string header, ByteView data, const Path& path) {
   }
 }
 
-Checkpoint parse(const std::string& text, const std::shared_ptr<Bytes>& data, const Path& path) {
-  const auto header = nlohmann::json::parse(text);
+Progress progress_in(const nlohmann::json& header, const Path& path) {
   const auto metadata = header.at("__metadata__").get<std::map<std::string, std::string>>();
   const auto field = [&](const std::string& name) {
     const auto found = metadata.find(name);
@@ -70,9 +69,9 @@ Checkpoint parse(const std::string& text, const std::shared_ptr<Bytes>& data, co
   Progress progress = decode_progress(field("progress"));
   progress.config.recipe = field("recipe");
   progress.config.class_names = nlohmann::json::parse(field("classes"));
-
-  return {.progress = std::move(progress),
-          .snapshot = {weights::safetensors_entries(header), *data, data}};
+  // A run that is older than lineages is known by the checkpoint that it goes on from.
+  if (progress.lineage.run == 0) progress.lineage.run = parse_hash(field("checksum")).value_or(0);
+  return progress;
 }
 
 }  // namespace
@@ -95,6 +94,20 @@ bool is_checkpoint(const Path& path) {
   }
 }
 
+std::optional<CheckpointHeader> peek_at_checkpoint(const File& file) {
+  try {
+    const std::string header = weights::read_safetensors_header(file);
+    return CheckpointHeader{.progress = progress_in(nlohmann::json::parse(header), file.path()),
+                            .hash = hash_bytes(bytes_of(header))};
+  } catch (const IoError&) {
+    throw;
+  } catch (const Error&) {
+    return std::nullopt;
+  } catch (const nlohmann::json::exception&) {
+    return std::nullopt;
+  }
+}
+
 Checkpoint read_checkpoint(const Path& path) {
   const File file = File::for_reading(path);
   const std::string header = weights::read_safetensors_header(file);
@@ -103,7 +116,9 @@ Checkpoint read_checkpoint(const Path& path) {
   file.read_at(start, *data);
   verify(header, *data, path);
   try {
-    return parse(header, data, path);
+    const auto json = nlohmann::json::parse(header);
+    return {.progress = progress_in(json, path),
+            .snapshot = {weights::safetensors_entries(json), *data, data}};
   } catch (const nlohmann::json::exception& error) {
     throw DataError("its header cannot be read: {}", error.what());
   }

@@ -20,6 +20,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Scores, loss_sum, label_loss_sum
 
 namespace tarmill::trainer::checkpoint {
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Lineage::Start, id, samples)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Lineage, run, starts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TaskMarks, report, eval, checkpoint, finish)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TaskSchedule, samples, seconds, open, report_timer,
                                                 eval_timer, checkpoint_timer, keep_timer, kept)
@@ -38,6 +40,7 @@ namespace {
 void for_each_field(auto& progress, const auto& visit) {
   visit("contract", progress.config);
   visit("origin", progress.origin);
+  visit("lineage", progress.lineage);
   visit("agenda", progress.task_schedule);
   visit("meter", progress.meter);
   visit("since_evaluation", progress.since_evaluation);

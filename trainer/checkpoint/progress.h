@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "trainer/checkpoint/bad_samples.h"
+#include "trainer/checkpoint/lineage.h"
 #include "trainer/checkpoint/task_schedule.h"
 #include "trainer/config/resolved_config.h"
 #include "trainer/engine/scores.h"
@@ -24,6 +25,7 @@ struct Meter {
 struct Progress {
   config::ResolvedConfig config;
   std::string origin;  // The checkpoint that `--from` named.
+  Lineage lineage;
   TaskSchedule task_schedule;
   Meter meter;
   engine::Scores since_evaluation;  // Training scores since the last evaluation.

@@ -9,6 +9,7 @@ namespace {
 Checkpoint small_checkpoint() {
   Checkpoint checkpoint{
       .progress = {.config = {.recipe = "run: '\"checksum\":\"'\n", .class_names = {"猫", "a\"b"}},
+                   .lineage = {.run = 7, .starts = {{.id = 9, .samples = 32}}},
                    .task_schedule = {.samples = 64}},
       .snapshot = weights::Snapshot::allocate(
           {{.name = "model.w", .shape = {3}}, {.name = "model.n", .dtype = DType::i64}})};
