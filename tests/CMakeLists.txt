@@ -68,7 +68,7 @@ if(TARMILL_TRAINER)
   tarmill_tests(distributed_tests FOLDERS trainer/distributed PRIVATE trainer_distributed)
   tarmill_tests(trainer_tests
     FOLDERS trainer/checkpoint trainer/config trainer/engine trainer/launch trainer/lease trainer/loop
-            trainer/metrics
+            trainer/metrics trainer/mirror
     PRIVATE trainer_launch)
 
   tarmill_executable(model_probe

@@ -14,12 +14,12 @@ if(NOT LibTorch_HAS_GLOO_HEADERS)
   target_include_directories(trainer_distributed SYSTEM PRIVATE distributed/gloo_stand_ins)
 endif()
 
-foreach(folder lease config checkpoint metrics loop launch sweep commands)
+foreach(folder lease config checkpoint metrics mirror loop launch sweep commands)
   tarmill_library(trainer/${folder})
 endforeach()
 tarmill_optimize_lightly(
   trainer_tensor trainer_models trainer_optim trainer_objectives trainer_lease trainer_config
-  trainer_checkpoint trainer_loop trainer_launch trainer_sweep trainer_commands)
+  trainer_checkpoint trainer_mirror trainer_loop trainer_launch trainer_sweep trainer_commands)
 
 tarmill_program(tarmill trainer)
 add_dependencies(tarmill tarmill-loader)

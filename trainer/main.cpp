@@ -100,7 +100,9 @@ void define_train(cli::Program& program) {
 }
 
 void add_weights(CLI::App& command, commands::WeightsArguments& weights) {
-  command.add_option("WEIGHTS", weights.path, "A run folder, a checkpoint or a file of weights")
+  command
+      .add_option("WEIGHTS", weights.path,
+                  "A run folder or its mirror, a checkpoint or a file of weights")
       ->required();
   command.add_option("--which", weights.which, "Which weights of a run: last, best or ema")
       ->capture_default_str();

@@ -6,17 +6,24 @@
 #include "common/base/text.h"
 #include "trainer/commands/status.h"
 #include "trainer/metrics/page.h"
+#include "trainer/mirror/mirror.h"
+#include "trainer/mirror/reader.h"
 
 namespace tarmill::trainer::commands {
 namespace {
 
 constexpr std::size_t kMaxRunsOnAPage = 100;
 
-bool is_run(const Path& folder) { return path_exists(metrics::events_in(folder)); }
+bool is_mirror(const Path& word) { return mirror::Mirror::is_named_by(word); }
+
+bool is_run(const Path& folder) {
+  return path_exists(metrics::events_in(folder)) || is_mirror(folder);
+}
 
 // The folder that `word` names. Accepts what a shell's completion leaves: a trailing slash, or the
 // path of the event log.
 Path folder_named(const Path& word) {
+  if (is_mirror(word)) return word;
   if (!path_exists(word)) throw UsageError("{}: there is no such run folder.", word.string());
   if (word.filename() == metrics::events_in(""))
     return word.has_parent_path() ? word.parent_path() : ".";
@@ -53,7 +60,8 @@ struct ReportCommand {
 
   [[nodiscard]] ExitStatus run() const {
     const auto folders = runs_named(runs);
-    const Path default_page = metrics::page_in(runs.size() == 1 ? folder_named(runs[0]) : "");
+    const bool has_home = runs.size() == 1 && !is_mirror(runs[0]);
+    const Path default_page = metrics::page_in(has_home ? folder_named(runs[0]) : "");
     const Path page = out.empty() ? default_page : out;
     // The extension is checked so that a slip cannot replace a run's own files.
     if (const auto extension = lower_case(page.extension().native());
@@ -61,7 +69,7 @@ struct ReportCommand {
       throw UsageError("--out {}: expected a file name that ends in .html.", page.string());
     }
     std::vector<metrics::History> histories;
-    std::ranges::transform(folders, std::back_inserter(histories), metrics::inspect_run);
+    std::ranges::transform(folders, std::back_inserter(histories), mirror::inspect_run);
     if (page.has_parent_path()) make_folders(page.parent_path());
     write_atomically(page, bytes_of(metrics::report_page(histories)));
     fmt::print("{}\n", page.string());
@@ -89,15 +97,15 @@ struct StatusCommand {
 void define_report_commands(cli::Program& program) {
   auto [status_app, status] = program.command<StatusCommand>(
       "status", "Say whether a run is alive, where it is and who is in it", "runs/resnet20");
-  status_app.add_option("RUN", status.folder, "A run folder")->required();
+  status_app.add_option("RUN", status.folder, "A run folder, or its mirror")->required();
   status_app.add_flag("--json", status.json, "Print a JSON object");
 
   auto [report_app, report] =
       program.command<ReportCommand>("report", "Draw the curves of runs on one HTML page",
                                      "runs/resnet20 runs/resnet56 --out both.html");
-  report_app.add_option("RUN", report.runs, "Run folders, or folders of them")->required();
+  report_app.add_option("RUN", report.runs, "Run folders, mirrors, or folders of them")->required();
   cli::Program::add_output(report_app, "--out", report.out,
-                           "Default: report.html, in RUN if there is one, else here");
+                           "Default: report.html, in RUN if that is one run folder, else here");
 }
 
 }  // namespace tarmill::trainer::commands

@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "trainer/metrics/condition.h"
 #include "trainer/metrics/console.h"
+#include "trainer/mirror/reader.h"
 
 namespace tarmill::trainer::commands {
 namespace {
@@ -89,7 +90,7 @@ Json fields_of(const std::optional<metrics::Event>& event) {
 }  // namespace
 
 void print_status(const Path& run, bool as_json) {
-  const metrics::History history = metrics::inspect_run(run);
+  const metrics::History history = mirror::inspect_run(run);
   const metrics::Condition state = metrics::state_of(history);
   const metrics::Condition condition = metrics::condition_of(history);
   if (!as_json) {

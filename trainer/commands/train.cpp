@@ -11,21 +11,28 @@
 #include "trainer/config/train_config.h"
 #include "trainer/metrics/failure_event.h"
 #include "trainer/metrics/live_report.h"
+#include "trainer/mirror/failure_upload.h"
+#include "trainer/mirror/reader.h"
 
 namespace tarmill::trainer::commands {
 namespace {
+
+std::optional<std::string> saved_recipe(const config::TrainConfig& config) {
+  const Path file = config.run / recipe::kSavedRecipeName;
+  if (!path_exists(file)) return mirror::peek_at_recipe(config);
+  return std::string(text_of(File::for_reading(file).read_all(recipe::kMaxRecipeBytes)));
+}
 
 // A run keeps the settings that decide which samples it has, and its loader needs them before any
 // checkpoint is read. Each comes with the value for a saved recipe that is older than the key.
 constexpr auto kInheritedKeys = std::to_array<std::pair<const char*, const char*>>(
     {{"data.fields.rules", "1"}, {"data.counts", "false"}});
 
-void inherit_numbering(recipe::Value& recipe, const Path& run) {
-  const Path file = run / recipe::kSavedRecipeName;
-  if (!path_exists(file)) return;
+void inherit_numbering(recipe::Value& recipe, const config::TrainConfig& config) {
   try {
-    const recipe::Value saved =
-        recipe::parse_yaml(text_of(File::for_reading(file).read_all(recipe::kMaxRecipeBytes)));
+    const auto text = saved_recipe(config);
+    if (!text) return;
+    const recipe::Value saved = recipe::parse_yaml(*text);
     for (const auto& [key, in_older_run] : kInheritedKeys) {
       const recipe::Value* const earlier = saved.find(key);
       if (recipe.find(key)->text == "auto")
@@ -49,7 +56,7 @@ ExitStatus TrainCommand::run() const {
   if (which) tree.put("model.which", recipe::Value::scalar(*which));
   const config::TrainConfig config = config::read_config(tree);
   (void)storage::output_path("run", config.run);
-  inherit_numbering(tree, config.run);
+  inherit_numbering(tree, config);
   if (launch.loaders.empty()) (void)batch::read_data(recipe::Setting(tree), shards::Split::train);
   for (const std::string& key : allowed_changes) {
     if (tree.find(key) == nullptr && key != "threads" && key != "device") {
@@ -67,10 +74,10 @@ ExitStatus TrainCommand::run() const {
   std::optional<metrics::LiveReport> live;
   if (show && placement.first_order == 0) live.emplace(config.run);
   const launch::Outcome outcome = launch::launch(tree, task, options, placement);
-  metrics::record_failure(config.run, outcome.status,
-                          outcome.message.empty()
-                              ? "the loader could not start, and its log says why."
-                              : outcome.message);
+  const std::string reason = outcome.message.empty()
+                                 ? "the loader could not start, and its log says why."
+                                 : outcome.message;
+  if (metrics::record_failure(config.run, outcome.status, reason)) mirror::upload_failure(config);
   return outcome.status;
 }
 

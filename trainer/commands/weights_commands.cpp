@@ -5,8 +5,8 @@
 #include "common/batch/data_config.h"
 #include "common/recipe/recipe.h"
 #include "common/recipe/yaml.h"
-#include "trainer/checkpoint/stored_model.h"
 #include "trainer/launch/openmp.h"
+#include "trainer/mirror/reader.h"
 #include "trainer/weights/weight_file.h"
 
 namespace tarmill::trainer::commands {
@@ -41,8 +41,7 @@ OpenedWeights open_weights(const WeightsArguments& given) {
   recipe::Value word = recipe::Value::scalar(given.which);
   const auto which =
       static_cast<config::Which>(recipe::Setting(word, "--which").choice(config::kWhichNames));
-  checkpoint::StoredModel stored =
-      checkpoint::load_stored_model({.path = given.path, .which = which});
+  checkpoint::StoredModel stored = mirror::load_stored_model({.path = given.path, .which = which});
 
   const recipe::Value trained = stored.recipe.value_or(recipe::Value{});
   recipe::Value recipe = trained;

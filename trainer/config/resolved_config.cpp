@@ -121,14 +121,14 @@ ConfigDiff resolve_for_resume(const ResolvedConfig& earlier, const RequestedConf
 }
 
 void require_allowed(std::span<const Change> changes, std::span<const std::string> allowed,
-                     const Path& run) {
+                     std::string_view place, std::string_view elsewhere) {
   for (const Change& change : changes) {
     if (std::ranges::any_of(allowed, [&](const auto& key) { return covers(key, change.key); }))
       continue;
     throw UsageError(
-        "{0}: {1} is {2} in this run, and is now given as {3}. For a new run, name "
-        "another folder with run=FOLDER. To go on with the change, add --allow-change {1}.",
-        run.string(), change.key, change.from, change.to);
+        "{0}: {1} is {2} in this run, and is now given as {3}. For a new run, name {4}. "
+        "To go on with the change, add --allow-change {1}.",
+        place, change.key, change.from, change.to, elsewhere);
   }
 }
 

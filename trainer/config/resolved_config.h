@@ -53,9 +53,10 @@ struct ConfigDiff {
 [[nodiscard]] ConfigDiff resolve_for_resume(const ResolvedConfig& earlier,
                                             const RequestedConfig& requested);
 
-/// Throws `UsageError` for the first of `changes` that no key in `allowed` covers.
+/// Throws `UsageError` for the first of `changes` that no key in `allowed` covers. `place` holds
+/// the run, and `elsewhere` says what to name for a new one.
 void require_allowed(std::span<const Change> changes, std::span<const std::string> allowed,
-                     const Path& run);
+                     std::string_view place, std::string_view elsewhere);
 
 /// Throws `UsageError`, naming the difference, unless a rank that was asked for `requested` can
 /// train beside ranks that have `group`.

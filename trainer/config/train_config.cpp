@@ -22,7 +22,7 @@ Intervals read_intervals(const recipe::Setting& recipe) {
   const recipe::Quantity layers = read_period(every.key("layers"));
   if (layers.unit == recipe::Quantity::Unit::seconds)
     every.key("layers").expected("an amount, or never");
-  recipe.key("checkpoints").declare("{keep: 3, keep_every: never}");
+  recipe.key("checkpoints").declare("{keep: 3, keep_every: never, mirror: null, grace: 1min}");
   return {.length = recipe::read_quantity(recipe.key("length"), "forever"),
           .report = read_period(every.key("report")),
           .eval = read_period(every.key("eval")),
@@ -48,6 +48,24 @@ distributed::Timeouts read_timeouts(const recipe::Setting& section) {
     section.key("timeout").expected("a time from 100ms to 24h");
   }
   return timeouts;
+}
+
+std::optional<MirrorConfig> read_mirror(const recipe::Setting& recipe) {
+  // A supervisor gives its last rank five minutes.
+  constexpr double kLongestGrace = 240;
+  const recipe::Setting grace = recipe.key("checkpoints").key("grace");
+  const double grace_seconds = recipe::read_seconds(grace);
+  if (grace_seconds > kLongestGrace) grace.expected("a time of up to 4min");
+  const recipe::Setting mirror = recipe.key("checkpoints").key("mirror");
+  if (mirror.is_null()) return std::nullopt;
+  const std::string& name = mirror.text();
+  if (name.empty() || !(name.starts_with("s3://") || storage::is_local(name)))
+    mirror.refuse("a mirror is a folder, or s3://BUCKET/PATH.");
+  const recipe::Setting data = batch::data_section(recipe);
+  return MirrorConfig{.name = name,
+                      .grace_seconds = grace_seconds,
+                      .storage = {.timeout_seconds = recipe::read_seconds(data.key("timeout")),
+                                  .patience_seconds = recipe::read_seconds(data.key("patience"))}};
 }
 
 Path read_run_folder(const recipe::Setting& recipe) {
@@ -85,6 +103,7 @@ TrainConfig read_config(recipe::Value& recipe) {
           .intervals = read_intervals(root),
           .eval_samples = read_eval_samples(root.key("eval")),
           .checkpoints_kept = root.key("checkpoints").key("keep").small_integer(1, 1'000'000),
+          .mirror = read_mirror(root),
           .timeouts = read_timeouts(root.key("elastic"))};
 }
 

@@ -6,6 +6,7 @@
 #include "common/batch/stream_config.h"
 #include "common/recipe/quantity.h"
 #include "trainer/config/intervals.h"
+#include "trainer/config/mirror_config.h"
 #include "trainer/config/model_sections.h"
 #include "trainer/distributed/peers.h"
 #include "trainer/engine/engine.h"
@@ -26,6 +27,7 @@ struct TrainConfig {
   Intervals intervals;
   std::optional<recipe::Quantity> eval_samples;  // Empty for the whole validation set.
   int checkpoints_kept = 0;
+  std::optional<MirrorConfig> mirror;
   distributed::Timeouts timeouts;
 
   /// How many samples an evaluation takes from `val`.

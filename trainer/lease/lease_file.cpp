@@ -32,13 +32,9 @@ std::string describe_own_lease(Claim claim, double timeout_seconds) {
          "\n";
 }
 
-LeaseHolder read_lease(const Path& path) {
-  LeaseHolder holder;
+LeaseHolder parse_lease(std::string_view text) {
+  LeaseHolder holder{.released = text.ends_with(kLeaseReleased)};
   try {
-    const File file = File::for_reading(path);
-    holder.touched_ns = file.status().modified_ns;
-    const std::string text(text_of(file.read_all(1 << 16)));
-    holder.released = text.ends_with(kLeaseReleased);
     const auto json = nlohmann::json::parse(text.substr(0, text.find('\n')));
     holder.claim = {.group = parse_hash(json.at("group").get<std::string>()).value_or(0),
                     .generation = json.at("generation"),
@@ -49,10 +45,22 @@ LeaseHolder read_lease(const Path& path) {
                       .pid = json.at("pid"),
                       .started = json.at("started")};
     holder.timeout_seconds = json.at("timeout");
-  } catch (const std::exception&) {
+  } catch (const nlohmann::json::exception&) {
     return holder;
   }
   return holder;
+}
+
+LeaseHolder read_lease(const Path& path) {
+  try {
+    const File file = File::for_reading(path);
+    const std::int64_t touched_ns = file.status().modified_ns;
+    LeaseHolder holder = parse_lease(text_of(file.read_all(1 << 16)));
+    holder.touched_ns = touched_ns;
+    return holder;
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 }  // namespace tarmill::trainer::lease

@@ -35,6 +35,8 @@ struct LeaseHolder {
 
 /// The first line of this process's lease file.
 [[nodiscard]] std::string describe_own_lease(Claim claim, double timeout_seconds);
+/// Text that is torn or damaged gives a holder that has no name.
+[[nodiscard]] LeaseHolder parse_lease(std::string_view text);
 /// A file that is absent, half written or damaged gives a holder about whom nothing is known.
 [[nodiscard]] LeaseHolder read_lease(const Path& path);
 

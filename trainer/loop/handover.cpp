@@ -79,7 +79,7 @@ LeaderDecision await_leader(distributed::Group& group, Leadership& leadership,
 }
 
 // Throws on every rank if any cannot take part, so that none adopts a state in vain.
-void check_all_fit(distributed::Group& group, Replica& replica,
+void check_all_fit(distributed::Group& group, Replica& replica, const Leadership& leadership,
                    const config::ResolvedConfig& resolved) {
   std::exception_ptr mismatch;
   try {
@@ -87,15 +87,14 @@ void check_all_fit(distributed::Group& group, Replica& replica,
   } catch (const Error&) {
     mismatch = std::current_exception();
   }
-  const bool lacks_folder = !is_folder(lease::Lease::folder_in(replica.config().run));
-  std::array<std::int64_t, 2> counts{mismatch ? 1 : 0, lacks_folder ? 1 : 0};
+  std::array<std::int64_t, 2> counts{mismatch ? 1 : 0, leadership.can_lead() ? 0 : 1};
   group.all_reduce(counts);
   if (mismatch) std::rethrow_exception(mismatch);
   if (counts[0] > 0) throw distributed::GroupBroken("a rank was refused");
   if (counts[1] > 0 && group.rank_info().is_leader()) {
     log::warning(
         "{} of {} ranks cannot see the run folder, and cannot take over as leader. Put it "
-        "on storage that all share.",
+        "on storage that all share, or set checkpoints.mirror.",
         counts[1], group.rank_info().world_size());
   }
 }
@@ -151,7 +150,7 @@ Json hand_over(distributed::Group& group, Replica& replica, Leadership& leadersh
 
   checkpoint::Progress progress = checkpoint::decode_progress(
       group.broadcast(checkpoint::encode_progress(replica.progress()), source));
-  check_all_fit(group, replica, progress.config);
+  check_all_fit(group, replica, leadership, progress.config);
 
   const bool all_agree = decision.from_disk == 0 &&
                          std::ranges::min(gathered.versions) == std::ranges::max(gathered.versions);
@@ -164,6 +163,7 @@ Json hand_over(distributed::Group& group, Replica& replica, Leadership& leadersh
   say_if_joined(group.rank_info(), gathered, replica.samples());
   leadership.done() = decision.done;
   leadership.unannounced() = static_cast<Leadership::Start>(decision.start);
+  leadership.start_mirroring(group.rank_info().generation);
   return gathered.ranks;
 }
 

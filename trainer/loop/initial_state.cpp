@@ -4,6 +4,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/recipe/recipe.h"
+#include "trainer/mirror/reader.h"
 
 namespace tarmill::trainer::loop {
 namespace {
@@ -17,18 +18,27 @@ InitialState continue_from(checkpoint::Checkpoint checkpoint, config::ConfigDiff
   return {.progress = std::move(checkpoint.progress), .snapshot = std::move(checkpoint.snapshot)};
 }
 
-InitialState resume(const Path& run, checkpoint::Checkpoint checkpoint,
-                    const config::RequestedConfig& requested, const std::optional<Path>& from) {
+// `place` holds the run, and `elsewhere` says what to name for a new one.
+config::ConfigDiff diff_for_resume(const checkpoint::Progress& progress,
+                                   const config::RequestedConfig& requested,
+                                   const std::optional<Path>& from, std::string_view place,
+                                   std::string_view elsewhere) {
   // After a pre-emption the same command comes again, --from and all. The origin is kept as JSON,
   // which has replaced any bytes that are not UTF-8.
-  if (from && to_text(checkpoint.progress.origin) != to_text(from->native())) {
+  if (from && to_text(progress.origin) != to_text(from->native())) {
     throw UsageError(
-        "{}: holds a run that did not start from {}. --from starts a new run: name "
-        "another folder with run=FOLDER.",
-        run.string(), from->string());
+        "{}: holds a run that did not start from {}. --from starts a new run: name {}.", place,
+        from->string(), elsewhere);
   }
-  config::ConfigDiff diff = config::resolve_for_resume(checkpoint.progress.config, requested);
-  config::require_allowed(diff.changes, requested.allowed_changes, run);
+  config::ConfigDiff diff = config::resolve_for_resume(progress.config, requested);
+  config::require_allowed(diff.changes, requested.allowed_changes, place, elsewhere);
+  return diff;
+}
+
+InitialState resume(const Path& run, checkpoint::Checkpoint checkpoint,
+                    const config::RequestedConfig& requested, const std::optional<Path>& from) {
+  config::ConfigDiff diff = diff_for_resume(checkpoint.progress, requested, from, run.native(),
+                                            "another folder with run=FOLDER");
   InitialState initial = continue_from(std::move(checkpoint), std::move(diff));
   initial.resumed = true;
   return initial;
@@ -41,6 +51,7 @@ InitialState branch(const Path& from, const config::RequestedConfig& requested) 
             format_count(progress.task_schedule.samples));
   // Forgets what refers to the other run's folder.
   progress.origin = from;
+  progress.lineage = {};
   progress.best_top1 = -1;
   progress.best_at.clear();
   progress.task_schedule.kept.clear();
@@ -68,9 +79,7 @@ InitialState begin(const Path& run, const config::RequestedConfig& requested) {
   return {.progress = {.config = std::move(fresh)}};
 }
 
-}  // namespace
-
-InitialState open_run(const Path& run, const RunWriter& writer,
+InitialState read_run(const Path& run, const RunWriter& writer,
                       const config::RequestedConfig& requested, const std::optional<Path>& from) {
   auto found = writer.checkpoints().newest();
   if (!found) return from ? branch(*from, requested) : begin(run, requested);
@@ -83,18 +92,41 @@ InitialState open_run(const Path& run, const RunWriter& writer,
   return initial;
 }
 
-bool has_finished(const config::TrainConfig& config, std::int64_t epoch) {
-  const std::int64_t finished_at = metrics::EventLog(config.run).tasks_done({}).finish;
-  if (finished_at < 0) return false;
+std::optional<checkpoint::TaskSchedule> clocks_at_finish(const Path& run) {
+  const std::int64_t finished_at = metrics::EventLog(run).tasks_done({}).finish;
+  if (finished_at < 0) return std::nullopt;
   try {
-    checkpoint::TaskSchedule task_schedule =
-        checkpoint::read_checkpoint(checkpoint::CheckpointDirectory(config.run).path(finished_at))
-            .progress.task_schedule;
-    task_schedule.review_length(config.intervals, epoch);
-    return task_schedule.open.finish >= 0;
+    return checkpoint::read_checkpoint(checkpoint::CheckpointDirectory(run).path(finished_at))
+        .progress.task_schedule;
   } catch (const Error&) {
-    return false;  // `open_run` will meet the same error, and report it.
+    return std::nullopt;  // `open_run` will meet the same error, and report it.
   }
+}
+
+}  // namespace
+
+InitialState open_run(const Path& run, const RunWriter& writer, mirror::Uploader* uploader,
+                      const config::RequestedConfig& requested, const std::optional<Path>& from,
+                      const std::stop_token& stop) {
+  if (uploader != nullptr) {
+    const auto vet = [&](const checkpoint::Progress& progress) {
+      diff_for_resume(progress, requested, from, uploader->name(),
+                      "another mirror with checkpoints.mirror");
+    };
+    uploader->restore(vet, stop);
+  }
+  InitialState initial = read_run(run, writer, requested, from);
+  initial.progress.lineage.add_start(initial.progress.task_schedule.samples);
+  if (uploader != nullptr) uploader->record_start(initial.progress.lineage, stop);
+  return initial;
+}
+
+bool has_finished(const config::TrainConfig& config, std::int64_t epoch) {
+  auto clocks = clocks_at_finish(config.run);
+  if (!clocks) clocks = mirror::peek_at_clocks(config);
+  if (!clocks) return false;
+  clocks->review_length(config.intervals, epoch);
+  return clocks->open.finish >= 0;
 }
 
 }  // namespace tarmill::trainer::loop

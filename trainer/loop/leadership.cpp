@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "common/base/log.h"
+#include "common/base/stop_signals.h"
 #include "common/base/text.h"
 #include "common/storage/retry.h"
 #include "trainer/loop/folder_check.h"
@@ -71,14 +72,68 @@ bool Leadership::try_to_take_run_folder(distributed::Group& group,
 
   // A rank that slept through the death of all the others holds an old state.
   const bool from_disk = !in_memory || writer->tasks_done({}).checkpoint > furthest.samples;
+  // A group that has a state must not wait for the mirror, and takes it in the background.
+  auto uploader = in_memory ? nullptr : uploader_for(*writer, claim);
   if (from_disk) {
-    InitialState initial = open_run(options.run, *writer, replica_.requested(), from_);
+    InitialState initial = open_run(options.run, *writer, uploader.get(), replica_.requested(),
+                                    from_, group.interrupted());
     replica_.adopt(std::move(initial.progress), initial.snapshot, generation.number);
     if (!in_memory) unannounced_ = initial.resumed ? Start::resumed : Start::fresh;
   }
   done_ = writer->tasks_done(in_memory ? std::nullopt : std::optional(replica_.samples()));
   writer_ = std::move(writer);
+  uploader_ = std::move(uploader);
   return from_disk;
+}
+
+bool Leadership::can_lead() const {
+  return replica_.config().mirror || is_folder(lease::Lease::folder_in(replica_.config().run));
+}
+
+std::unique_ptr<mirror::Uploader> Leadership::uploader_for(RunWriter& writer,
+                                                           lease::Claim claim) const {
+  const config::TrainConfig& config = replica_.config();
+  if (!config.mirror) return nullptr;
+  return std::make_unique<mirror::Uploader>(
+      *config.mirror, config.run, claim, config.timeouts.timeout,
+      [&writer](const std::function<void()>& change) { writer.change_folder(change); });
+}
+
+void Leadership::start_mirroring(const distributed::Generation& generation) {
+  if (!writer_ || !replica_.config().mirror) return;
+  // Taking the mirror cuts off whatever the last leader was still uploading.
+  const bool takes_over = !uploader_;
+  follow_with_mirror({.group = generation.group, .generation = generation.number});
+  if (takes_over && replica_.samples() > std::max<std::int64_t>(done_.checkpoint, 0))
+    writer_->save(replica_.progress(), replica_.engine(), replica_.config().checkpoints_kept);
+}
+
+void Leadership::follow_with_mirror(lease::Claim claim) {
+  if (!uploader_) {
+    uploader_ = uploader_for(*writer_, claim);
+    writer_->write_recipe(replica_.progress().config.recipe);
+  }
+  uploader_->follow(
+      claim, {.lineage = replica_.progress().lineage, .keep = replica_.config().checkpoints_kept});
+}
+
+bool Leadership::await_mirror(bool is_stopping) {
+  if (!uploader_) return true;
+  if (is_stopping) uploader_->start_grace();
+  return uploader_->flush(stop_signals::token());
+}
+
+void Leadership::resign() {
+  uploader_.reset();
+  writer_.reset();
+}
+
+void Leadership::retire() {
+  if (uploader_) {
+    writer_->await_idle();
+    uploader_->close();
+  }
+  resign();
 }
 
 void Leadership::announce(const distributed::Generation& generation, const Json& ranks,
@@ -110,13 +165,14 @@ void Leadership::save_emergency_checkpoint(const distributed::Generation& last) 
   const RunWriter::Options options = writer_options();
   try {
     storage::retry_mount_errors(options.patience_seconds, {}, [&] {
-      if (writer_ || is_absent(lease::Lease::folder_in(options.run))) return;
+      const bool has_mirror = replica_.config().mirror.has_value();
+      if (writer_ || (!has_mirror && is_absent(lease::Lease::folder_in(options.run)))) return;
       // The first survivor to claim the folder is the one that saves.
-      auto writer = std::make_unique<RunWriter>(
-          options, lease::Claim{.group = last.group, .generation = last.number, .emergency = true},
-          lease::Lease::without_watching());
+      const lease::Claim claim{.group = last.group, .generation = last.number, .emergency = true};
+      auto writer = std::make_unique<RunWriter>(options, claim, lease::Lease::without_watching());
       done_ = writer->tasks_done({});
       writer_ = std::move(writer);
+      if (has_mirror) follow_with_mirror(claim);
     });
     if (done_.checkpoint < replica_.samples()) save();
     drain();
@@ -159,6 +215,11 @@ void Leadership::log_layers(const optim::StepInfo& step_info) {
   if (!writer_) return;
   auto ratios = replica_.engine().layer_ratios();
   if (!ratios.empty()) writer_->log_layers(step_info, std::move(ratios));
+}
+
+bool Leadership::is_settled() {
+  if (uploader_) uploader_->check();
+  return writer_ && writer_->is_settled();
 }
 
 void Leadership::drain() {

@@ -6,6 +6,7 @@
 #include "trainer/distributed/group.h"
 #include "trainer/loop/replica.h"
 #include "trainer/loop/run_writer.h"
+#include "trainer/mirror/uploader.h"
 
 namespace tarmill::trainer::loop {
 
@@ -31,8 +32,20 @@ class Leadership {
   void announce(const distributed::Generation& generation, const Json& ranks,
                 const std::string& cause);
 
-  /// Finishes the queued writes, and releases the lease.
-  void resign() { writer_.reset(); }
+  /// Whether this rank could take over: it sees the run folder, or can make its own from a mirror.
+  [[nodiscard]] bool can_lead() const;
+
+  /// Keeps the run's mirror up to date from now on, if it has one. Call it once the replica has the
+  /// generation's state. It does not wait for the mirror.
+  void start_mirroring(const distributed::Generation& generation);
+  /// Waits for the mirror to catch up with the folder, and returns false if it has not. The wait is
+  /// only for `checkpoints.grace` if the run `is_stopping`, or once this process is told to stop.
+  [[nodiscard]] bool await_mirror(bool is_stopping);
+
+  /// Finishes the queued writes, and releases the lease. The mirror is left to the next leader.
+  void resign();
+  /// Resigns for good, after giving the mirror `checkpoints.grace` to catch up.
+  void retire();
 
   /// Saves a checkpoint without the group, which has fallen apart. Does nothing if a later
   /// generation holds the folder. A failure is only logged.
@@ -46,8 +59,9 @@ class Leadership {
   /// Returns once the writer holds no copy of the state.
   void await_copy();
   void log_layers(const optim::StepInfo& step_info);
-  /// `is_settled` and `drain` are the writer's, and throw its failure.
-  [[nodiscard]] bool is_settled() { return writer_ && writer_->is_settled(); }
+  /// `is_settled` and `drain` are the writer's, and throw its failure. `is_settled` also throws
+  /// `mirror::Superseded`.
+  [[nodiscard]] bool is_settled();
   void drain();
 
   /// When each task was last run, whether or not its output is on disk yet.
@@ -62,12 +76,16 @@ class Leadership {
 
  private:
   [[nodiscard]] RunWriter::Options writer_options() const;
+  [[nodiscard]] std::unique_ptr<mirror::Uploader> uploader_for(RunWriter& writer,
+                                                               lease::Claim claim) const;
+  void follow_with_mirror(lease::Claim claim);
   bool try_to_take_run_folder(distributed::Group& group, distributed::StateVersion furthest);
 
   Replica& replica_;
   const std::optional<Path> from_;
   const std::string save_prefix_;
   std::unique_ptr<RunWriter> writer_;
+  std::unique_ptr<mirror::Uploader> uploader_;  // Uses `writer_`.
   checkpoint::TaskMarks done_;
   Members members_;  // The members of the last generation that was announced.
   Start unannounced_ = Start::none;

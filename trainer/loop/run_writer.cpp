@@ -14,9 +14,9 @@ RunWriter::RunWriter(Options options, lease::Claim claim, const std::stop_token&
     : options_(std::move(options)),
       lease_(options_.run, claim, options_.lease_seconds, stop),
       checkpoints_(options_.run),
+      layers_(options_.run),
       events_(options_.run),
       sinks_(options_.run),
-      layers_(options_.run),
       thread_([this](const std::stop_token& stopping) { work(stopping); }) {
   make_folders(checkpoints_.folder());
   remove_partial_files(checkpoints_.folder());
@@ -32,6 +32,18 @@ checkpoint::TaskMarks RunWriter::tasks_done(std::optional<std::int64_t> restart_
 void RunWriter::set_aside(const Path& checkpoint) const {
   lease_.check();
   rename_file(checkpoint, checkpoint.native() + ".damaged");
+}
+
+void RunWriter::change_folder(const std::function<void()>& change) {
+  const std::scoped_lock lock(events_mutex_);
+  lease_.check();
+  std::error_code absent;
+  const auto events_time = [&] {
+    return last_write_time(metrics::events_in(options_.run), absent);
+  };
+  const auto before = events_time();
+  change();
+  if (events_time() != before) sinks_.refresh();
 }
 
 void RunWriter::write_recipe(std::string yaml) {
@@ -103,9 +115,14 @@ bool RunWriter::is_settled() {
   return std::ranges::all_of(jobs_, [](const Job& job) { return job.kind == JobKind::report; });
 }
 
-void RunWriter::drain() {
+void RunWriter::await_idle() {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return jobs_.empty(); });
+}
+
+void RunWriter::drain() {
+  await_idle();
+  const std::scoped_lock lock(mutex_);
   if (failure_) std::rethrow_exception(failure_);
 }
 
@@ -146,6 +163,7 @@ void RunWriter::persist(const std::function<void()>& action) const {
 }
 
 void RunWriter::append(const Json& event) {
+  const std::scoped_lock lock(events_mutex_);
   persist([&] {
     lease_.check();
     events_.append(event);
@@ -156,7 +174,8 @@ void RunWriter::append(const Json& event) {
 
 void RunWriter::note_wait() {
   const distributed::WaitStatus now = options_.wait_status();
-  if (now.reason == last_wait_.reason) return;
+  // Until the run has been opened, an event would have no samples to give.
+  if (now.reason == last_wait_.reason || now.samples < 0) return;
   const distributed::WaitStatus before = std::exchange(last_wait_, now);
   append(now.reason.empty() ? metrics::make_event("wait_end", before.samples, Json::object())
                             : metrics::make_event("wait", now.samples, {{"reason", now.reason}}));

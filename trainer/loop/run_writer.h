@@ -49,6 +49,8 @@ class RunWriter {
   [[nodiscard]] checkpoint::TaskMarks tasks_done(std::optional<std::int64_t> restart_at) const;
   /// Renames a checkpoint to `*.damaged`, at once and not through the queue.
   void set_aside(const Path& checkpoint) const;
+  /// Runs `change`, which may replace the event log, at once and on the caller's thread.
+  void change_folder(const std::function<void()>& change);
 
   void write_recipe(std::string yaml);
   void record(Json event);
@@ -65,6 +67,8 @@ class RunWriter {
   /// Whether everything but reports is on disk. On a slow disk, some report may always be queued.
   [[nodiscard]] bool is_settled();
   void drain();
+  /// As `drain`, but keeps a failure to itself.
+  void await_idle();
 
   [[nodiscard]] static Path recipe_in(const Path& run) { return run / recipe::kSavedRecipeName; }
 
@@ -85,10 +89,12 @@ class RunWriter {
   const Options options_;
   lease::Lease lease_;
   const checkpoint::CheckpointDirectory checkpoints_;
-  metrics::EventLog events_;
-  metrics::EventSinks sinks_;
   metrics::LayerLog layers_;
   distributed::WaitStatus last_wait_;  // What the last `wait` or `wait_end` event said.
+
+  std::mutex events_mutex_;  // Held while the next two write.
+  metrics::EventLog events_;
+  metrics::EventSinks sinks_;
 
   std::mutex mutex_;
   std::condition_variable_any changed_;

@@ -253,11 +253,15 @@ void StepLoop::evaluate() {
 StepLoop::Exit StepLoop::close() {
   await_writer([&] { leadership_.drain(); });
   engine::StepStats stats;
+  // The mirror is awaited only if no step follows.
+  if (leadership_.is_finished() || halting_) {
+    await_writer([&] { stats.unfinished = leadership_.await_mirror(is_stopping()) ? 0 : 1; });
+  }
   raise_flags(stats);
   const bool this_rank_leaves = stats.leaving > 0;
   group_.all_reduce(stats.values());
   apply_flags(stats, shards::Split::train);
-  if (leadership_.is_finished()) return Exit::finished;
+  if (leadership_.is_finished()) return stats.unfinished == 0 ? Exit::finished : Exit::halted;
   if (halting_) return Exit::halted;
   return this_rank_leaves ? Exit::left : Exit::reform;
 }

@@ -32,7 +32,7 @@ class StepLoop {
     reform,    // The members must change.
     finished,  // The run has reached its length, and all its output is on disk.
     left,      // This rank was told to stop, and a checkpoint is on disk.
-    halted,    // The whole group was told to stop, and a checkpoint is on disk.
+    halted,    // The whole group was told to stop, or the run's end is on disk but not mirrored.
   };
 
   explicit StepLoop(Parts parts);

@@ -12,7 +12,7 @@ StepLoop::Exit train_generation(const StepLoop::Parts& parts) {
   const auto& [group, replica, leadership, sources, on_commit] = parts;
   const Path run = replica.config().run;
   const distributed::RankInfo& rank_info =
-      group.reform([&] { return is_folder(lease::Lease::folder_in(run)); });
+      group.reform([&] { return parts.leadership.can_lead(); });
   const Json ranks = hand_over(group, replica, leadership);
   group.set_samples(replica.samples());
   const std::string cause = group.last_failure();
@@ -45,7 +45,7 @@ StepLoop::Exit train_generations(const StepLoop::Parts& parts) {
 
 // Ends the whole run, and not only this rank's part in it.
 void end_together(const StepLoop::Parts& parts, const Error& error) {
-  parts.group.without_stall_check([&] { parts.leadership.resign(); });
+  parts.group.without_stall_check([&] { parts.leadership.retire(); });
   parts.group.end_run(error.status());
 }
 
@@ -57,15 +57,16 @@ ExitStatus train(const StepLoop::Parts& parts) {
   const auto leave_and_save = [&] {
     group.leave();
     leadership.save_emergency_checkpoint(group.rank_info().generation);
-    leadership.resign();
+    leadership.retire();
   };
   try {
     const auto exit = train_generations(parts);
-    group.without_stall_check([&] { leadership.resign(); });
     if (exit == StepLoop::Exit::left) {
-      group.leave();
+      group.leave();  // The other ranks go on while the last checkpoint is uploaded.
+      leadership.retire();
       return stop_signals::status_for(stop_signals::first());
     }
+    group.without_stall_check([&] { leadership.retire(); });
     const ExitStatus status =
         exit == StepLoop::Exit::halted ? ExitStatus::run_again : ExitStatus::done;
     group.end_run(status);

@@ -35,10 +35,6 @@ void for_each_line(const File& file, std::uint64_t size, const Visitor& visit) {
   finish_line();
 }
 
-std::optional<Event> parse_event(std::string_view line) {
-  return Event::from(nlohmann::json::parse(line, nullptr, /*allow_exceptions=*/false));
-}
-
 // A `start` event: the events before `line` stand only up to `samples`.
 struct Ceiling {
   std::int64_t line = 0;
@@ -52,7 +48,7 @@ std::deque<Ceiling> find_ceilings(const File& file, std::uint64_t size) {
   for_each_line(file, size, [&](std::string_view line) {
     ++number;
     if (line.find("\"start\"") == std::string_view::npos) return;  // Far quicker than parsing it.
-    const auto event = parse_event(line);
+    const auto event = Event::parse(line);
     if (!event || !event->is("start")) return;
     while (!ceilings.empty() && ceilings.back().samples >= event->samples()) ceilings.pop_back();
     ceilings.push_back({.line = number, .samples = event->samples()});
@@ -74,6 +70,10 @@ std::optional<Event> Event::from(nlohmann::json fields) {
   return event;
 }
 
+std::optional<Event> Event::parse(std::string_view line) {
+  return from(nlohmann::json::parse(line, nullptr, /*allow_exceptions=*/false));
+}
+
 std::optional<double> Event::number(std::string_view field) const {
   const nlohmann::json& value = (*this)[field];
   if (!value.is_number() || !std::isfinite(value.get<double>())) return std::nullopt;
@@ -92,14 +92,17 @@ const nlohmann::json& Event::operator[](std::string_view field) const {
 }
 
 void read_standing_events(const Path& run, const std::function<void(const Event&)>& visit) {
-  const File file = File::for_reading(events_in(run));
+  read_standing_events(File::for_reading(events_in(run)), visit);
+}
+
+void read_standing_events(const File& file, const std::function<void(const Event&)>& visit) {
   const std::uint64_t size = file.status().size;
   std::deque<Ceiling> ceilings = find_ceilings(file, size);
   std::int64_t number = 0;
   for_each_line(file, size, [&](std::string_view line) {
     ++number;
     if (!ceilings.empty() && ceilings.front().line == number) ceilings.pop_front();
-    const auto event = parse_event(line);
+    const auto event = Event::parse(line);
     if (event && (ceilings.empty() || event->samples() <= ceilings.front().samples)) visit(*event);
   });
 }

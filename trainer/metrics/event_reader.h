@@ -16,6 +16,7 @@ class Event {
  public:
   /// Empty unless `fields` has the `event`, `time` and `samples` that every event has.
   [[nodiscard]] static std::optional<Event> from(nlohmann::json fields);
+  [[nodiscard]] static std::optional<Event> parse(std::string_view line);
 
   [[nodiscard]] bool is(std::string_view kind) const { return kind_ == kind; }
   [[nodiscard]] double time() const { return time_; }
@@ -43,5 +44,6 @@ class Event {
 /// Visits the standing events of `run` in order. An event stands unless a later `start`, at fewer
 /// samples, has voided it. Skips torn lines. The log may be growing, and is never held in memory.
 void read_standing_events(const Path& run, const std::function<void(const Event&)>& visit);
+void read_standing_events(const File& file, const std::function<void(const Event&)>& visit);
 
 }  // namespace tarmill::trainer::metrics

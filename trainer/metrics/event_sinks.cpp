@@ -12,12 +12,22 @@ void EventSinks::take(const Json& event) {
   show_event(event);
   const auto parsed = Event::from(event);
   if (!parsed || (failed_ && !parsed->is("eval"))) return;
-  try {
+  update([&] {
     if (!tensorboard_ || parsed->is("start") || (parsed->is("eval") && !path_exists(csv_path()))) {
       rebuild();
     } else {
       extend(*parsed);
     }
+  });
+}
+
+void EventSinks::refresh() {
+  update([&] { rebuild(); });
+}
+
+void EventSinks::update(const std::function<void()>& write) {
+  try {
+    write();
     failed_ = false;
   } catch (const IoError& error) {
     tensorboard_.reset();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <utility>
 
@@ -22,7 +23,11 @@ class EventSinks {
   /// causes a warning, and is rebuilt at the next evaluation.
   void take(const Json& event);
 
+  /// Makes the files anew, after `events.jsonl` has been replaced.
+  void refresh();
+
  private:
+  void update(const std::function<void()>& write);
   void rebuild();
   void extend(const Event& event);
   [[nodiscard]] Path csv_path() const { return run_ / "metrics.csv"; }

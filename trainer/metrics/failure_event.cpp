@@ -8,23 +8,26 @@
 
 namespace tarmill::trainer::metrics {
 
-void record_failure(const Path& run, ExitStatus status, const std::string& message) {
-  if (status != ExitStatus::failed && status != ExitStatus::diverged) return;
-  if (!path_exists(events_in(run))) return;
+bool record_failure(const Path& run, ExitStatus status, const std::string& message) {
+  if (status != ExitStatus::failed && status != ExitStatus::diverged) return false;
+  if (!path_exists(events_in(run))) return false;
   try {
     const lease::Lease lease(run, {}, lease::kLeaseTouchSeconds, lease::Lease::without_watching());
     const History history = read_history(run);
     // The machines of one job mostly fail with the same message, which is recorded once.
-    if (history.finish || (history.trouble && history.trouble->text("reason") == message)) return;
+    if (history.finish || (history.trouble && history.trouble->text("reason") == message))
+      return false;
     EventLog events(run);
     lease.check();
     events.append(make_event("error", history.samples,
                              {{"status", static_cast<int>(status)}, {"reason", message}}));
     events.sync();
+    return true;
   } catch (const Cancelled&) {
-    return;  // The run has a leader elsewhere.
+    return false;  // The run has a leader elsewhere.
   } catch (const Error& error) {
     log::warning("the failure could not be recorded in the run folder: {}", error.what());
+    return false;
   }
 }
 

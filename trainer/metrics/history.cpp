@@ -37,8 +37,12 @@ void note_marker(History& history, const Event& event) {
 }  // namespace
 
 History read_history(const Path& run) {
+  return read_history(run, File::for_reading(events_in(run)));
+}
+
+History read_history(const Path& run, const File& events) {
   History history{.run = run};
-  read_standing_events(run, [&](const Event& event) {
+  read_standing_events(events, [&](const Event& event) {
     for (std::size_t i = 0; i < kMeasures.size(); ++i) {
       if (const auto value = kMeasures[i].value_in(event)) {
         history.curves[i].push_back({static_cast<double>(event.samples()), *value});

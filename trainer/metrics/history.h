@@ -44,6 +44,7 @@ struct History {
 
 /// Reads only the events, and leaves `liveness` at its default.
 [[nodiscard]] History read_history(const Path& run);
+[[nodiscard]] History read_history(const Path& run, const File& events);
 /// Reads the events and the lease. Watching the lease may take a few seconds.
 [[nodiscard]] History inspect_run(const Path& run);
 

@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "common/recipe/recipe.h"
 #include "common/recipe/yaml.h"
+#include "common/storage/location.h"
 #include "common/storage/output_path.h"
 
 namespace tarmill::trainer::sweep {
@@ -66,6 +67,15 @@ Words merge_words(Words overrides, const Coordinates& coordinates) {
   return overrides;
 }
 
+/// The cells lie under the sweep's mirror as they do under its folder.
+void give_own_mirror(Cell& cell, const Path& folder) {
+  const recipe::Value recipe = recipe::RecipeArguments(cell.words).load();
+  const recipe::Value* const mirror = recipe.find("checkpoints.mirror");
+  if (mirror == nullptr || mirror->text.empty() || mirror->is_null()) return;
+  const std::string name = storage::name_in(mirror->text, cell.run.lexically_relative(folder));
+  cell.words.push_back(word_for_path("checkpoints.mirror", name));
+}
+
 void extend(auto& list, const auto& more) { list.insert(list.end(), more.begin(), more.end()); }
 
 /// Returns the sweep's folder, and takes `run=` out of `overrides`.
@@ -121,6 +131,7 @@ SweepPlan plan_sweep(const Path& file, std::span<const std::string> overrides) {
           cell.words.push_back(word_for_path("model.weights", plan.cells[*cell.base].run));
         }
         cell.words.push_back(word_for_path("run", cell.run));
+        give_own_mirror(cell, plan.folder);
         plan.cells.push_back(std::move(cell));
       }
     }
