@@ -236,7 +236,8 @@ void HttpCall::await_bytes(const std::stop_token& stop) {
   if (received_ > before || failure_.empty()) return;
   // libcurl reports a lack of descriptors as a failure to resolve, to connect or to allocate.
   if (status() == 0 && is_short_of_descriptors()) throw_io_error(request_.name, "connect", EMFILE);
-  const std::string message = fmt::format("{}: cannot read: {}", request_.name, failure_);
+  const std::string message = fmt::format("{}: cannot {}: {}", request_.name,
+                                          request_.is_read() ? "read" : "write", failure_);
   if (host_.has_answered()) throw Outage(message);
   throw IoError("{}", message);
 }

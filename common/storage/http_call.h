@@ -30,6 +30,8 @@ struct HttpRequest {
   std::string certificates;  // A CA bundle to use in place of the system's.
   bool follows_redirects = true;
   double timeout_seconds = 0;  // The longest wait in which no byte moves.
+
+  [[nodiscard]] bool is_read() const { return method == "GET" || method == "HEAD"; }
 };
 
 /// The scheme, host and port of `url`; empty if it is no URL.

@@ -110,8 +110,7 @@ std::unique_ptr<HttpCall> call_bucket(const std::string& bucket, const std::stri
                                       HttpRequest request, const std::stop_token& stop) {
   AwsAccount& account = AwsAccount::instance();
   const AwsAccount::Wait wait{.seconds = request.timeout_seconds, .stop = stop};
-  AwsAccount::Access access =
-      account.access(request.method != "GET" && request.method != "HEAD", wait);
+  AwsAccount::Access access = account.access(!request.is_read(), wait);
   BucketAnswer answer = ask_bucket(bucket, target, request, access, stop);
   const auto try_again_with = [&](AwsAccount::Access next) {
     const bool is_new = next.credentials != access.credentials;
@@ -131,7 +130,7 @@ std::unique_ptr<HttpCall> call_bucket(const std::string& bucket, const std::stri
   if (answer.is_failure()) {
     answer.call->require_success(access.credentials.empty()
                                      ? advice_on(access)
-                                     : "Check the AWS credentials, and what they may read. A "
+                                     : "Check the AWS credentials, and what they may do. A "
                                        "requester-pays bucket needs data.requester_pays=true.",
                                  answer.error_code);
   }

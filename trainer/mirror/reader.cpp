@@ -14,11 +14,11 @@
 namespace tarmill::trainer::mirror {
 namespace {
 
-constexpr storage::StorageOptions kReaderOptions{.is_first_contact = true};
+storage::StorageOptions reader_options() { return storage::StorageOptions().for_first_contact(); }
 
 template <class Action>
 auto patiently(const Action& action) {
-  return storage::with_retries<storage::NotFound>(kReaderOptions, {}, action);
+  return storage::with_retries<storage::NotFound>(reader_options(), {}, action);
 }
 
 // Calls `read` with the newest manifest, and again if the writer has meanwhile removed its files.
@@ -76,7 +76,7 @@ std::invoke_result_t<Read, Mirror, Manifest> peek(const config::TrainConfig& con
 
 metrics::History inspect_run(const std::string& run) {
   if (!Mirror::is_named_by(run)) return metrics::inspect_run(run);
-  const Mirror mirror(run, kReaderOptions.timeout_seconds);
+  const Mirror mirror(run, reader_options().timeout_seconds);
   // In this order, a run that finishes in between is not taken for one that stopped.
   const lease::Liveness liveness = patiently([&] { return liveness_of(mirror); });
   const File events = scratch_file();
@@ -92,7 +92,7 @@ metrics::History inspect_run(const std::string& run) {
 
 checkpoint::StoredModel load_stored_model(const config::WeightsSource& source) {
   if (!Mirror::is_named_by(source.path)) return checkpoint::load_stored_model(source);
-  const Mirror mirror(source.path, kReaderOptions.timeout_seconds);
+  const Mirror mirror(source.path, reader_options().timeout_seconds);
   const File& copy = lasting_scratch_file();
   const auto download = [&](const Manifest& manifest) {
     return download_checkpoint(mirror, candidates_for(source.which, manifest, mirror), copy, {});
