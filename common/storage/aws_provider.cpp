@@ -35,9 +35,7 @@ aws_byte_cursor cursor_of(const std::string& text) {
   return aws_byte_cursor_from_c_str(text.c_str());
 }
 
-std::string copy_of(aws_byte_cursor cursor) {
-  return std::string(cursor.ptr, cursor.ptr + cursor.len);
-}
+std::string copy_of(aws_byte_cursor cursor) { return {cursor.ptr, cursor.ptr + cursor.len}; }
 
 /// The threads on which the library talks to servers. Its users must be released before it is.
 class AwsNetwork {

@@ -78,7 +78,7 @@ bool says_expired(const BucketAnswer& answer, const AwsCredentials& credentials)
 
 // Why the provider failed, if it did, and the cure.
 std::string advice_on(const AwsAccount::Access& access) {
-  const std::string cure = cure_for_credentials(*access.config);
+  std::string cure = cure_for_credentials(*access.config);
   if (access.failure.empty()) return cure;
   return fmt::format("The AWS credentials provider failed: {}{} {}", access.failure,
                      access.failure.ends_with('.') ? "" : ".", cure);

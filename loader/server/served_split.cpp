@@ -33,8 +33,10 @@ std::shared_ptr<const shards::Dataset> ServedSplit::dataset(const shards::Needs&
   if (needs == own_->needs()) return own_;
   try {
     return selection(needs).dataset.get();
-  } catch (const IoError&) {
-    selections_.pop_front();  // Storage may have recovered by the next request.
+  } catch (const DataError&) {
+    throw;
+  } catch (const Error&) {
+    selections_.pop_front();  // Storage or credentials may have recovered by the next request.
     throw;
   }
 }

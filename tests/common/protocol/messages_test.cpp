@@ -103,7 +103,7 @@ TEST(Protocol, ADescriptionCutAnywhereButBeforeTheSignatureIsRefused) {
   const shards::DatasetInfo dataset{
       .samples = 3, .class_names = {"cat", "dog"}, .shards = {{.name = "a.tar", .samples = 3}}};
   const Reply reply{.body = Description{.dataset = dataset}};
-  EXPECT_THAT(accepted_cuts(reply), ElementsAre(encode_reply(reply).at(0).bytes.size() - 8));
+  EXPECT_THAT(accepted_cuts(reply), ElementsAre(encode_reply(reply).at(0).bytes.size() - 9));
 }
 
 TEST(Protocol, AnotherVersionIsNamed) {
