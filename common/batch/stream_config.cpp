@@ -103,7 +103,14 @@ StreamConfig resolve_stream(const recipe::Setting& recipe, const shards::Dataset
   recipe.key("batch").key("global").resolve_auto(global);
   shuffle.key("width").resolve_auto(global);
   shuffle.key("run").resolve_auto(std::to_string(uniform ? 1 : kDefaultRunLength));
-  recipe.key("data").key("counts").resolve_auto(train.is_counted ? "true" : "false");
+  const recipe::Setting counts = recipe.key("data").key("counts");
+  counts.resolve_auto(train.is_counted ? "true" : "false");
+  if (counts.boolean() != train.is_counted) {
+    counts.refuse(
+        fmt::format("it is {0} in this run, and the loader numbers its samples the other way. "
+                    "Start the loader with data.counts={0}.",
+                    counts.boolean()));
+  }
   return read_stream(recipe);
 }
 

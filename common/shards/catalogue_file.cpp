@@ -109,6 +109,10 @@ bool StoredCatalogue::serves(std::span<const std::string> shards, const ShardAcc
                             storage::filename_of);
 }
 
+bool starts_like_a_catalogue(const storage::Object& file) {
+  return text_of(storage::read_start(file, kCatalogueMagic.size())) == kCatalogueMagic;
+}
+
 Bytes encode_catalogues(std::span<const StoredCatalogue> catalogues) {
   ByteWriter out;
   out.append(bytes_of(kCatalogueMagic));

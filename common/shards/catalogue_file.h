@@ -32,6 +32,8 @@ struct StoredCatalogue {
                             const Needs& needs) const;
 };
 
+[[nodiscard]] bool starts_like_a_catalogue(const storage::Object& file);
+
 [[nodiscard]] Bytes encode_catalogues(std::span<const StoredCatalogue> catalogues);
 /// Throws `DataError`, which names no file, unless `bytes` are sound.
 [[nodiscard]] std::vector<StoredCatalogue> decode_catalogues(ByteView bytes);

@@ -137,6 +137,8 @@ std::optional<CatalogueStore::Found> CatalogueStore::prepared_in(const std::stri
                                          access_.storage.for_first_contact());
   if (!file || (storage::is_local(folder) && file->identity().modified_ns < newest_shard_ns_))
     return std::nullopt;
+  // Some servers answer any name with a page, or with the shard that the query names.
+  if (!storage::is_local(folder) && !starts_like_a_catalogue(*file)) return std::nullopt;
   try {
     for (StoredCatalogue& stored :
          decode_catalogues(storage::read_whole(*file, kMaxCatalogueBytes))) {

@@ -112,7 +112,9 @@ std::shared_ptr<const Shard> open_shard(const ShardNames& names, std::size_t sha
 void visit_shards(const ShardNames& names, const ShardAccess& access, std::string_view activity,
                   const std::function<void(const std::shared_ptr<const Shard>&)>& visit) {
   const std::size_t count = names.shards.size();
-  const auto ahead = static_cast<std::size_t>(requests_in_flight(names));
+  const bool runs_commands = std::ranges::any_of(names.shards, storage::is_command);
+  const auto ahead =
+      static_cast<std::size_t>(runs_commands ? file_threads() : requests_in_flight(names));
   ShardAccess passing = access;
   passing.index_memory = nullptr;  // No index is held for long enough to be worth mapping.
   ProgressBar bar(std::string(activity), count);

@@ -1,5 +1,6 @@
 #include "common/storage/hub.h"
 
+#include <map>
 #include <mutex>
 
 #include "common/storage/http_object.h"
@@ -81,6 +82,18 @@ class HubResolver {
   bool has_served_ = false;  // Whether `address_` has answered with bytes.
 };
 
+// A lazy dataset opens a shard again in each epoch, and its signed address may still be good.
+std::shared_ptr<HubResolver> resolver_for(const std::string& resolve_url, const HubFile& file) {
+  constexpr std::size_t kMaxKept = 10'000;
+  static std::mutex mutex;
+  static std::map<std::string, std::shared_ptr<HubResolver>> kept;
+  const std::scoped_lock lock(mutex);
+  if (kept.size() == kMaxKept) kept.clear();
+  auto& resolver = kept[resolve_url + " " + file.git_id];
+  if (!resolver) resolver = std::make_shared<HubResolver>(resolve_url, file);
+  return resolver;
+}
+
 }  // namespace
 
 std::unique_ptr<Object> open_hub(const std::string& name, const StorageOptions& options) {
@@ -92,8 +105,7 @@ std::unique_ptr<Object> open_hub(const std::string& name, const StorageOptions& 
                    name);
   }
   const HubFile& file = found->second;
-  const auto resolver =
-      std::make_shared<HubResolver>(hub_endpoint() + parts.resolve_target(), file);
+  const auto resolver = resolver_for(hub_endpoint() + parts.resolve_target(), file);
   const auto caller = [resolver](HttpRequest request, const std::stop_token& stop) {
     return resolver->call(std::move(request), stop);
   };

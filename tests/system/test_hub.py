@@ -92,6 +92,13 @@ def test_opening_and_an_epoch_resolve_each_file_once(hub, root, pixels, folder, 
     assert hub.pages <= 2 * math.ceil(len(list((root / folder).iterdir())) / PAGE)
 
 
+def test_a_shard_that_is_opened_again_in_each_epoch_is_resolved_once(hub, image_folder, root):
+    call("shardtool", "pack", image_folder, root / "many", "--shard-samples", 10, "--val-share", 0)
+    received(f"data.train={NAME}/many", "data.shuffle.shards=1", "data.cache=none", samples=750)
+    resolves = [count for name, count in hub.resolves.items() if name.endswith(".tar")]
+    assert resolves == [1] * 25
+
+
 def test_a_warm_cache_resolves_no_shard(hub, pixels):
     assert received(f"data.train={NAME}/a b/bare é") == pixels
     hub.resolves.clear()

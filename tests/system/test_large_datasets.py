@@ -229,6 +229,15 @@ def test_a_run_from_before_counts_keeps_its_first_pass(site, server, train):
     train.assert_ends_as_if_left_alone(*recipe)
 
 
+def test_a_remote_loader_must_number_the_samples_as_the_run_does(site, train, start, tmp_path):
+    publish(site, COUNTS)
+    recipe, endpoint = [f"data.train={site / ALL}", BY_GROUPS], f"ipc://{tmp_path}/counted"
+    train(*recipe, "length=48")
+    start(command("tarmill-loader", "serve", *recipe, "data.counts=true", "--bind", endpoint))
+    words = train.words(*recipe, "length=96", "--loaders", endpoint)
+    assert "Start the loader with data.counts=false" in refusal(*words, status=2)
+
+
 def test_a_label_beyond_the_model_stops_a_run_on_counts(site, server, train):
     write_tar(site / "00009.tar", {"x.png": encoded(Image.new("L", (8, 8))), "x.cls": b"11"})
     publish(site, COUNTS | {"00009.tar": 1})
