@@ -71,7 +71,9 @@ def cold_epoch(
         return epoch_from(loaders, images, *recipe)
 
 
-def webdataset_epoch(folder: object, tars: Iterable[Path], before: Sequence[str] = ()) -> Epoch:
-    names = [f"{folder}/{tar.name}" for tar in tars]
+def webdataset_epoch(
+    folder: object, tars: Iterable[Path], before: Sequence[str] = (), keep: Path | None = None
+) -> Epoch:
+    words = [f"{folder}/{tar.name}" for tar in tars] + ([f"--keep={keep}"] if keep else [])
     script = [sys.executable, "-m", "bench.webdataset_epoch"]
-    return Epoch(**json.loads(output_of([*before, *script, *names])))
+    return Epoch(**json.loads(output_of([*before, *script, *words])))

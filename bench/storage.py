@@ -1,4 +1,4 @@
-"""Remote shards beside local ones, and the time to the first batch of a large dataset."""
+"""Remote shards beside local ones, the start of a large dataset, selections and mixes."""
 
 import argparse
 import contextlib
@@ -26,6 +26,7 @@ from bench.storage_remote import (
     on_webdataset,
 )
 from bench.storage_scale import on_billions, on_counts, on_full_shuffle, on_shuffle
+from bench.storage_sources import on_balance, on_far_positions, on_long_lists, on_selection
 from tools.jobs import command
 
 IMAGENET_SAMPLES, IMAGENET_SHARDS = 1_281_167, 1024
@@ -104,6 +105,10 @@ CASES: dict[str, Callable[[Path, int, Verdicts], None]] = {
     "billions": on_billions,
     "full-shuffle": on_full_shuffle,
     "shuffle": on_shuffle,
+    "selection": on_selection,
+    "long-lists": on_long_lists,
+    "far-positions": on_far_positions,
+    "balance": on_balance,
 }
 
 

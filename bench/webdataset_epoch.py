@@ -1,10 +1,11 @@
 """One epoch of the classic pipeline over the shards named. Prints an `Epoch` as JSON."""
 
+import argparse
 import json
 import os
-import sys
 import time
 from dataclasses import asdict
+from pathlib import Path
 
 from bench.epoch_cost import Epoch, scheduler_times
 from bench.peers.classic import one_pass
@@ -17,7 +18,12 @@ def clocks() -> tuple[float, float, float]:
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shards", nargs="+")
+    parser.add_argument("--keep", type=Path, help="a list of the keys to select")
+    arguments = parser.parse_args()
+    keys = set(arguments.keep.read_text().split()) if arguments.keep else None
     start = clocks()
-    images = sum(len(labels) for _, labels in one_pass(sys.argv[1:], 224, 128))
+    images = sum(len(labels) for _, labels in one_pass(arguments.shards, 224, 128, keys=keys))
     spent = (now - then for now, then in zip(clocks(), start, strict=True))
     print(json.dumps(asdict(Epoch(images, *spent))))

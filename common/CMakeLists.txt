@@ -10,6 +10,7 @@ tarmill_library(common/image
   PRIVATE hwy::hwy JPEG::JPEG PNG::PNG tarmill::exif tarmill::turbojpeg tarmill::webp)
 tarmill_library(common/augment)
 tarmill_library(common/shards PRIVATE LibArchive::LibArchive)
+tarmill_library(common/selection)
 tarmill_library(common/reinforcement)
 tarmill_library(common/batch)
 tarmill_library(common/protocol PUBLIC tarmill::zmq)

@@ -10,6 +10,10 @@ namespace tarmill::shardtool {
 namespace {
 
 constexpr const char* kShardsHelp = "Paths, URLs, pipe: commands, brace ranges, globs or folders";
+constexpr const char* kSourcesHelp =
+    "Paths, URLs, pipe: commands, brace ranges, globs or folders; or a source, such as '{shards: "
+    "pool, keep: keys.txt}'";
+constexpr const char* kIndexHelp = "A folder or URL of what index --out wrote";
 
 void add_seek_table_switch(CLI::App& command, bool& seek_tables) {
   command.add_flag_callback(
@@ -114,22 +118,34 @@ void define_reshard(cli::Program& program) {
         commands::reshard(*options);
         return ExitStatus::done;
       });
-  command.add_option("SHARDS-OUT", options->shards, "The shards, then the output folder")
+  command
+      .add_option("SHARDS-OUT", options->shards, "The shards or sources, then the output folder")
       ->required()
       ->expected(2, -1);
+  command.add_option("--index", options->indexes, kIndexHelp);
   add_output_options(command, options->output);
 }
 
-void define_inspection(cli::Program& program, const char* name, const char* summary,
-                       const char* split_help,
+enum class Takes : std::uint8_t { shards, sources };
+
+void define_inspection(cli::Program& program, const char* name, const char* summary, Takes takes,
                        ExitStatus (*inspect)(const commands::InspectOptions&)) {
   const auto options = std::make_shared<commands::InspectOptions>();
   CLI::App& command = program.command(name, summary, "'data/train-{000..146}.tar' --json",
                                       [=] { return inspect(*options); });
-  command.add_option("SHARDS", options->shards, kShardsHelp)->required();
-  cli::Program::add_split(command, split_help,
+  const bool takes_sources = takes == Takes::sources;
+  command.add_option("SHARDS", options->shards, takes_sources ? kSourcesHelp : kShardsHelp)
+      ->required();
+  cli::Program::add_split(command,
+                          takes_sources ? "Which split of a folder that holds both (default: train)"
+                                        : "Only this split of a folder",
                           [options](shards::Split split) { options->split = split; });
-  command.add_option("--index", options->indexes, "A folder or URL of what index --out wrote");
+  command.add_option("--index", options->indexes, kIndexHelp);
+  if (takes_sources) {
+    command.add_flag_callback(
+        "--join-classes", [options] { options->classes.emplace(); },
+        "Join the sources' classes by name, as data.classes=join");
+  }
   add_field_options(command, options->fields);
   command.add_flag("--json", options->json, "Print JSON, an object to a line");
 }
@@ -147,17 +163,26 @@ void define_index(cli::Program& program) {
       "A folder for the indexes, to name as data.index (default: beside the shards)");
   add_field_options(command, options->fields);
   add_seek_table_switch(command, options->seek_tables);
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--values",
+          [options](const std::vector<std::string>& names) {
+            std::ranges::transform(names, std::back_inserter(options->values),
+                                   commands::stored_value_name);
+          },
+          "Values to store for selections, such as json:similarity,json:uid")
+      ->delimiter(',')
+      ->allow_extra_args(false);
 }
 
 void define_commands(cli::Program& program) {
-  constexpr const char* kOneSplit = "Which split of a folder that holds both (default: train)";
   define_pack(program);
-  define_inspection(program, "ls", "Print key, label and shard of each sample", kOneSplit,
+  define_inspection(program, "ls", "Print key, label and shard of each sample", Takes::sources,
                     commands::list_samples);
-  define_inspection(program, "info", "Count shards, samples, fields, classes and skips", kOneSplit,
-                    commands::print_info);
-  define_inspection(program, "verify", "Decode every member, and name each fault",
-                    "Only this split of a folder", commands::verify);
+  define_inspection(program, "info", "Count shards, samples, fields, classes and skips",
+                    Takes::sources, commands::print_info);
+  define_inspection(program, "verify", "Decode every member, and name each fault", Takes::shards,
+                    commands::verify);
   define_index(program);
   define_reshard(program);
 }

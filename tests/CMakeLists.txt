@@ -44,7 +44,7 @@ tarmill_tests(reinforcement_tests
   FOLDERS trainer/reinforcement
   PRIVATE loader_commands trainer_reinforcement)
 
-foreach(input braces catalogue index jpeg json label member npy)
+foreach(input braces catalogue index jpeg json label member npy values)
   tarmill_fuzzer(${input} common_protocol)
 endforeach()
 tarmill_fuzzer(request loader_pipeline)

@@ -1,6 +1,6 @@
 """Python webdataset, Pillow, ToTensor and Normalize in one process, which is their best case."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,9 @@ import webdataset
 from torchvision import transforms
 
 
-def one_pass(shards: Sequence[object], side: int, batch_size: int) -> Any:
+def one_pass(
+    shards: Sequence[object], side: int, batch_size: int, keys: Container[str] | None = None
+) -> Any:
     torch.set_num_threads(1)
     crop = (
         transforms.RandomCrop(32, padding=4) if side == 32 else transforms.RandomResizedCrop(side)
@@ -22,6 +24,7 @@ def one_pass(shards: Sequence[object], side: int, batch_size: int) -> Any:
             shardshuffle=len(shards),
             nodesplitter=webdataset.split_by_node,
         )
+        .select(lambda sample: keys is None or sample["__key__"] in keys)
         .shuffle(100)
         .decode("pil")
         .to_tuple("jpg;png", "cls")

@@ -1,7 +1,9 @@
 #include "common/batch/data_config.h"
 
 #include <algorithm>
+#include <set>
 
+#include "common/base/log.h"
 #include "common/recipe/quantity.h"
 #include "common/shards/braces.h"
 #include "common/shards/patterns.h"
@@ -9,15 +11,6 @@
 
 namespace tarmill::batch {
 namespace {
-
-std::vector<std::string> read_patterns(const recipe::Setting& setting) {
-  std::vector<std::string> patterns;
-  for (const recipe::Setting& item : setting.as_list()) {
-    patterns.push_back(shards::absolute_pattern(item.text()));
-    item.set(recipe::Value::scalar(patterns.back()));
-  }
-  return patterns;
-}
 
 // Reads a path or URL. A local path is made absolute, in the recipe too.
 std::string read_location(const recipe::Setting& setting) {
@@ -97,7 +90,49 @@ shards::OpeningRules read_opening_rules(const recipe::Setting& recipe) {
                                               : recipe.value().find("model.name") != nullptr};
 }
 
+bool have_validation_splits(std::span<const selection::Source> sources,
+                            shards::ShardFinder& finder) {
+  const auto has_one = [&](const std::string& name) { return finder.has_validation_split(name); };
+  return std::ranges::all_of(sources, [&](const selection::Source& source) {
+    return std::ranges::all_of(source.shards, has_one);
+  });
+}
+
+// The `data.val` that stands for the whole validation splits of the training sources' folders.
+recipe::Value validation_beside(std::span<const selection::Source> train,
+                                const recipe::Value& given) {
+  if (selection::are_plain(train) && !train.front().weight) return given;
+  if (std::ranges::any_of(train, &selection::Source::is_filtered))
+    log::info(
+        "validation takes all samples of its split. To select from it too, give data.val a "
+        "source.");
+  recipe::Value val{.kind = recipe::Value::Kind::list};
+  std::set<std::vector<std::string>> taken;
+  for (const selection::Source& source : train) {
+    if (!taken.insert(source.shards).second) continue;
+    recipe::Value patterns{.kind = recipe::Value::Kind::list};
+    std::ranges::transform(source.shards, std::back_inserter(patterns.children),
+                           recipe::Value::scalar);
+    val.children.emplace_back().put("shards", std::move(patterns));
+  }
+  return val;
+}
+
 }  // namespace
+
+std::unique_ptr<selection::Sources> DataConfig::find(shards::Split split) {
+  selection::JoinedClasses joined = classes;
+  if (joined && split == shards::Split::val) {
+    selection::ClassNames trained{.names = *joined};
+    for (const selection::Source& source : sources.train) {
+      trained.add(shards::pattern_without_secrets(source.shards.front()),
+                  finder.find(source.shards, shards::Split::train).classes, /*joins=*/true);
+    }
+    joined = std::move(trained.names);
+  }
+  return std::make_unique<selection::Sources>(
+      selection::find_sources(sources[split], split, finder, access.storage), access, joined);
+}
 
 int read_shards_at_once(const recipe::Setting& data) {
   const recipe::Setting shards = data.key("shuffle").key("shards");
@@ -109,7 +144,7 @@ recipe::Setting data_section(const recipe::Setting& recipe) {
   data.declare(
       "{train: null, val: null, fields: {}, index: null, cache: ~/.cache/tarmill, cache_size: auto,"
       " cache_mounts: false, timeout: 30s, patience: 1h, requester_pays: false, max_bad: 0.01,"
-      " shuffle: {}, outputs: null, counts: auto}");
+      " shuffle: {}, outputs: null, counts: auto, classes: same}");
   data.key("fields").declare("{image: auto, label: auto, rules: auto}");
   data.key("shuffle").declare("{run: auto, width: auto, shards: all}");
   return data;
@@ -117,10 +152,17 @@ recipe::Setting data_section(const recipe::Setting& recipe) {
 
 bool replays_views(const recipe::Value& recipe) { return recipe.find("objective.sets") != nullptr; }
 
+void require_served(recipe::Value recipe, shards::Split split, const shards::DatasetInfo& served) {
+  const recipe::Setting sources = data_section(recipe::Setting(recipe)).key(name_of(split));
+  selection::require_served(selection::read_sources(sources, split), served, split);
+}
+
 void hide_secrets(recipe::Value& recipe) {
   const recipe::Setting root(recipe);
   const recipe::Setting data = data_section(root);
-  std::vector locations{data.key("train"), data.key("val"), data.key("index")};
+  for (const shards::Split split : shards::kSplits)
+    selection::hide_secrets(data.key(name_of(split)));
+  std::vector locations{data.key("index")};
   if (replays_views(recipe)) locations.push_back(root.key("objective").key("sets"));
   for (const recipe::Setting& names : locations) {
     for (const recipe::Setting& name : names.as_list()) {
@@ -133,24 +175,23 @@ void hide_secrets(recipe::Value& recipe) {
 DataConfig read_data(const recipe::Setting& recipe, std::optional<shards::Split> required) {
   const recipe::Setting data = data_section(recipe);
   DataConfig config{
-      .shards = {.train = read_patterns(data.key("train")), .val = read_patterns(data.key("val"))},
+      .sources = {.train = selection::read_sources(data.key("train"), shards::Split::train),
+                  .val = selection::read_sources(data.key("val"), shards::Split::val)},
+      .classes = selection::read_joined_classes(data.key("classes")),
       .access = read_access(data),
       .opening = read_opening_rules(recipe),
       .max_bad = data.key("max_bad").number(0, 1),
       .outputs = data.key("outputs").value()};
   config.finder = shards::ShardFinder(config.access.storage);
 
-  auto& [train, val] = config.shards;
-  if (data.key("val").is_null() && !train.empty() &&
-      std::ranges::all_of(train, [&](const std::string& pattern) {
-        return config.finder.has_validation_split(pattern);
-      })) {
-    val = train;
-    data.key("val").set(data.key("train").value());
+  auto& [train, val] = config.sources;
+  if (data.key("val").is_null() && !train.empty() && have_validation_splits(train, config.finder)) {
+    data.key("val").set(validation_beside(train, data.key("train").value()));
+    val = selection::read_sources(data.key("val"), shards::Split::val);
   }
   const shards::Split needed =
       required.value_or(val.empty() ? shards::Split::train : shards::Split::val);
-  if (config.shards[needed].empty()) {
+  if (config.sources[needed].empty()) {
     data.key(name_of(needed))
         .refuse(fmt::format("no shards are given. Add data.{}=FOLDER, naming a folder that "
                             "shardtool pack wrote, or a path, URL, range or glob of tars.",

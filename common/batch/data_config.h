@@ -1,25 +1,30 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "common/recipe/setting.h"
-#include "common/shards/open_dataset.h"
+#include "common/selection/sources.h"
 #include "common/shards/split.h"
 
 namespace tarmill::batch {
 
 /// The recipe's `data`: where the shards are.
 struct DataConfig {
-  /// Each split's patterns; none for a split that is not given.
-  shards::PerSplit<std::vector<std::string>> shards;
+  /// Each split's sources; none for a split that is not given.
+  shards::PerSplit<std::vector<selection::Source>> sources;
+  selection::JoinedClasses classes;
   shards::ShardAccess access;
   shards::OpeningRules opening;
   shards::ShardFinder finder;  // Remembers the folders that reading the config has looked at.
   double max_bad = 0;
   recipe::Value outputs;          // Not yet checked. Null for an image and a label.
   std::vector<std::string> sets;  // The folders of `objective.sets`, if there is a training split.
+
+  /// Finds the shards of a split that is given. Joined classes keep the labels of training.
+  [[nodiscard]] std::unique_ptr<selection::Sources> find(shards::Split split);
 };
 
 /// Reads `data.shuffle.shards`; 0 for all.
@@ -35,7 +40,12 @@ struct DataConfig {
 [[nodiscard]] DataConfig read_data(const recipe::Setting& recipe,
                                    std::optional<shards::Split> required);
 
-/// Takes the secrets out of the names of shards, indexes and sets, so that the recipe can be saved.
+/// Throws `UsageError` if `recipe` selects or mixes the samples of a split in another way than the
+/// loaders, which describe it as `served`.
+void require_served(recipe::Value recipe, shards::Split split, const shards::DatasetInfo& served);
+
+/// Takes the secrets out of the names of shards, lists, indexes and sets, so that the recipe can be
+/// saved.
 void hide_secrets(recipe::Value& recipe);
 
 /// Returns the recipe's `data` section, with its keys declared and nothing read.

@@ -7,8 +7,8 @@
 
 namespace tarmill::order {
 
-SampleOrder::SampleOrder(std::vector<std::int64_t> ends, std::uint64_t seed, Shuffle shuffle)
-    : ends_(std::move(ends)), key_(seed, RngPurpose::order), shuffle_(shuffle) {}
+SampleOrder::SampleOrder(std::vector<std::int64_t> ends, RngKey key, Shuffle shuffle)
+    : ends_(std::move(ends)), key_(key), shuffle_(shuffle) {}
 
 std::int64_t SampleOrder::sample_at(std::int64_t position) const {
   const std::int64_t samples = ends_.back();

@@ -28,15 +28,13 @@ struct ShardGroup {
   std::vector<std::size_t> shards;  // Without those that have no sample.
 };
 
-/// The endless training stream: a pure function from a position to a sample's number.
+/// The endless stream of one source: a pure function from a position to a sample's number.
 /// Every epoch is a permutation. docs/order.md gives the definition, which must never change.
 /// Any thread may call it.
 class SampleOrder {
  public:
   /// `ends` has one past the number of each shard's last sample. Requires at least one sample.
-  SampleOrder(std::vector<std::int64_t> ends, std::uint64_t seed, Shuffle shuffle);
-  SampleOrder(std::int64_t samples, std::uint64_t seed, Shuffle shuffle)
-      : SampleOrder(std::vector{samples}, seed, shuffle) {}
+  SampleOrder(std::vector<std::int64_t> ends, RngKey key, Shuffle shuffle);
 
   /// Takes the same time at any position >= 0.
   [[nodiscard]] std::int64_t sample_at(std::int64_t position) const;

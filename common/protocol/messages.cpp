@@ -1,5 +1,7 @@
 #include "common/protocol/messages.h"
 
+#include <bit>
+
 #include "common/batch/job.h"
 
 namespace tarmill::protocol {
@@ -88,6 +90,14 @@ void write_dataset(ByteWriter& out, const shards::DatasetInfo& dataset) {
   out.put<std::int32_t>(dataset.reinforcement_size.width);
   out.put<std::uint64_t>(dataset.shards_signature);
   out.put<std::uint8_t>(dataset.is_counted ? 1 : 0);
+  out.put<std::uint32_t>(static_cast<std::uint32_t>(dataset.sources.size()));
+  for (const shards::SourceSummary& source : dataset.sources) {
+    for (const std::string* text : {&source.name, &source.rules, &source.lists})
+      out.put_text(*text);
+    out.put<std::int64_t>(source.samples);
+    out.put<std::uint64_t>(std::bit_cast<std::uint64_t>(source.share));
+    out.put<std::uint64_t>(std::bit_cast<std::uint64_t>(source.most_passes));
+  }
 }
 
 shards::DatasetInfo read_dataset(ByteReader& in) {
@@ -115,6 +125,15 @@ shards::DatasetInfo read_dataset(ByteReader& in) {
   if (in.at_end()) return dataset;
   dataset.shards_signature = in.get<std::uint64_t>();
   dataset.is_counted = in.get<std::uint8_t>() != 0;
+  for (auto left = in.at_end() ? 0 : in.get<std::uint32_t>(); left > 0; --left) {
+    dataset.sources.push_back(
+        {.name = std::string(in.get_text()),
+         .rules = std::string(in.get_text()),
+         .lists = std::string(in.get_text()),
+         .samples = read_within<std::int64_t>(in, "source's sample count", 1, dataset.samples),
+         .share = std::bit_cast<double>(in.get<std::uint64_t>()),
+         .most_passes = std::bit_cast<double>(in.get<std::uint64_t>())});
+  }
   return dataset;
 }
 

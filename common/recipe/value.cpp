@@ -16,6 +16,12 @@ bool same_scalar(const std::string& a, const std::string& b) {
   return parse_number(a) && parse_number(a) == parse_number(b);
 }
 
+// Unlike `Value::find`, this takes a key with a dot in it, such as a name inside JSON.
+const Value* child_of(const Value& map, std::string_view key) {
+  const auto child = std::ranges::find(map.children, key, &Value::key);
+  return map.kind != Value::Kind::map || child == map.children.end() ? nullptr : &*child;
+}
+
 void collect_differences(const Value& a, const Value& b, const std::string& path,
                          std::vector<std::string>& found) {
   if (a.kind != Value::Kind::map || b.kind != Value::Kind::map) {
@@ -28,14 +34,14 @@ void collect_differences(const Value& a, const Value& b, const std::string& path
   }
   const std::string prefix = path.empty() ? "" : path + ".";
   for (const Value& child : a.children) {
-    if (const Value* other = b.find(child.key)) {
+    if (const Value* other = child_of(b, child.key)) {
       collect_differences(child, *other, prefix + child.key, found);
     } else {
       found.push_back(prefix + child.key);
     }
   }
   for (const Value& child : b.children) {
-    if (a.find(child.key) == nullptr) found.push_back(prefix + child.key);
+    if (child_of(a, child.key) == nullptr) found.push_back(prefix + child.key);
   }
 }
 
@@ -46,9 +52,8 @@ Value Value::scalar(std::string text) { return {.kind = Kind::scalar, .text = st
 const Value* Value::find(std::string_view path) const {
   const Value* at = this;
   for (const std::string_view name : split(path, ".")) {
-    const auto child = std::ranges::find(at->children, name, &Value::key);
-    if (at->kind != Kind::map || child == at->children.end()) return nullptr;
-    at = &*child;
+    at = child_of(*at, name);
+    if (at == nullptr) break;
   }
   return at;
 }

@@ -35,4 +35,13 @@ SetMixture::Pick SetMixture::pick(RngKey key, double chance) const {
   return {.set = &*set, .view = static_cast<int>(view)};
 }
 
+void require_one_even_source(const shards::DatasetInfo& dataset) {
+  if (dataset.sources.empty() ||
+      (dataset.sources.size() == 1 && dataset.sources[0].most_passes == 0))
+    return;
+  throw UsageError(
+      "data.train: reinforcement takes one source, with no balance. To join several, run shardtool "
+      "reshard on them.");
+}
+
 }  // namespace tarmill::reinforcement

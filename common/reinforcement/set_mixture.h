@@ -41,4 +41,8 @@ class SetMixture {
   bool has_mixing_ = false;
 };
 
+/// Throws `UsageError` if the dataset has several sources, or balance. A set has a file for each
+/// shard of one source, and draws its mixing partners evenly.
+void require_one_even_source(const shards::DatasetInfo& dataset);
+
 }  // namespace tarmill::reinforcement

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/base/hash.h"
+#include "common/base/sealed.h"
 #include "common/shards/members.h"
 #include "common/storage/location.h"
 
@@ -115,26 +115,12 @@ bool starts_like_a_catalogue(const storage::Object& file) {
 
 Bytes encode_catalogues(std::span<const StoredCatalogue> catalogues) {
   ByteWriter out;
-  out.append(bytes_of(kCatalogueMagic));
-  out.put<std::uint32_t>(kCatalogueVersion);
   put_list(out, catalogues, [&](const StoredCatalogue& stored) { put_catalogue(out, stored); });
-  out.put<std::uint64_t>(hash_bytes(out.view()));
-  return std::move(out).take();
+  return sealed(kCatalogueMagic, kCatalogueVersion, out.view());
 }
 
 std::vector<StoredCatalogue> decode_catalogues(ByteView bytes) {
-  ByteReader in(bytes);
-  if (text_of(in.take(kCatalogueMagic.size())) != kCatalogueMagic)
-    throw DataError("it is not a tarmill catalogue");
-  if (const auto version = in.get<std::uint32_t>(); version != kCatalogueVersion) {
-    throw DataError("it has format version {}, and this program reads {}", version,
-                    kCatalogueVersion);
-  }
-  constexpr std::size_t kHashBytes = 8;
-  if (ByteReader(bytes.last(kHashBytes)).get<std::uint64_t>() !=
-      hash_bytes(bytes.first(bytes.size() - kHashBytes))) {
-    throw DataError("it is damaged");
-  }
+  ByteReader in(unsealed(bytes, kCatalogueMagic, kCatalogueVersion, "catalogue"));
   std::vector<StoredCatalogue> catalogues;
   get_list(in, [&] { catalogues.push_back(get_catalogue(in)); });
   return catalogues;

@@ -25,10 +25,21 @@ struct ShardSummary {
   return ends;
 }
 
+/// A source that is filtered, balanced or one of several.
+struct SourceSummary {
+  std::string name;   // Of its shards, with no secret.
+  std::string rules;  // Its keys but `shards`, as YAML with no path.
+  std::string lists;  // The hash of each list of keys, in words; empty if it has none.
+  std::int64_t samples = 0;
+  double share = 0;  // Of the training stream.
+  /// The passes that its smallest class makes in one of the source's; 0 if it is not balanced.
+  double most_passes = 0;
+};
+
 /// All that a client knows of a dataset.
 struct DatasetInfo {
   /// A hash of the keys, labels and byte counts in order. It does not depend on paths or
-  /// shard boundaries.
+  /// shard boundaries. That of a mix also covers weights and balance.
   std::uint64_t fingerprint = 0;
   /// A hash of how many samples each shard has, which matters only to `Shuffle::shards`.
   std::uint64_t layout = 0;
@@ -44,12 +55,13 @@ struct DatasetInfo {
   std::string top_label_key;
 
   std::vector<ShardSummary> shards;  // A loader leaves out those of a huge lazy dataset.
-  /// A hash of the shards' signatures, which no choice of outputs changes. It is 0 only from a
-  /// loader with no outputs.
+  /// A hash of the shards' signatures and the sources' rules, which no choice of outputs changes.
+  /// It is 0 only from a loader with no outputs.
   std::uint64_t shards_signature = 0;
   /// Whether the samples are numbered by published counts. If so, the hashes are of file names and
   /// counts, and all that is said of labels and sizes is judged from the first shard.
   bool is_counted = false;
+  std::vector<SourceSummary> sources;  // Empty for plain shards.
 
   /// A hash of all the reinforcement sets that the loader has for this dataset, in order; 0
   /// if there is none.

@@ -15,17 +15,6 @@ namespace {
 
 constexpr std::uint64_t kMaxIndexInMemory = 4ULL << 30U;
 
-std::unique_ptr<storage::Object> find_index_file(const std::string& name,
-                                                 const ShardAccess& access) {
-  auto file = storage::find_object(name, access.storage.for_first_contact());
-  if (!file || (storage::is_local(name) && !access.cache_mounts)) return file;
-  if (!file->has_ranges()) return file;
-  storage::Cache* const cache = access.usable_cache();
-  if (cache == nullptr) return file;
-  cache->claim(file->identity().hash());
-  return storage::through_cache(std::move(file), access.cache);
-}
-
 // A shard with no signature is read from a copy, which the cache knows by the whole index.
 ShardIndex read_for(const ShardAccess& access, const std::optional<ShardSignature>& signature,
                     const storage::Object& file) {
@@ -82,11 +71,31 @@ std::optional<PreparedIndex> load_prepared(const std::string& name,
 
 }  // namespace
 
-std::optional<std::string> index_name(const std::string& shard,
-                                      const std::optional<std::string>& folder) {
-  const std::string filename = storage::filename_of(shard);
+std::optional<std::string> name_beside(const std::string& shard, std::string_view extension,
+                                       const std::optional<std::string>& folder) {
+  std::string filename = storage::filename_of(shard);
   if (filename.empty() || (storage::is_command(shard) && !folder)) return std::nullopt;
-  return storage::name_in(folder ? *folder : storage::folder_of(shard), index_beside(filename));
+  return storage::name_in(folder ? *folder : storage::folder_of(shard), filename += extension);
+}
+
+std::vector<std::string> places_beside(const std::string& shard, std::string_view extension,
+                                       const ShardAccess& access) {
+  std::vector<std::string> places;
+  if (auto apart = access.indexes ? name_beside(shard, extension, access.indexes) : std::nullopt)
+    places.push_back(*std::move(apart));
+  if (auto beside = name_beside(shard, extension)) places.push_back(*std::move(beside));
+  return places;
+}
+
+std::unique_ptr<storage::Object> find_index_file(const std::string& name,
+                                                 const ShardAccess& access) {
+  auto file = storage::find_object(name, access.storage.for_first_contact());
+  if (!file || (storage::is_local(name) && !access.cache_mounts)) return file;
+  if (!file->has_ranges()) return file;
+  storage::Cache* const cache = access.usable_cache();
+  if (cache == nullptr) return file;
+  cache->claim(file->identity().hash());
+  return storage::through_cache(std::move(file), access.cache);
 }
 
 void require_replaceable_index(const Path& path) {
@@ -106,17 +115,15 @@ std::optional<PreparedIndex> find_prepared_index(const std::string& shard,
                                                  const std::optional<ShardSignature>& signature,
                                                  const ShardAccess& access,
                                                  const IndexComplaint& complain) {
-  for (const auto& name :
-       {access.indexes ? index_name(shard, access.indexes) : std::nullopt, index_name(shard)}) {
-    if (!name) continue;
+  for (const std::string& name : places_beside(shard, kIndexExtension, access)) {
     try {
-      if (auto found = load_prepared(*name, signature, access)) return found;
+      if (auto found = load_prepared(name, signature, access)) return found;
     } catch (const DataError& error) {
-      complain(storage::without_secrets(*name), error.what());
+      complain(storage::without_secrets(name), error.what());
     } catch (const IoError& error) {
       // Going on without a remote index would mean fetching the whole shard.
-      if (!storage::is_local(*name)) throw;
-      complain(*name, error.what());
+      if (!storage::is_local(name)) throw;
+      complain(name, error.what());
     }
   }
   return std::nullopt;

@@ -3,6 +3,8 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "common/base/file.h"
 #include "common/shards/index.h"
@@ -11,12 +13,24 @@
 /// Indexes that `shardtool` prepared, and those that were built on first use and cached.
 namespace tarmill::shards {
 
-/// `NAME.tar.idx`, in `folder` or else beside the shard. Empty for a command that names no tar, and
-/// for any command without a `folder`.
-[[nodiscard]] std::optional<std::string> index_name(const std::string& shard,
-                                                    const std::optional<std::string>& folder = {});
+inline constexpr std::string_view kIndexExtension = ".idx";
+inline constexpr std::string_view kValuesExtension = ".values";
 
-[[nodiscard]] inline Path index_beside(const Path& shard) { return shard.string() + ".idx"; }
+/// The shard's file name and `extension`, in `folder` or else beside the shard. Empty for a command
+/// that names no tar, and for any command without a `folder`.
+[[nodiscard]] std::optional<std::string> name_beside(const std::string& shard,
+                                                     std::string_view extension,
+                                                     const std::optional<std::string>& folder = {});
+/// Where such a file is looked for, in order.
+[[nodiscard]] std::vector<std::string> places_beside(const std::string& shard,
+                                                     std::string_view extension,
+                                                     const ShardAccess& access);
+
+[[nodiscard]] inline Path index_beside(Path shard) { return shard += kIndexExtension; }
+
+/// Opens a file of indexes, through the cache if it is remote. Null if it is absent.
+[[nodiscard]] std::unique_ptr<storage::Object> find_index_file(const std::string& name,
+                                                               const ShardAccess& access);
 
 /// Throws `DataError` if a file at `path` is some other program's, and so must not be replaced.
 void require_replaceable_index(const Path& path);

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <deque>
 #include <limits>
 #include <vector>
 
 #include "common/base/error.h"
 #include "common/base/json.h"
+#include "common/base/text.h"
 
 namespace tarmill::shards {
 namespace {
@@ -157,6 +159,27 @@ JsonValue find_in_json(std::string_view text, std::string_view name) {
 }
 
 std::string with_null_for_non_finite(std::string_view text) { return standardised(text).text; }
+
+std::optional<double> as_real(const JsonValue& value) {
+  if (const auto* const real = std::get_if<double>(&value)) return *real;
+  if (const auto* const whole = std::get_if<std::int64_t>(&value)) return *whole;
+  if (const auto* const flag = std::get_if<bool>(&value)) return *flag;
+  const auto* const text = std::get_if<std::string>(&value);
+  if (text == nullptr) return std::nullopt;
+  if (lower_case(trimmed(*text)) == "nan") return std::numeric_limits<double>::quiet_NaN();
+  return parse_number(trimmed(*text));
+}
+
+std::optional<std::int64_t> as_integer(const JsonValue& value) {
+  if (const auto* const whole = std::get_if<std::int64_t>(&value)) return *whole;
+  if (const auto* const text = std::get_if<std::string>(&value)) {
+    if (const auto whole = parse_integer(trimmed(*text))) return whole;
+  }
+  // Beyond 2^53, a double may not be the number that was written.
+  const auto real = as_real(value);
+  if (!real || *real != std::floor(*real) || std::abs(*real) > 0x1p53) return std::nullopt;
+  return static_cast<std::int64_t>(*real);
+}
 
 std::string_view type_of(const JsonValue& value) {
   constexpr std::array<std::string_view, std::variant_size_v<JsonValue>> kNames{

@@ -41,6 +41,10 @@ void walk_valid_json(std::string_view text, const JsonVisitor& visit);
 /// `text` as standard JSON.
 [[nodiscard]] std::string with_null_for_non_finite(std::string_view text);
 
+/// The number that a value is, or that its text spells; empty if there is none.
+[[nodiscard]] std::optional<double> as_real(const JsonValue& value);
+[[nodiscard]] std::optional<std::int64_t> as_integer(const JsonValue& value);
+
 /// The type of a value, for a message: "a list".
 [[nodiscard]] std::string_view type_of(const JsonValue& value);
 

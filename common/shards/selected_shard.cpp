@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "common/shards/members.h"
 
@@ -79,8 +80,8 @@ std::string Skipped::description() const {
 }
 
 SelectedShard::SelectedShard(std::shared_ptr<const Shard> shard, const Needs& needs,
-                             LabelRules rules)
-    : shard_(std::move(shard)) {
+                             LabelRules rules, const SampleSet* chosen)
+    : shard_(std::move(shard)), is_selection_(chosen != nullptr) {
   const ShardIndex& index = shard_->index;
   const std::string& name = shard_->object->name();
   const auto skip = [&](std::string_view key, const std::string& reason) {
@@ -91,7 +92,8 @@ SelectedShard::SelectedShard(std::shared_ptr<const Shard> shard, const Needs& ne
   require_whole_samples(name, index, needs);
 
   NeededMembers needed(index, needs);
-  std::vector<std::uint32_t> usable;
+  std::vector<bool> taken(index.samples.size());
+  std::size_t usable = 0;
   for (std::uint32_t i = 0; i < index.samples.size(); ++i) {
     const auto [bytes, are_all_there] = needed.measure(i);
     const SampleRecord& sample = index.samples[i];
@@ -101,12 +103,13 @@ SelectedShard::SelectedShard(std::shared_ptr<const Shard> shard, const Needs& ne
       skip(index.key(i), *reason);
       continue;
     }
-    usable.push_back(i);
+    if (chosen != nullptr && !chosen->contains(usable++)) continue;
+    taken[i] = true;
+    ++size_;
     needed_bytes_ += bytes;
     most_needed_bytes_ = std::max(most_needed_bytes_, bytes);
   }
-  size_ = std::ssize(usable);
-  if (usable.size() < index.samples.size()) usable_ = std::move(usable);
+  if (size_ < std::ssize(taken)) taken_.emplace(taken);
 }
 
 }  // namespace tarmill::shards

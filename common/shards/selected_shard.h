@@ -4,10 +4,13 @@
 #include <limits>
 #include <map>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
-#include <vector>
+#include <utility>
 
+#include "common/shards/sample_set.h"
 #include "common/shards/shard.h"
 
 namespace tarmill::shards {
@@ -19,6 +22,8 @@ struct SampleRef {
   std::shared_ptr<const Shard> shard;
   /// The index among all the samples that the shard's index lists, or `kMissing`.
   std::size_t index_in_shard = kMissing;
+  /// What each stored label becomes where classes are joined by name; else empty.
+  std::span<const std::int32_t> new_labels;
 
   /// Whether a published count promised this sample, and the shard does not have it.
   [[nodiscard]] bool is_missing() const { return index_in_shard == kMissing; }
@@ -27,7 +32,11 @@ struct SampleRef {
   }
   /// The label `auto`; negative if the sample has none.
   [[nodiscard]] std::int32_t label() const {
-    return is_missing() ? SampleRecord::kNoLabel : shard->index.samples[index_in_shard].label;
+    if (is_missing()) return SampleRecord::kNoLabel;
+    const std::int32_t stored = shard->index.samples[index_in_shard].label;
+    if (stored < 0 || new_labels.empty()) return stored;
+    return std::cmp_less(stored, new_labels.size()) ? new_labels[static_cast<std::size_t>(stored)]
+                                                    : SampleRecord::kBadLabel;
   }
   /// See `ShardIndex::find`.
   [[nodiscard]] const MemberRecord* find(const FieldChoice& choice = {}) const {
@@ -52,10 +61,14 @@ struct Skipped {
 /// The samples of an open shard that have what is needed, numbered from 0. Immutable.
 class SelectedShard {
  public:
-  /// Throws as `require_whole_samples` does.
-  SelectedShard(std::shared_ptr<const Shard> shard, const Needs& needs, LabelRules rules);
+  /// If `chosen` is given, only those are taken, by their numbers among the usable samples. Throws
+  /// as `require_whole_samples` does.
+  SelectedShard(std::shared_ptr<const Shard> shard, const Needs& needs, LabelRules rules,
+                const SampleSet* chosen = nullptr);
 
   [[nodiscard]] const Shard& shard() const { return *shard_; }
+  /// Whether the samples were chosen, so that having none is no fault.
+  [[nodiscard]] bool is_selection() const { return is_selection_; }
   [[nodiscard]] const Skipped& skipped() const { return skipped_; }
   [[nodiscard]] std::int64_t size() const { return size_; }
   /// The bytes of the members that the needs name: of all samples, and of the largest.
@@ -64,8 +77,7 @@ class SelectedShard {
 
   /// A sample's index among all that the shard's index lists. Requires `number < size()`.
   [[nodiscard]] std::size_t index_of(std::int64_t number) const {
-    const auto i = static_cast<std::size_t>(number);
-    return usable_.empty() ? i : usable_[i];
+    return taken_ ? (*taken_)[number] : static_cast<std::size_t>(number);
   }
   /// A number from `size()` on gives a missing sample.
   [[nodiscard]] SampleRef operator[](std::int64_t number) const {
@@ -75,7 +87,8 @@ class SelectedShard {
 
  private:
   std::shared_ptr<const Shard> shard_;
-  std::vector<std::uint32_t> usable_;  // Empty if all samples are usable, or none.
+  bool is_selection_;
+  std::optional<SampleSet> taken_;  // Empty if all samples are.
   std::int64_t size_ = 0;
   std::uint64_t needed_bytes_ = 0;
   std::uint64_t most_needed_bytes_ = 0;

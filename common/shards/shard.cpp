@@ -82,6 +82,7 @@ bool ShardOpener::is_costly_to_index() const {
 
 Shard ShardOpener::finish() && {
   Shard shard = open_and_index();
+  shard.version = identity_hash_;
   settle(shard.index);
   if (prepared_ && shard.index.has_seek_tables()) {
     shard.has_remote_seek_tables = !storage::is_local(prepared_->name);

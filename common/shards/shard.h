@@ -11,6 +11,7 @@ namespace tarmill::shards {
 struct Shard {
   std::unique_ptr<storage::Object> object;  // A plain tar, however it is stored.
   ShardIndex index;
+  std::uint64_t version = 0;                     // Changes whenever the stored shard does.
   std::unique_ptr<storage::Object> seek_tables;  // The index file; null if it has no seek tables.
   bool has_remote_seek_tables = false;
   bool is_copied = false;                // Whether any read needs a copy of the whole shard.

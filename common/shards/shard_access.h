@@ -37,6 +37,13 @@ struct ShardAccess {
     return access;
   }
 
+  /// A copy for a pass over the shards, which holds no index for long enough to be worth mapping.
+  [[nodiscard]] ShardAccess for_a_pass() const {
+    ShardAccess access = *this;
+    access.index_memory = nullptr;
+    return access;
+  }
+
   /// The cache; null if there is none, or it cannot be written.
   [[nodiscard]] storage::Cache* usable_cache() const {
     return cache && cache->folder() != nullptr ? cache.get() : nullptr;

@@ -11,6 +11,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/shards/braces.h"
+#include "common/shards/index_store.h"
 #include "common/shards/patterns.h"
 #include "common/storage/location.h"
 #include "common/storage/secrets.h"
@@ -63,10 +64,10 @@ std::vector<std::string> matches_of(const std::string& pattern,
       }
     }
   }
-  // What pack writes beside the shards is never meant by a wildcard.
+  // What shardtool writes beside the shards is never meant by a wildcard.
   std::erase_if(names, [](const std::string& name) {
-    return name.ends_with(".idx") || name.ends_with(kManifestName) ||
-           name.ends_with(kCatalogueName);
+    return name.ends_with(kIndexExtension) || name.ends_with(kValuesExtension) ||
+           name.ends_with(kManifestName) || name.ends_with(kCatalogueName);
   });
   if (names.empty()) {
     throw DataError("{}: matches no file. {}", storage::without_secrets(pattern),

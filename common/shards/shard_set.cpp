@@ -111,21 +111,29 @@ std::shared_ptr<const Shard> open_shard(const ShardNames& names, std::size_t sha
 
 void visit_shards(const ShardNames& names, const ShardAccess& access, std::string_view activity,
                   const std::function<void(const std::shared_ptr<const Shard>&)>& visit) {
+  const ShardAccess passing = access.for_a_pass();
+  work_on_shards(names, activity, [&](std::size_t number) {
+    return [&visit, shard = open_shard(names, number, passing)] { visit(shard); };
+  });
+}
+
+void work_on_shards(const ShardNames& names, std::string_view activity,
+                    const std::function<std::function<void()>(std::size_t)>& work) {
   const std::size_t count = names.shards.size();
-  const bool runs_commands = std::ranges::any_of(names.shards, storage::is_command);
-  const auto ahead =
-      static_cast<std::size_t>(runs_commands ? file_threads() : requests_in_flight(names));
-  ShardAccess passing = access;
-  passing.index_memory = nullptr;  // No index is held for long enough to be worth mapping.
+  const auto ahead = static_cast<std::size_t>(shards_in_flight(names));
   ProgressBar bar(std::string(activity), count);
-  std::deque<std::future<std::shared_ptr<const Shard>>> opening;
-  for (std::size_t next = 0; next < count || !opening.empty(); opening.pop_front()) {
-    for (; next < count && opening.size() < ahead; ++next)
-      opening.push_back(
-          std::async(std::launch::async, [&, next] { return open_shard(names, next, passing); }));
-    visit(opening.front().get());
+  std::deque<std::future<std::function<void()>>> under_way;
+  for (std::size_t next = 0; next < count || !under_way.empty(); under_way.pop_front()) {
+    for (; next < count && under_way.size() < ahead; ++next)
+      under_way.push_back(std::async(std::launch::async, std::cref(work), next));
+    under_way.front().get()();
     bar.advance();
   }
+}
+
+int shards_in_flight(const ShardNames& names) {
+  const bool runs_commands = std::ranges::any_of(names.shards, storage::is_command);
+  return runs_commands ? file_threads() : requests_in_flight(names);
 }
 
 void announce_first_pass(std::int64_t shards, std::optional<std::uint64_t> bytes,

@@ -25,6 +25,10 @@ class ShardSet {
            const ObjectOpener& open = storage::open_object);
 
   [[nodiscard]] const std::vector<Shard>& shards() const { return shards_; }
+  /// A pointer that counts no reference, and so is valid only while the set is.
+  [[nodiscard]] std::shared_ptr<const Shard> unowned(std::size_t shard) const {
+    return {std::shared_ptr<void>(), &shards_[shard]};
+  }
   [[nodiscard]] const std::vector<std::string>& class_names() const { return class_names_; }
   [[nodiscard]] LabelRules label_rules() const { return label_rules_; }
   [[nodiscard]] bool lists_all_members() const;
@@ -45,6 +49,12 @@ class ShardSet {
 /// names the progress bar.
 void visit_shards(const ShardNames& names, const ShardAccess& access, std::string_view activity,
                   const std::function<void(const std::shared_ptr<const Shard>&)>& visit);
+
+/// Calls `work` with the number of each shard, several at once, and calls what it returns in order.
+void work_on_shards(const ShardNames& names, std::string_view activity,
+                    const std::function<std::function<void()>(std::size_t)>& work);
+/// How many shards those two functions have under way.
+[[nodiscard]] int shards_in_flight(const ShardNames& names);
 
 /// Says that `shards` must be read whole, and how to avoid it. `shortcut` is the setting that would
 /// let published counts stand in, as a command such as "set x=y"; empty if none would.

@@ -168,13 +168,15 @@ void Cache::claim(std::uint64_t object) {
   }
 }
 
-void Cache::keep(const CacheEntry& entry, ByteView bytes) {
+void Cache::keep(const CacheEntry& entry, std::span<const ByteView> parts) {
+  std::uint64_t size = 0;
+  for (const ByteView part : parts) size += part.size();
   try {
-    const auto file = admit(entry, bytes.size());
+    const auto file = admit(entry, size);
     if (!file)
       throw IoError("{}: has no room for an index. Raise data.cache_size.", root_.string());
-    file->write_at(0, bytes);
-    file->resize(bytes.size());
+    for (const ByteView part : parts) file->write(part);
+    file->resize(size);
   } catch (const IoError& failure) {
     warn(failure);
   }

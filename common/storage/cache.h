@@ -42,7 +42,9 @@ class Cache {
 
   /// Stores a small entry whole, or warns once. The write may be torn, so the entry needs
   /// its own checksum.
-  void keep(const CacheEntry& entry, ByteView bytes);
+  void keep(const CacheEntry& entry, ByteView bytes) { keep(entry, std::span(&bytes, 1)); }
+  /// The same for an entry that lies in several `parts`.
+  void keep(const CacheEntry& entry, std::span<const ByteView> parts);
 
   /// An entry that was deleted meanwhile is no error: it can be fetched again.
   void rename(const CacheEntry& from, const CacheEntry& to);

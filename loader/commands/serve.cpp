@@ -8,6 +8,7 @@
 #include "common/monitoring/metrics_server.h"
 #include "common/protocol/sockets.h"
 #include "common/recipe/recipe.h"
+#include "common/selection/description.h"
 #include "loader/server/server.h"
 
 namespace tarmill::loader::commands {
@@ -32,6 +33,7 @@ void serve(recipe::Value recipe, const ServeOptions& options) {
     if (const auto* const dataset = served.dataset(split); dataset != nullptr && !options.quiet) {
       log::info("{}: {} samples, fingerprint {}", name_of(split), format_count(dataset->size()),
                 format_hash(dataset->info().fingerprint));
+      if (split == shards::Split::train) selection::announce_passes(dataset->info());
     }
   }
 

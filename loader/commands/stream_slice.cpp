@@ -18,9 +18,8 @@ StreamSlice::StreamSlice(recipe::Value recipe, shards::Split split, std::int64_t
   batch::StreamConfig stream = batch::read_stream(root);
   // The outputs are checked before any shard is looked for.
   (void)outputs::make_outputs({.split = split, .outputs = stream.outputs});
-  batch::DataConfig data = batch::read_data(root, split);
-  data.shards[split == shards::Split::train ? shards::Split::val : shards::Split::train].clear();
-  server::ServedDatasets served(std::move(data), pipeline::PipelineOptions().index_memory());
+  server::ServedDatasets served(batch::read_data(root, split),
+                                pipeline::PipelineOptions().index_memory(), {&split, 1});
   const shards::DatasetInfo dataset =
       served.describe(split, stream.outputs).value_or(shards::DatasetInfo());
   if (split == shards::Split::train) stream = batch::resolve_stream(root, dataset, 1);

@@ -1,8 +1,5 @@
-#include <cmath>
 #include <functional>
-#include <limits>
 
-#include "common/base/text.h"
 #include "loader/outputs/kinds.h"
 #include "loader/outputs/member_source.h"
 
@@ -33,34 +30,13 @@ class NumberColumn final : public Column {
   std::vector<Number> values_;
 };
 
-std::optional<double> as_real(const shards::JsonValue& value) {
-  if (const auto* const real = std::get_if<double>(&value)) return *real;
-  if (const auto* const whole = std::get_if<std::int64_t>(&value)) return *whole;
-  if (const auto* const flag = std::get_if<bool>(&value)) return *flag;
-  const auto* const text = std::get_if<std::string>(&value);
-  if (text == nullptr) return std::nullopt;
-  if (lower_case(trimmed(*text)) == "nan") return std::numeric_limits<double>::quiet_NaN();
-  return parse_number(trimmed(*text));
-}
-
 std::optional<float> as_float(const shards::JsonValue& value) {
-  const auto real = as_real(value);
+  const auto real = shards::as_real(value);
   return real ? std::optional(static_cast<float>(*real)) : std::nullopt;
 }
 
-std::optional<std::int64_t> as_integer(const shards::JsonValue& value) {
-  if (const auto* const whole = std::get_if<std::int64_t>(&value)) return *whole;
-  if (const auto* const text = std::get_if<std::string>(&value)) {
-    if (const auto whole = parse_integer(trimmed(*text))) return whole;
-  }
-  // Beyond 2^53, a double may not be the number that was written.
-  const auto real = as_real(value);
-  if (!real || *real != std::floor(*real) || std::abs(*real) > 0x1p53) return std::nullopt;
-  return static_cast<std::int64_t>(*real);
-}
-
 std::optional<std::int64_t> as_label(const shards::JsonValue& value) {
-  const auto label = as_integer(value);
+  const auto label = shards::as_integer(value);
   return label && *label >= 0 && *label <= shards::kMaxLabel ? label : std::nullopt;
 }
 
@@ -71,7 +47,8 @@ struct NumberType {
 };
 
 constexpr NumberType<float> kFloatType{.name = "a number", .convert = as_float};
-constexpr NumberType<std::int64_t> kIntegerType{.name = "a whole number", .convert = as_integer};
+constexpr NumberType<std::int64_t> kIntegerType{.name = "a whole number",
+                                                .convert = shards::as_integer};
 constexpr NumberType<std::int64_t> kLabelType{.name = "a label", .convert = as_label};
 
 template <class Number>
@@ -100,6 +77,13 @@ class NumberOutput final : public Output {
 
   [[nodiscard]] std::unique_ptr<Column> start(const BatchContext& context) const override {
     const auto read = [this](const Row& row, Workspace& workspace) {
+      if (type_.name == kLabelType.name && !row.sample().new_labels.empty()) {
+        throw UsageError(
+            "outputs.{}: data.classes renumbers only the label auto. Write {{label: auto}}, or "
+            "take "
+            "the stored number as an int.",
+            description().name);
+      }
       const auto parse = [this](ByteView content, std::string_view) { return number_in(content); };
       return source_.read(row, workspace, parse).value_or(default_);
     };
@@ -147,7 +131,26 @@ class IndexedLabelOutput final : public Output {
   std::optional<std::int64_t> default_;
 };
 
+/// The place of a sample's source in the list of sources.
+class SourceOutput final : public Output {
+ public:
+  using Output::Output;
+
+  [[nodiscard]] std::unique_ptr<Column> start(const BatchContext& context) const override {
+    const auto read = [&dataset = context.stream.dataset()](const Row& row,
+                                                            Workspace& /*workspace*/) {
+      return static_cast<std::int64_t>(dataset.source_of(dataset.shard_of(row.encoded->number)));
+    };
+    return std::make_unique<NumberColumn<std::int64_t>>(description().field, context.rows.size(),
+                                                        read);
+  }
+};
+
 }  // namespace
+
+std::unique_ptr<Output> make_source_output(const OutputSpec& spec) {
+  return std::make_unique<SourceOutput>(spec.description(batch::Form::numbers));
+}
 
 std::unique_ptr<Output> make_label_output(const OutputSpec& spec) {
   const recipe::Setting field = spec.options.key("label");

@@ -30,8 +30,8 @@ struct EncodedSample {
   };
 
   std::int64_t position = 0;
-  std::int64_t number = -1;  // The number in the dataset; -1 until its reads are planned.
-  shards::SampleRef stored;
+  std::int64_t number = 0;   // The number in the dataset.
+  shards::SampleRef stored;  // Has no shard until the sample's reads are planned.
   std::vector<Part> parts;
 
   /// Asks for `part` to be read, unless that has been asked already.

@@ -43,6 +43,35 @@ void add_unread(EncodedSample& sample, bool in_long_read, std::vector<Piece>& pi
   }
 }
 
+std::shared_ptr<EncodedBatch> unplanned_batch(const std::shared_ptr<const ReadPlan>& plan,
+                                              std::int64_t first, int count) {
+  auto batch = std::make_shared<EncodedBatch>(EncodedBatch{.plan = plan});
+  batch->samples.reserve(static_cast<std::size_t>(count));
+  for (std::int64_t position = first; position < first + count; ++position)
+    batch->samples.push_back({.position = position, .number = plan->stream().sample_at(position)});
+  return batch;
+}
+
+// Sets `sample.stored`. Returns false if its reads are planned already, or if it is in a later
+// step and its shard is still being opened.
+bool find_stored(EncodedSample& sample, const shards::Dataset& dataset) {
+  auto stored = sample.stored.shard ? std::nullopt : dataset.find(sample.number);
+  if (stored) sample.stored = *std::move(stored);
+  return stored.has_value();
+}
+
+// A run stays in its column from step to step, except in a mix, where it drifts.
+std::optional<std::size_t> column_of(std::int64_t number, const EncodedBatch& batch,
+                                     std::size_t near) {
+  constexpr std::size_t kMaxDrift = 64;
+  for (std::size_t drift = 0; drift <= kMaxDrift; ++drift) {
+    for (const std::size_t column : {near + drift, near - drift}) {
+      if (column < batch.samples.size() && batch.samples[column].number == number) return column;
+    }
+  }
+  return std::nullopt;
+}
+
 // One read, which covers one or more pieces.
 struct Extent {
   const storage::Object* object;
@@ -198,41 +227,38 @@ int Prefetcher::affordable_steps(const ReadPlan& plan, int count) const {
 }
 
 // Starts the reads that `request` still lacks, each stretched over the samples that follow it both
-// in the shard and in the lane's next `request.following` steps.
+// in the dataset and in the lane's next `request.following` steps.
 void Prefetcher::plan_reads(Lane& lane, const std::shared_ptr<const ReadPlan>& plan,
                             const batch::BatchRequest& request) {
   std::vector<EncodedBatch*> steps;
-  const auto sample_in = [&](std::size_t step, std::size_t column) -> EncodedSample& {
+  const auto batch_in = [&](std::size_t step) -> EncodedBatch& {
     if (step == steps.size()) {
       const std::int64_t first = request.first + std::ssize(steps) * request.stride;
       auto& batch = lane.batches[first];
-      if (!batch) {
-        batch = std::make_shared<EncodedBatch>(EncodedBatch{.plan = plan});
-        batch->samples.resize(static_cast<std::size_t>(request.count));
-      }
+      if (!batch) batch = unplanned_batch(plan, first, request.count);
       steps.push_back(batch.get());
     }
-    return steps[step]->samples[column];
+    return *steps[step];
   };
 
   std::vector<Piece> pieces;
   std::size_t steps_served = 0;
-  for (std::size_t column = 0; std::cmp_less(column, request.count); ++column) {
-    std::int64_t position = request.first + static_cast<std::int64_t>(column);
-    std::int64_t previous = 0;
-    for (std::size_t step = 0; std::cmp_less_equal(step, request.following); ++step) {
-      EncodedSample& encoded = sample_in(step, column);
-      if (encoded.number >= 0) break;
-      const std::int64_t number = plan->stream().sample_at(position);
-      if (step > 0 && number != previous + 1) break;
-      auto stored = plan->stream().dataset().find(number);
-      if (!stored) break;  // A later step's shard is still being opened.
-      encoded = {.position = position, .number = previous = number, .stored = *std::move(stored)};
-      plan->locate(encoded);
-      add_unread(encoded, has_long_reads(plan->stream().job(), request), pieces);
-      steps_served = std::max(steps_served, step + 1);
-      position += request.stride;
+  std::vector<EncodedSample*> run;
+  for (std::size_t first_column = 0; std::cmp_less(first_column, request.count); ++first_column) {
+    run.clear();
+    std::optional column = first_column;
+    while (column && find_stored(batch_in(run.size()).samples[*column], plan->stream().dataset())) {
+      run.push_back(&batch_in(run.size()).samples[*column]);
+      if (std::ssize(run) > request.following) break;
+      column = column_of(run.back()->number + 1, batch_in(run.size()), *column);
     }
+    const bool is_long =
+        has_long_reads(plan->stream().job(), request) && (run.size() > 1 || column);
+    for (EncodedSample* const sample : run) {
+      plan->locate(*sample);
+      add_unread(*sample, is_long, pieces);
+    }
+    steps_served = std::max(steps_served, run.size());
   }
   if (pieces.empty()) return;
 

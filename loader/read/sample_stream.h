@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
+#include <vector>
 
 #include "common/augment/size_schedule.h"
 #include "common/batch/job.h"
-#include "common/order/sample_order.h"
+#include "common/order/mix_order.h"
 #include "common/shards/dataset.h"
 
 namespace tarmill::loader::read {
@@ -21,10 +23,20 @@ class SampleStream {
   /// One past the last position.
   [[nodiscard]] std::int64_t end() const;
   [[nodiscard]] std::int64_t sample_at(std::int64_t position) const;
-  /// The shards that a stretch of the stream around `position` reads.
-  [[nodiscard]] order::ShardGroup group_at(std::int64_t position) const;
   /// The sample that stands at `position` once `attempt` + 1 samples have turned out bad there.
-  [[nodiscard]] std::int64_t substitute_at(std::int64_t position, int attempt) const;
+  [[nodiscard]] std::int64_t substitute_at(std::int64_t position, int attempt) const {
+    return order_.substitute_at(position, attempt);
+  }
+
+  /// The sources whose shards must be opened as their draws reach them. The stored order counts as
+  /// source 0, whose draws are the positions.
+  [[nodiscard]] std::span<const std::size_t> lazy_sources() const { return lazy_sources_; }
+  [[nodiscard]] std::int64_t draws_before(std::size_t source, std::int64_t position) const {
+    return is_shuffled() ? order_.draws_before(source, position) : position;
+  }
+  /// The shards that a stretch of a source's draws around `draw` reads.
+  [[nodiscard]] order::ShardGroup group_at(std::size_t source, std::int64_t draw) const;
+
   /// How many positions from this one on are views of one sample, and so may share a decode.
   [[nodiscard]] int views_left_at(std::int64_t position) const;
 
@@ -41,7 +53,8 @@ class SampleStream {
 
   std::shared_ptr<const shards::Dataset> dataset_;
   batch::Job job_;
-  order::SampleOrder order_;
+  order::MixOrder order_;
+  std::vector<std::size_t> lazy_sources_;
 };
 
 }  // namespace tarmill::loader::read

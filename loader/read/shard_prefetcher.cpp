@@ -8,8 +8,9 @@
 namespace tarmill::loader::read {
 namespace {
 
-// A client uses the group that it is in, the next, and for a moment the one before. So these serve
-// several clients at different positions, and a run keeps its groups while it evaluates.
+// A client uses the group that it is in, the next, and for a moment the one before. So this many
+// for each source serve several clients at different positions, and a run keeps its groups while it
+// evaluates.
 constexpr std::size_t kMaxOpenGroups = 16;
 constexpr std::size_t kMaxIdleGroups = 6;
 constexpr double kIdleSeconds = 30;
@@ -38,25 +39,34 @@ ShardPrefetcher::~ShardPrefetcher() {
 void ShardPrefetcher::when_open(const std::shared_ptr<const ReadPlan>& plan,
                                 const batch::BatchRequest& request, Done done) {
   const std::scoped_lock lock(mutex_);
-  if (!plan->stream().dataset().is_lazy()) {
+  const SampleStream& stream = plan->stream();
+  if (stream.lazy_sources().empty()) {
     done(nullptr);
     return;
   }
-  Waiter waiter{.done = std::move(done)};
-  std::int64_t position = request.first;
-  for (; position < request.first + request.count; position = waiter.groups.back()->group.end)
-    waiter.groups.push_back(group_at(plan, position, Urgency::now));
-  waiter.next_position = std::max(position, request.first + request.stride);
-  close_groups_before(*waiter.groups.front());
+  most_sources_ = std::max(most_sources_, stream.lazy_sources().size());
+  Waiter waiter{.plan = plan, .done = std::move(done)};
+  for (const std::size_t source : stream.lazy_sources()) {
+    const std::int64_t end = stream.draws_before(source, request.first + request.count);
+    std::int64_t draw = stream.draws_before(source, request.first);
+    for (bool is_first = true; draw < end; draw = waiter.groups.back()->group.end) {
+      waiter.groups.push_back(group_at(plan, {.source = source, .number = draw}, Urgency::now));
+      if (std::exchange(is_first, false)) close_groups_before(*waiter.groups.back());
+    }
+    draw = std::max(draw, stream.draws_before(source, request.first + request.stride));
+    if (draw < stream.draws_before(source, stream.end()))
+      waiter.next.push_back({.source = source, .number = draw});
+  }
   waiters_.push_back(std::move(waiter));
   answer_waiters();
 }
 
-// Finds the group of `position`, or starts to open it.
+// Finds the group of `draw`, or starts to open it.
 std::shared_ptr<ShardPrefetcher::OpenGroup> ShardPrefetcher::group_at(
-    const std::shared_ptr<const ReadPlan>& plan, std::int64_t position, Urgency urgency) {
+    const std::shared_ptr<const ReadPlan>& plan, Draw draw, Urgency urgency) {
   const auto known = std::ranges::find_if(groups_, [&](const auto& open) {
-    return open->plan == plan && open->group.first <= position && position < open->group.end;
+    return open->plan == plan && open->source == draw.source && open->group.first <= draw.number &&
+           draw.number < open->group.end;
   });
   std::shared_ptr<OpenGroup> open;
   if (known != groups_.end()) {
@@ -66,7 +76,9 @@ std::shared_ptr<ShardPrefetcher::OpenGroup> ShardPrefetcher::group_at(
   }
   if (!open) {
     open = std::make_shared<OpenGroup>(
-        OpenGroup{.plan = plan, .group = plan->stream().group_at(position)});
+        OpenGroup{.plan = plan,
+                  .source = draw.source,
+                  .group = plan->stream().group_at(draw.source, draw.number)});
     for (const std::size_t shard : open->group.shards)
       queue_.insert(urgency == Urgency::now ? queue_.begin() : queue_.end(), {open, shard});
     while (threads_.size() < std::min(queue_.size(), opening_threads()))
@@ -75,8 +87,9 @@ std::shared_ptr<ShardPrefetcher::OpenGroup> ShardPrefetcher::group_at(
   }
   open->since_use.restart();
   groups_.push_front(open);
-  while (groups_.size() > kMaxOpenGroups ||
-         (groups_.size() > kMaxIdleGroups && groups_.back()->since_use.seconds() > kIdleSeconds)) {
+  while (groups_.size() > kMaxOpenGroups * most_sources_ ||
+         (groups_.size() > kMaxIdleGroups * most_sources_ &&
+          groups_.back()->since_use.seconds() > kIdleSeconds)) {
     groups_.pop_back();
   }
   return open;
@@ -86,7 +99,7 @@ std::shared_ptr<ShardPrefetcher::OpenGroup> ShardPrefetcher::group_at(
 void ShardPrefetcher::close_groups_before(const OpenGroup& current) {
   const auto ending_at = [&](std::int64_t end) {
     return std::ranges::find_if(groups_, [&](const auto& open) {
-      return open->plan == current.plan && open->group.end == end;
+      return open->plan == current.plan && open->source == current.source && open->group.end == end;
     });
   };
   const auto previous = ending_at(current.group.first);
@@ -105,10 +118,8 @@ void ShardPrefetcher::answer_waiters() {
     }
     if (!std::ranges::all_of(waiter.groups, &OpenGroup::is_open)) return false;
     waiter.done(nullptr);
-    // The next group starts only now, so that it takes no bandwidth from the first batch.
-    const std::shared_ptr<const ReadPlan>& plan = waiter.groups.front()->plan;
-    if (waiter.next_position < plan->stream().end())
-      group_at(plan, waiter.next_position, Urgency::ahead);
+    // The next groups start only now, so that they take no bandwidth from the first batch.
+    for (const Draw& draw : waiter.next) group_at(waiter.plan, draw, Urgency::ahead);
     return true;
   });
 }

@@ -37,16 +37,22 @@ class ShardPrefetcher {
  private:
   struct OpenGroup {
     std::shared_ptr<const ReadPlan> plan;
-    order::ShardGroup group;
+    std::size_t source = 0;
+    order::ShardGroup group;                                           // In draws of that source.
     std::vector<std::shared_ptr<const shards::SelectedShard>> shards;  // Those opened so far.
     std::exception_ptr failure;
     Stopwatch since_use;
 
     [[nodiscard]] bool is_open() const { return shards.size() == group.shards.size(); }
   };
+  struct Draw {
+    std::size_t source = 0;
+    std::int64_t number = 0;
+  };
   struct Waiter {
+    std::shared_ptr<const ReadPlan> plan;
     std::vector<std::shared_ptr<OpenGroup>> groups;
-    std::int64_t next_position = 0;  // Where the client will go on after these groups.
+    std::vector<Draw> next;  // Where the client will go on in each source, after these groups.
     Done done;
   };
   struct Queued {
@@ -55,8 +61,8 @@ class ShardPrefetcher {
   };
   enum class Urgency : std::uint8_t { now, ahead };
 
-  std::shared_ptr<OpenGroup> group_at(const std::shared_ptr<const ReadPlan>& plan,
-                                      std::int64_t position, Urgency urgency);
+  std::shared_ptr<OpenGroup> group_at(const std::shared_ptr<const ReadPlan>& plan, Draw draw,
+                                      Urgency urgency);
   void close_groups_before(const OpenGroup& current);
   void answer_waiters();
   void work(const std::stop_token& stop);
@@ -64,6 +70,7 @@ class ShardPrefetcher {
   std::mutex mutex_;
   std::condition_variable_any queued_;
   std::list<std::shared_ptr<OpenGroup>> groups_;  // The most recently used first.
+  std::size_t most_sources_ = 1;                  // The lazy sources of the widest mix so far.
   std::list<Waiter> waiters_;
   std::deque<Queued> queue_;
   std::vector<std::jthread> threads_;

@@ -7,27 +7,32 @@
 
 namespace tarmill::loader::server {
 
-ServedDatasets::ServedDatasets(batch::DataConfig data, std::uint64_t index_memory) {
+ServedDatasets::ServedDatasets(batch::DataConfig data, std::uint64_t index_memory,
+                               std::span<const shards::Split> splits) {
   data.access.index_memory = std::make_shared<shards::IndexMemory>(index_memory);
   const shards::Needs needs = outputs::needs_of(data.outputs);
   if (!data.sets.empty() && !data.outputs.is_null())
     throw UsageError("data.outputs: reinforcement sets have outputs of their own. Leave one out.");
   // A reinforcement set is checked against every shard.
   shards::OpeningRules rules = data.sets.empty() ? data.opening : shards::OpeningRules();
-  for (const shards::Split split : shards::kSplits) {
-    if (data.shards[split].empty()) continue;
-    splits_[split] = std::make_unique<ServedSplit>(data.finder.find(data.shards[split], split),
-                                                   data.access, needs, rules);
+  for (const shards::Split split : splits) {
+    if (data.sources[split].empty()) continue;
+    splits_[split] = std::make_unique<ServedSplit>(data.find(split), needs, rules);
     const bool is_counted = splits_[split]->own()->info().is_counted;
     if (split == shards::Split::train && rules.counts == true && !is_counted) {
       throw UsageError(
-          "data.counts: not every shard of data.train has a count in {}. Copy those files too, or "
+          "data.counts: not every shard of data.train has a count in {}{}. Copy those files too, "
+          "or "
           "set data.counts=false.",
-          shards::kCountFiles);
+          shards::kCountFiles,
+          selection::are_plain(data.sources.train)
+              ? ""
+              : ", and a filtered or balanced source cannot use them");
     }
     rules.counts = is_counted;  // Validation follows training.
   }
   if (splits_.train && !data.sets.empty()) {
+    reinforcement::require_one_even_source(splits_.train->own()->info());
     sets_ = std::make_shared<const reinforcement::SetMixture>(data.sets, *splits_.train->own(),
                                                               data.access);
   }

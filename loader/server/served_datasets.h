@@ -3,6 +3,7 @@
 #include <list>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 
@@ -16,9 +17,10 @@ namespace tarmill::loader::server {
 /// this object. Each `outputs` below is as in a job, and a wrong one throws `UsageError`.
 class ServedDatasets {
  public:
-  /// Opens and indexes each split and reinforcement set that `data` gives, for its outputs.
+  /// Opens and indexes those of the `splits` that `data` gives, and its reinforcement sets.
   /// Indexes beyond `index_memory` bytes are mapped from the cache.
-  explicit ServedDatasets(batch::DataConfig data, std::uint64_t index_memory = UINT64_MAX);
+  explicit ServedDatasets(batch::DataConfig data, std::uint64_t index_memory = UINT64_MAX,
+                          std::span<const shards::Split> splits = shards::kSplits);
 
   /// The dataset of the loader's own outputs. Null if the loader has no such split.
   [[nodiscard]] const shards::Dataset* dataset(shards::Split split) const {

@@ -4,7 +4,7 @@
 #include <list>
 #include <memory>
 
-#include "common/shards/open_dataset.h"
+#include "common/selection/sources.h"
 
 namespace tarmill::loader::server {
 
@@ -13,7 +13,7 @@ namespace tarmill::loader::server {
 class ServedSplit {
  public:
   /// Opens the shards, and selects the loader's own dataset.
-  ServedSplit(shards::ShardNames names, shards::ShardAccess access, const shards::Needs& needs,
+  ServedSplit(std::unique_ptr<selection::Sources> sources, const shards::Needs& needs,
               const shards::OpeningRules& rules);
 
   [[nodiscard]] const std::shared_ptr<const shards::Dataset>& own() const { return own_; }
@@ -25,22 +25,18 @@ class ServedSplit {
   [[nodiscard]] std::shared_ptr<const shards::Dataset> dataset(const shards::Needs& needs);
 
  private:
-  struct Selection {
+  struct Opening {
     shards::Needs needs;
     std::shared_future<std::shared_ptr<const shards::Dataset>> dataset;
   };
 
-  [[nodiscard]] Selection& selection(const shards::Needs& needs);
-  [[nodiscard]] std::shared_ptr<const shards::ShardSet> with_all_members();
+  [[nodiscard]] Opening& opening_for(const shards::Needs& needs);
 
-  const shards::ShardNames names_;
-  shards::ShardAccess access_;
+  const std::unique_ptr<selection::Sources> sources_;
   shards::OpeningRules rules_;
   const std::shared_ptr<const shards::Dataset> own_;
-  std::mutex opening_;
-  std::shared_ptr<const shards::ShardSet> all_members_;  // Guarded by `opening_`.
   /// The most recently used first. Its tasks use the members above.
-  std::list<Selection> selections_;
+  std::list<Opening> openings_;
 };
 
 }  // namespace tarmill::loader::server

@@ -7,7 +7,7 @@
 #include "common/recipe/quantity.h"
 #include "common/recipe/recipe.h"
 #include "common/recipe/yaml.h"
-#include "common/shards/open_dataset.h"
+#include "common/selection/description.h"
 #include "common/storage/location.h"
 #include "loader/outputs/registry.h"
 
@@ -50,10 +50,12 @@ Client::Client(ClientConfig config, const std::stop_token& stop) : config_(std::
                      name_of(config_.split));
   }
   dataset_ = *described;
+  batch::require_served(recipe_, config_.split, dataset_);
+  if (config_.split == shards::Split::train) selection::announce_passes(dataset_);
 }
 
 std::string Client::start_own_loader(const std::stop_token& stop) {
-  const batch::DataConfig data = batch::read_data(recipe::Setting(recipe_), config_.split);
+  batch::DataConfig data = batch::read_data(recipe::Setting(recipe_), config_.split);
   (void)recipe::read_size_option("memory", config_.memory);
   own_loader_ = std::make_unique<OwnLoader>(
       recipe_,
@@ -65,11 +67,11 @@ std::string Client::start_own_loader(const std::stop_token& stop) {
   } catch (const Error&) {
     // Opening local shards here fails quickly in the same way, with an exception that
     // names the cause.
-    const auto& patterns = data.shards[config_.split];
-    if (std::ranges::all_of(patterns, storage::is_local)) {
-      (void)shards::open_dataset(shards::ShardFinder().find(patterns, config_.split), data.access,
-                                 loader::outputs::needs_of(data.outputs), data.opening);
-    }
+    const auto is_local = [](const selection::Source& source) {
+      return std::ranges::all_of(source.shards, storage::is_local);
+    };
+    if (std::ranges::all_of(data.sources[config_.split], is_local))
+      (void)data.find(config_.split)->open(loader::outputs::needs_of(data.outputs), data.opening);
     throw;
   }
 }

@@ -10,6 +10,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/system.h"
+#include "common/selection/description.h"
 #include "python/native/client.h"
 #include "python/native/normalizer.h"
 
@@ -137,6 +138,17 @@ nb::list class_names(const Handle& self) {
   return names;
 }
 
+nb::list sources(const Handle& self) {
+  nb::list sources;
+  for (const shards::SourceSummary& source : self.client->dataset().sources)
+    sources.append(nb::make_tuple(text_from(source.name), source.samples, source.share));
+  return sources;
+}
+
+nb::object rules(const Handle& self) {
+  return text_from(selection::describe_rules(self.client->dataset()));
+}
+
 void raise_in_python(const std::exception_ptr& thrown, void* /*unused*/) {
   try {
     std::rethrow_exception(thrown);
@@ -156,6 +168,8 @@ void define_module(nb::module_& native) {
       .def_prop_ro("is_counted",
                    [](const Handle& self) { return self.client->dataset().is_counted; })
       .def_prop_ro("class_names", class_names)
+      .def_prop_ro("sources", sources)
+      .def_prop_ro("rules", rules)
       .def_prop_ro("forms", output_forms)
       .def("job", [](const Handle& self, int ranks) { return self.client->job(ranks); })
       .def("fetch", fetch);

@@ -20,7 +20,8 @@ except ImportError as error:
 __all__ = ["Augment", "Connection", "Shards", "StrPath", "native", "recipe_of"]
 
 type StrPath = str | os.PathLike[str]
-type Shards = StrPath | Iterable[StrPath] | None
+type Source = StrPath | Mapping[str, Any]
+type Shards = Source | Iterable[Source] | None
 type Augment = str | Sequence[str | Mapping[str, Any]] | None
 
 

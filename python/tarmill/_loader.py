@@ -1,6 +1,7 @@
 import dataclasses
 import functools
 import json
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 
@@ -42,6 +43,15 @@ class Dataset:
         return self.samples
 
 
+@dataclasses.dataclass(frozen=True)
+class SourceInfo:
+    """A source that is filtered, balanced or one of several."""
+
+    shards: str
+    samples: int
+    share: float  # Of the stream.
+
+
 class Loader:
     """Batches from WebDataset shards, shared out between the ranks of `torch.distributed`.
 
@@ -51,7 +61,9 @@ class Loader:
     disturbs a loop nor counts as an epoch.
 
     Args:
-        shards: A folder that `shardtool pack` wrote, or paths, ranges, globs or URLs of tars.
+        shards: A folder that `shardtool pack` wrote, or paths, ranges, globs or URLs of tars. Or a
+            source, such as `{"shards": folder, "where": {"json:score": {"min": 0.3}}}`, or a list
+            of sources to mix.
         batch_size: The number of samples in each rank's batch.
         split: "train" is shuffled, and "val" is in stored order.
         augment: Stages as in a recipe, as a list or as YAML. By default, ImageNet's at 224 pixels.
@@ -139,6 +151,8 @@ class Loader:
         self.samples: int = client.samples
         self.class_names: list[str] = client.class_names
         self.dataset = Dataset(self.samples)
+        self.sources = [SourceInfo(*source) for source in client.sources]
+        self._rules = client.rules
         self._is_counted = client.is_counted
         if not self._is_counted or self.class_names:
             self.classes = client.classes
@@ -177,7 +191,8 @@ class Loader:
         order = {key: value for key, value in job.items() if key not in MAY_CHANGE}
         cursor = dataclasses.asdict(self._epochs.saved())
         counts = {"counts": True} if self._is_counted else {}
-        return {"version": STATE_VERSION, **cursor, "order": order, **counts}
+        rules = {"rules": self._rules} if self._rules else {}
+        return {"version": STATE_VERSION, **cursor, "order": order, **counts, **rules}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next loop yield the rest of the saved epoch, at any batch or world size."""
@@ -188,6 +203,14 @@ class Loader:
         if counts != self._is_counted and self._chooses_counts:
             self._use(self._connection.with_counts(counts))
         job, order = json.loads(self._current_job()), state["order"]
+        if (rules := state.get("rules", "")) != self._rules:
+            change = (
+                f"the state is of a loader whose sources have the rules {rules or '{}'}, where "
+                f"this one's have {self._rules or '{}'}"
+            )
+            if job["fingerprint"] != order.get("fingerprint"):
+                raise ValueError(f"{change}. Make the loader as before, or leave the state out.")
+            warnings.warn(f"{change}. They give the same samples.", stacklevel=2)
         for key, name in MUST_MATCH.items():
             if job.get(key) != order.get(key):
                 raise ValueError(

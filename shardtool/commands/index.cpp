@@ -1,13 +1,16 @@
 #include "shardtool/commands/index.h"
 
 #include <algorithm>
-#include <atomic>
 #include <map>
+#include <mutex>
 
 #include "common/base/atomic_file.h"
+#include "common/base/log.h"
 #include "common/base/parallel.h"
 #include "common/base/progress_bar.h"
 #include "common/base/text.h"
+#include "common/selection/value_range.h"
+#include "common/selection/values_file.h"
 #include "common/shards/catalogue_store.h"
 #include "common/shards/copied_shard.h"
 #include "common/shards/index_file.h"
@@ -34,7 +37,7 @@ std::map<Path, std::string> plan_indexes(const shards::ShardNames& names,
       options.output ? std::optional(storage::name_for_path(*options.output)) : std::nullopt;
   std::map<Path, std::string> shard_by_index;
   for (const std::string& shard : names.shards) {
-    const auto name = shards::index_name(shard, folder);
+    const auto name = shards::name_beside(shard, shards::kIndexExtension, folder);
     if (!name || !storage::is_local(*name)) {
       throw UsageError(
           "{}: its index cannot be written beside it. Give a local folder with --out{}.",
@@ -49,6 +52,44 @@ std::map<Path, std::string> plan_indexes(const shards::ShardNames& names,
     shards::require_replaceable_index(*name);
   }
   return shard_by_index;
+}
+
+/// What all the shards hold.
+struct Tally {
+  std::mutex mutex;
+  std::int64_t samples = 0;
+  std::map<std::string, selection::ValueRange> ranges;
+};
+
+void write_index(const PlannedIndex& planned, const IndexOptions& options, ProgressBar& bar,
+                 Tally& tally) {
+  const auto& [path, origin, fields] = planned;
+  // The file is created first, so that a read-only folder is reported before the long read.
+  AtomicFile file(path);
+  const auto tar = shards::as_plain_tar(origin, std::filesystem::absolute(path).parent_path());
+  selection::ValueCollector collector(options.values);
+  shards::ScanOptions scan{.depth = shards::ScanDepth::checksums, .fields = fields};
+  scan.on_member = [&](shards::ShardIndex& index, std::string_view key, ByteView stored) {
+    if (options.seek_tables) shards::add_seek_table(index, key, stored);
+    collector.add(index, stored);
+  };
+  if (tar == origin) scan.on_progress = [&](std::uint64_t bytes) { bar.advance(bytes); };
+  const shards::ShardIndex index = shards::scan_shard(*tar, scan);
+  if (tar != origin) bar.advance(origin->identity().size);
+  file.write(shards::encode_index(index));
+  file.publish();
+  const selection::Columns columns = std::move(collector).finish(index);
+  if (!columns.empty()) {
+    write_atomically(Path(path).replace_extension(shards::kValuesExtension),
+                     selection::encode_values(columns, index));
+  }
+
+  const std::scoped_lock lock(tally.mutex);
+  tally.samples += std::ssize(index.samples);
+  for (const auto& [name, column] : columns) {
+    selection::ValueRange& range = tally.ranges[name];
+    for (const shards::JsonValue& value : column) range.add(value);
+  }
 }
 
 // The datasets that the shards make when they are trained on: a folder's splits, or else all.
@@ -76,6 +117,16 @@ void write_catalogue(const std::vector<PlannedIndex>& written,
 
 }  // namespace
 
+selection::ValueName stored_value_name(const std::string& text) {
+  try {
+    selection::ValueName name = selection::ValueName::parse(text);
+    if (!name.is_in_member()) throw UsageError("the index has that already. Leave it out");
+    return name;
+  } catch (const UsageError& error) {
+    throw UsageError("--values {}: {}.", text, error.what());
+  }
+}
+
 void write_indexes(const IndexOptions& options) {
   shards::ShardFinder finder;
   const shards::ShardNames names = finder.find(options.shards, std::nullopt);
@@ -89,27 +140,21 @@ void write_indexes(const IndexOptions& options) {
   }
   if (options.output) make_folders(*options.output);
 
-  std::atomic<std::int64_t> samples = 0;
+  Tally tally;
   {
     ProgressBar bar("indexing", total);
-    for_each_in_parallel(shards.size(), file_threads(), [&](std::size_t i) {
-      const auto& [path, origin, fields] = shards[i];
-      // The file is created first, so that a read-only folder is reported before the long read.
-      AtomicFile file(path);
-      const auto tar = shards::as_plain_tar(origin, std::filesystem::absolute(path).parent_path());
-      shards::ScanOptions scan{.depth = shards::ScanDepth::checksums, .fields = fields};
-      if (options.seek_tables) scan.on_member = shards::add_seek_table;
-      if (tar == origin) scan.on_progress = [&](std::uint64_t bytes) { bar.advance(bytes); };
-      const shards::ShardIndex index = shards::scan_shard(*tar, scan);
-      if (tar != origin) bar.advance(origin->identity().size);
-      file.write(shards::encode_index(index));
-      file.publish();
-      samples += std::ssize(index.samples);
-    });
+    for_each_in_parallel(shards.size(), file_threads(),
+                         [&](std::size_t i) { write_index(shards[i], options, bar, tally); });
   }
   write_catalogue(shards, datasets_among(names, options, finder), options);
-  fmt::print("indexed {} in {}\n", count_of(samples, "sample"),
+  fmt::print("indexed {} in {}\n", count_of(tally.samples, "sample"),
              count_of(std::ssize(shards), "shard"));
+  for (const auto& [name, range] : tally.ranges) {
+    fmt::print("stored {} of {}: {}\n", printable(name), count_of(range.present(), "sample"),
+               range.text());
+    if (range.present() == 0)
+      log::warning("no sample has {}. shardtool info lists the fields and names.", printable(name));
+  }
 }
 
 }  // namespace tarmill::shardtool::commands

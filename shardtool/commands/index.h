@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "common/base/file.h"
-#include "common/shards/fields.h"
+#include "common/selection/value_name.h"
 
 namespace tarmill::shardtool::commands {
 
@@ -13,11 +13,15 @@ struct IndexOptions {
   std::vector<std::string> shards;
   shards::Fields fields;
   bool seek_tables = true;
+  std::vector<selection::ValueName> values;  // To be stored beside the indexes.
   std::optional<Path> output;  // A folder. By default, each index is beside its shard.
 };
 
-/// Reads every byte of the shards once, and writes indexes with checksums and seek tables, and a
-/// catalogue.
+/// Parses one name of `--values`. Throws `UsageError`.
+[[nodiscard]] selection::ValueName stored_value_name(const std::string& text);
+
+/// Reads every byte of the shards once, and writes indexes with checksums and seek tables, any
+/// values, and a catalogue.
 void write_indexes(const IndexOptions& options);
 
 }  // namespace tarmill::shardtool::commands

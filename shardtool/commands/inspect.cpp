@@ -7,38 +7,74 @@
 #include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "common/shards/dataset.h"
+#include "common/selection/description.h"
+#include "common/selection/field_summary.h"
+#include "common/selection/sources.h"
 #include "common/shards/field_hint.h"
 #include "common/storage/location.h"
-#include "shardtool/commands/field_summary.h"
+#include "shardtool/commands/source_arguments.h"
 
 namespace tarmill::shardtool::commands {
 namespace {
 
+using selection::FieldSummary;
+
 // Opens the labelled images, or else all samples. Remote shards are indexed anew only if there is
 // no other way, since that fetches them whole.
-shards::Dataset open_dataset(const InspectOptions& options, bool prefers_all_members) {
+std::shared_ptr<const shards::Dataset> open_dataset(const InspectOptions& options,
+                                                    bool prefers_all_members) {
   shards::ShardFinder finder;
-  if (!options.split && std::ranges::any_of(options.shards, [&](const std::string& pattern) {
-        return finder.has_validation_split(pattern);
+  const std::vector<selection::Source> named = sources_named_by(options.shards);
+  const auto has_both = [&](const std::string& name) { return finder.has_validation_split(name); };
+  if (!options.split && std::ranges::any_of(named, [&](const selection::Source& source) {
+        return std::ranges::any_of(source.shards, has_both);
       })) {
     log::info("this is the training split; --split val shows the other");
   }
-  const auto cache = storage::default_cache_folder();
-  const shards::ShardNames names =
-      finder.find(options.shards, options.split.value_or(shards::Split::train));
-  const bool may_index_anew =
-      prefers_all_members && std::ranges::all_of(names.shards, storage::is_local);
-  const shards::ShardAccess access{
-      .fields = options.fields,
-      .members = may_index_anew ? shards::Members::all : shards::Members::as_indexed,
-      .indexes = options.indexes,
-      .cache = cache ? std::make_shared<storage::Cache>(*cache, std::nullopt) : nullptr};
-  const auto set = std::make_shared<const shards::ShardSet>(names, access);
-  const bool is_labelled =
-      options.fields != shards::Fields() ||
-      std::ranges::any_of(set->shards(), shards::has_labelled_image, &shards::Shard::index);
-  return {set, is_labelled ? shards::Needs::labelled_images() : shards::Needs()};
+  selection::Sources sources(
+      selection::find_sources(named, options.split.value_or(shards::Split::train), finder, {}),
+      cached_access(options.fields, options.indexes), options.classes);
+  bool all_are_labelled = true;
+  for (const selection::FoundSource& source : sources.found()) {
+    const bool may_index_anew =
+        prefers_all_members && std::ranges::all_of(source.names.shards, storage::is_local);
+    const auto set = sources.open_shards(
+        source, may_index_anew ? shards::Members::all : shards::Members::as_indexed);
+    all_are_labelled =
+        all_are_labelled &&
+        std::ranges::any_of(set->shards(), shards::has_labelled_image, &shards::Shard::index);
+  }
+  const bool is_labelled = all_are_labelled || options.fields != shards::Fields();
+  return sources.open(is_labelled ? shards::Needs::labelled_images() : shards::Needs(), {});
+}
+
+/// What `info` says of the files.
+struct Contents {
+  std::uint64_t bytes = 0;
+  std::optional<std::vector<FieldSummary>> fields;  // Empty if an index is narrow.
+};
+
+// The fields of plain shards are counted in skipped samples too, which may be why they are skipped.
+Contents contents_of(const shards::Dataset& dataset) {
+  Contents contents;
+  selection::FieldSummariser summariser;
+  bool knows_fields = true;
+  for (std::size_t number = 0; number < dataset.ends().size(); ++number) {
+    const auto selected = dataset.open(number);
+    const shards::Shard& shard = selected->shard();
+    contents.bytes += shard.index.signature.size;
+    knows_fields = knows_fields && shard.index.lists_all_members;
+    if (!knows_fields) continue;
+    summariser.add_json_names(shard);
+    if (!selected->is_selection()) {
+      summariser.add(shard, shard.index.members.view());
+      continue;
+    }
+    for (std::int64_t i = 0; i < selected->size(); ++i)
+      summariser.add(shard, shard.index.members_of(selected->index_of(i)));
+  }
+  if (knows_fields) contents.fields = std::move(summariser).finish();
+  return contents;
 }
 
 std::vector<std::string_view> fields_of(const shards::SampleRef& sample) {
@@ -64,11 +100,10 @@ Json class_name(const shards::DatasetInfo& info, std::int32_t label) {
   return std::cmp_less(label, info.class_names.size()) ? Json(info.class_names[label]) : Json();
 }
 
-Json info_as_json(const shards::Dataset& dataset, std::uint64_t bytes,
-                  const std::vector<FieldSummary>& summaries) {
+Json info_as_json(const shards::Dataset& dataset, const Contents& contents) {
   const shards::DatasetInfo& info = dataset.info();
   Json fields = Json::object();
-  for (const FieldSummary& summary : summaries) {
+  for (const FieldSummary& summary : contents.fields.value_or(std::vector<FieldSummary>())) {
     Json& field = fields[summary.field];
     field = {{"count", summary.count}, {"bytes", summary.bytes}, {"largest", summary.largest}};
     if (!summary.json_names.empty()) field["names"] = summary.json_names;
@@ -76,14 +111,20 @@ Json info_as_json(const shards::Dataset& dataset, std::uint64_t bytes,
   Json classes = Json::array();
   for (const auto& [label, count] : count_classes(dataset))
     classes.push_back({{"label", label}, {"class", class_name(info, label)}, {"samples", count}});
-  return {{"shards", dataset.shards().size()},
-          {"samples", info.samples},
-          {"classes", info.classes()},
-          {"bytes", bytes},
-          {"skipped", dataset.skipped().counts},
-          {"fingerprint", format_hash(info.fingerprint)},
-          {"fields", dataset.shard_set()->lists_all_members() ? fields : Json()},
-          {"class_counts", classes}};
+  Json sources = Json::array();
+  for (const shards::SourceSummary& source : info.sources)
+    sources.push_back(
+        {{"shards", source.name}, {"samples", source.samples}, {"share", source.share}});
+  Json json{{"shards", info.shards.size()},
+            {"samples", info.samples},
+            {"classes", info.classes()},
+            {"bytes", contents.bytes},
+            {"skipped", dataset.skipped().counts},
+            {"fingerprint", format_hash(info.fingerprint)},
+            {"fields", contents.fields ? fields : Json()},
+            {"class_counts", classes}};
+  if (!sources.empty()) json["sources"] = sources;
+  return json;
 }
 
 constexpr std::size_t kMaxRowsShown = 20;
@@ -125,7 +166,8 @@ void print_classes(const shards::DatasetInfo& info, const ClassCounts& counts) {
 }  // namespace
 
 ExitStatus list_samples(const InspectOptions& options) {
-  const shards::Dataset dataset = open_dataset(options, /*prefers_all_members=*/false);
+  const auto opened = open_dataset(options, /*prefers_all_members=*/false);
+  const shards::Dataset& dataset = *opened;
   for (std::int64_t number = 0; number < dataset.size(); ++number) {
     const shards::SampleRef sample = dataset[number];
     const Json label = sample.label() < 0 ? Json() : Json(sample.label());
@@ -142,27 +184,26 @@ ExitStatus list_samples(const InspectOptions& options) {
 }
 
 ExitStatus print_info(const InspectOptions& options) {
-  const shards::Dataset dataset = open_dataset(options, /*prefers_all_members=*/true);
+  const auto opened = open_dataset(options, /*prefers_all_members=*/true);
+  const shards::Dataset& dataset = *opened;
   const shards::DatasetInfo& info = dataset.info();
-  std::uint64_t bytes = 0;
-  for (const shards::Shard& shard : dataset.shards()) bytes += shard.index.signature.size;
-  const bool knows_fields = dataset.shard_set()->lists_all_members();
-  const auto fields =
-      knows_fields ? summarise_fields(*dataset.shard_set()) : std::vector<FieldSummary>();
-  if (!knows_fields)
+  const Contents contents = contents_of(dataset);
+  if (info.sources.size() > 1) selection::announce_passes(info);
+  if (!contents.fields)
     log::info("these indexes list only labelled images. To see all fields, run shardtool index.");
 
   if (options.json) {
-    fmt::print("{}\n", to_text(info_as_json(dataset, bytes, fields)));
+    fmt::print("{}\n", to_text(info_as_json(dataset, contents)));
     return ExitStatus::done;
   }
   const std::string skipped = dataset.skipped().counts_in_words();
   fmt::print(
       "shards       {}\nsamples      {}\nclasses      {}\nbytes        {} ({})\n"
       "skipped      {}\nfingerprint  {}\n",
-      dataset.shards().size(), info.samples, info.classes(), bytes, format_bytes(bytes),
-      skipped.empty() ? "0" : printable(skipped), format_hash(info.fingerprint));
-  if (knows_fields) print_fields(fields);
+      info.shards.size(), info.samples, info.classes(), contents.bytes,
+      format_bytes(contents.bytes), skipped.empty() ? "0" : printable(skipped),
+      format_hash(info.fingerprint));
+  if (contents.fields) print_fields(*contents.fields);
   print_classes(info, count_classes(dataset));
   return ExitStatus::done;
 }

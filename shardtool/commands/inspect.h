@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/base/error.h"
+#include "common/selection/class_names.h"
 #include "common/shards/fields.h"
 #include "common/shards/split.h"
 
@@ -16,6 +17,7 @@ struct InspectOptions {
   std::optional<shards::Split> split;  // Which split to read from a folder that holds both.
   shards::Fields fields;
   std::optional<std::string> indexes;  // A folder or URL of prepared indexes.
+  selection::JoinedClasses classes;
   bool json = false;
 };
 

@@ -7,15 +7,18 @@
 #include "common/base/log.h"
 #include "common/base/parallel.h"
 #include "common/base/text.h"
+#include "common/selection/sources.h"
 #include "common/shards/collector.h"
 #include "common/shards/copied_shard.h"
 #include "common/shards/manifest.h"
 #include "common/shards/members.h"
+#include "common/shards/patterns.h"
 #include "common/shards/shard_finder.h"
 #include "common/shards/tar_reader.h"
 #include "common/shards/tar_writer.h"
 #include "common/storage/location.h"
 #include "common/storage/secrets.h"
+#include "shardtool/commands/source_arguments.h"
 #include "shardtool/files/file_tree.h"
 
 namespace tarmill::shardtool::commands {
@@ -27,6 +30,12 @@ struct StoredSample {
   std::vector<shards::TarMember> members;  // A member's name here is only its field.
 };
 
+void require_small(std::string_view shard, std::string_view member, std::uint64_t size) {
+  if (size <= shards::kMaxMemberBytes) return;
+  throw DataError("{}: '{}' is larger than the limit of {}. Take it out of the shard.", shard,
+                  member, format_bytes(shards::kMaxMemberBytes));
+}
+
 std::vector<StoredSample> list_stored(const std::shared_ptr<const storage::Object>& shard) {
   std::vector<StoredSample> samples;
   shards::TarReader tar(*shard, shards::TarReader::kNarrowWindow);
@@ -37,10 +46,7 @@ std::vector<StoredSample> list_stored(const std::shared_ptr<const storage::Objec
   while (auto member = tar.next()) {
     const auto name = shards::split_member_name(member->name);
     if (!name) continue;
-    if (member->size > shards::kMaxMemberBytes) {
-      throw DataError("{}: '{}' is larger than the limit of {}. Take it out of the shard.",
-                      shard->name(), member->name, format_bytes(shards::kMaxMemberBytes));
-    }
+    require_small(shard->name(), member->name, member->size);
     collector.add(*name, *member);
     if (samples.empty() || samples.back().key != name->key)
       samples.push_back({.shard = shard, .key = std::string(name->key)});
@@ -67,7 +73,7 @@ void make_keys_unique(std::vector<StoredSample>& samples) {
     log::warning("{} came again, and now end in _2, _3 and so on.", count_of(renamed, "key"));
 }
 
-std::vector<StoredSample> list_split(const std::vector<std::string>& names, const Path& output) {
+void require_elsewhere(const std::vector<std::string>& names, const Path& output) {
   for (const std::string& name : names) {
     if (std::error_code absent;
         storage::is_local(name) &&
@@ -76,6 +82,10 @@ std::vector<StoredSample> list_split(const std::vector<std::string>& names, cons
                        output.string());
     }
   }
+}
+
+void add_all(const std::vector<std::string>& names, const Path& output,
+             std::vector<StoredSample>& samples) {
   std::vector<std::vector<StoredSample>> by_shard(names.size());
   ProgressBar bar("listing", names.size());
   for_each_in_parallel(names.size(), file_threads(), [&](std::size_t i) {
@@ -83,11 +93,27 @@ std::vector<StoredSample> list_split(const std::vector<std::string>& names, cons
         shards::as_plain_tar(storage::open_object(names[i]), files::scratch_for(output)));
     bar.advance();
   });
-  std::vector<StoredSample> samples;
   for (auto& shard_samples : by_shard)
     std::ranges::move(std::exchange(shard_samples, {}), std::back_inserter(samples));
-  make_keys_unique(samples);
-  return samples;
+}
+
+// The indexes say where the selected samples are, so no other is read.
+void add_selected(selection::FoundSource source, const ReshardOptions& options,
+                  std::vector<StoredSample>& samples) {
+  const auto dataset =
+      selection::Sources({std::move(source)}, cached_access({}, options.indexes), {}).open({}, {});
+  for (std::int64_t number = 0; number < dataset->size(); ++number) {
+    const shards::SampleRef sample = (*dataset)[number];
+    const shards::ShardIndex& index = sample.shard->index;
+    samples.push_back(
+        {.shard = {dataset, sample.shard->object.get()}, .key = std::string(sample.key())});
+    for (const shards::MemberRecord& member : index.members_of(sample.index_in_shard)) {
+      require_small(sample.shard_name(), samples.back().key + "." + index.field_of(member),
+                    member.size);
+      samples.back().members.push_back(
+          {.name = index.field_of(member), .offset = member.offset, .size = member.size});
+    }
+  }
 }
 
 pack::PackedSample load_stored(const StoredSample& sample) {
@@ -105,6 +131,7 @@ pack::PackedSample load_stored(const StoredSample& sample) {
 shards::PerSplit<shards::ShardNames> find_shards_by_split(
     shards::ShardFinder& finder, const std::vector<std::string>& patterns) {
   shards::PerSplit<shards::ShardNames> names{.train = finder.find(patterns, shards::Split::train)};
+  names.val.classes = names.train.classes;
   names.val.alt_labels = names.train.alt_labels;
   auto& train = names.train.shards;
   const auto is_val = [](const std::string& name) {
@@ -136,24 +163,63 @@ std::string common_alt_label(const std::vector<std::string>& split,
   return split.empty() ? "" : alt_label_of(split.front());
 }
 
+/// The samples to be written, and the shards that they come from.
+struct Listing {
+  shards::PerSplit<std::vector<StoredSample>> samples;
+  shards::PerSplit<shards::ShardNames> names;
+  selection::ClassNames classes;
+};
+
+void add_source(const selection::Source& source, const ReshardOptions& options,
+                shards::ShardFinder& finder, Listing& listing) {
+  const std::string name = shards::pattern_without_secrets(source.shards.front());
+  if (source.weight || source.balance > 0) {
+    throw UsageError("{}: reshard writes each sample once. Leave weight and balance out.", name);
+  }
+  shards::PerSplit<shards::ShardNames> names = find_shards_by_split(finder, source.shards);
+  if (!listing.classes.agree_with(names.train.classes)) {
+    throw UsageError(
+        "{}: has other classes than an earlier source, and reshard changes no label. Reshard them "
+        "apart, and train with data.classes=join.",
+        name);
+  }
+  listing.classes.add(name, names.train.classes, /*joins=*/false);
+  const shards::Split selected =
+      names.train.shards.empty() ? shards::Split::val : shards::Split::train;
+  for (const shards::Split split : shards::kSplits) {
+    require_elsewhere(names[split].shards, options.output.folder);
+    if (source.is_filtered() && split == selected) {
+      add_selected({source, names[split], {}}, options, listing.samples[split]);
+    } else {
+      if (source.is_filtered() && !names[split].shards.empty())
+        log::info("{}: its validation split is written whole.", name);
+      add_all(names[split].shards, options.output.folder, listing.samples[split]);
+    }
+    std::ranges::move(names[split].shards, std::back_inserter(listing.names[split].shards));
+    listing.names[split].alt_labels.merge(names[split].alt_labels);
+  }
+}
+
 }  // namespace
 
 void reshard(const ReshardOptions& options) {
   pack::require_plain_name(options.output.name);
   shards::ShardFinder finder;
-  const shards::PerSplit<shards::ShardNames> names = find_shards_by_split(finder, options.shards);
+  Listing listing;
+  for (const selection::Source& source : sources_named_by(options.shards))
+    add_source(source, options, finder, listing);
+  auto& [samples, names, classes] = listing;
   const std::string& first = (names.train.shards.empty() ? names.val : names.train).shards.front();
   const auto manifest =
       storage::is_command(first) ? std::nullopt : finder.manifest(storage::folder_of(first));
 
-  shards::PerSplit<std::vector<StoredSample>> samples;
   pack::PlannedDataset dataset{
       .default_name = manifest ? manifest->name : "",
-      .classes = names.train.classes,
+      .classes = classes.names,
       .load = [&](shards::Split split, std::size_t i) { return load_stored(samples[split][i]); }};
   for (const shards::Split split : shards::kSplits) {
     dataset.alt_labels[split] = common_alt_label(names[split].shards, names[split].alt_labels);
-    samples[split] = list_split(names[split].shards, options.output.folder);
+    make_keys_unique(samples[split]);
     Random(RngKey(options.output.seed, RngPurpose::pack).fork(1 + static_cast<int>(split)))
         .shuffle(samples[split]);
     for (const StoredSample& sample : samples[split]) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,10 +10,12 @@ namespace tarmill::shardtool::commands {
 
 struct ReshardOptions {
   std::vector<std::string> shards;
+  std::optional<std::string> indexes;  // A folder or URL of prepared indexes, for selections.
   pack::OutputOptions output;
 };
 
-/// Shuffles the samples of each split into new shards, with every field that they have.
+/// Shuffles the samples of each split into new shards, with every field that they have. A
+/// source selects among its training samples, or if it has none, among those for validation.
 void reshard(const ReshardOptions& options);
 
 }  // namespace tarmill::shardtool::commands

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <stdexcept>
 
 #include "common/base/hash.h"
 #include "common/base/json.h"
+#include "common/selection/values_file.h"
 #include "common/shards/braces.h"
 #include "common/shards/catalogue_file.h"
 #include "common/shards/index_file.h"
@@ -76,12 +78,32 @@ inline bool take_index(ByteView bytes) {
   }
 }
 
-inline bool take_catalogue(ByteView bytes) {
+inline Bytes with_final_checksum(ByteView bytes) {
   ByteWriter sealed;
   sealed.append(bytes.first(bytes.size() - std::min<std::size_t>(bytes.size(), 8)));
   sealed.put<std::uint64_t>(hash_bytes(sealed.view()));
+  return std::move(sealed).take();
+}
+
+/// The values are for an index of three samples with no members.
+inline bool take_values(ByteView bytes) {
+  shards::ShardIndex index;
+  for (const char* key : {"a", "b", "c"}) index.add_sample(key, 0);
+  const std::array names{selection::ValueName::parse("json:a"), selection::ValueName::parse("txt")};
   try {
-    for (const shards::StoredCatalogue& stored : shards::decode_catalogues(sealed.view())) {
+    for (const auto& [name, column] :
+         selection::decode_values(with_final_checksum(bytes), names, index))
+      require(column.size() == index.samples.size(), "a column has a value for each sample");
+    return true;
+  } catch (const DataError&) {
+    return false;
+  }
+}
+
+inline bool take_catalogue(ByteView bytes) {
+  try {
+    for (const shards::StoredCatalogue& stored :
+         shards::decode_catalogues(with_final_checksum(bytes))) {
       const shards::DatasetInfo& info = stored.catalogue.info;
       require(info.samples > 0 && shards::ends_of(info.shards).back() == info.samples,
               "the shards hold all the samples");

@@ -29,7 +29,8 @@ inline bool take_request(ByteView bytes) {
                sampled);
 
     const auto sample =
-        order::SampleOrder(kSamples, job.seed, job.shuffle).sample_at(fetch->micro_batch.first);
+        order::SampleOrder({kSamples}, RngKey(job.seed, RngPurpose::order), job.shuffle)
+            .sample_at(fetch->micro_batch.first);
     const image::Box box = sampled.needs();
     if (sample < 0 || sample >= kSamples || box.top < 0 || box.left < 0 ||
         box.size().pixels() <= 0 || box.bottom() > kImage.height || box.right() > kImage.width) {

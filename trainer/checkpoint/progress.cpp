@@ -9,8 +9,8 @@
 namespace tarmill::trainer::config {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ResolvedConfig, recipe, class_names,
                                                 train_fingerprint, val_fingerprint, train_layout,
-                                                teachers_fingerprint, sets_fingerprint, threads,
-                                                device)
+                                                train_rules, val_rules, teachers_fingerprint,
+                                                sets_fingerprint, threads, device)
 }  // namespace tarmill::trainer::config
 
 namespace tarmill::trainer::engine {

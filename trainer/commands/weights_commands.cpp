@@ -12,11 +12,13 @@
 namespace tarmill::trainer::commands {
 namespace {
 
-// Merges `top` into `base` key by key, where `Value::put` would replace a whole section.
+// Merges `top` into `base` key by key, where `Value::put` would replace a whole section. A source
+// is replaced whole, since its rules are about its shards.
 void merge_into(recipe::Value& base, const recipe::Value& top, const std::string& prefix = "") {
   for (const recipe::Value& entry : top.children) {
     const recipe::Value* under = base.find(prefix + entry.key);
-    if (entry.kind == recipe::Value::Kind::map && under != nullptr &&
+    const bool is_source = prefix == "data." && (entry.key == "train" || entry.key == "val");
+    if (entry.kind == recipe::Value::Kind::map && !is_source && under != nullptr &&
         under->kind == recipe::Value::Kind::map) {
       merge_into(base, entry, prefix + entry.key + ".");
     } else {
@@ -48,6 +50,14 @@ OpenedWeights open_weights(const WeightsArguments& given) {
   recipe.put("eval.samples", recipe::Value::scalar("all"));
   // Every shard will be read anyway, and an index is exact where a published count may not be.
   recipe.put("data.counts", recipe::Value::scalar("false"));
+  // Classes that were joined by name keep the labels that they had in training.
+  if (const recipe::Value* classes = trained.find("data.classes");
+      classes != nullptr && classes->text != "same") {
+    recipe::Value names{.kind = recipe::Value::Kind::list};
+    std::ranges::transform(stored.class_names, std::back_inserter(names.children),
+                           recipe::Value::scalar);
+    recipe.put("data.classes", std::move(names));
+  }
   // Keep the precision of training, except that bf16 becomes auto, since a device without bf16
   // would only emulate it.
   const recipe::Value* precision = trained.find("precision");

@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/batch/data_config.h"
 #include "common/recipe/yaml.h"
+#include "common/selection/description.h"
 
 namespace tarmill::trainer::config {
 namespace {
@@ -22,6 +23,7 @@ constexpr auto kFreeKeys = std::to_array<std::string_view>({"length",
                                                             "data.val",
                                                             "data.fields.rules",
                                                             "data.counts",
+                                                            "data.classes",
                                                             "data.index",
                                                             "data.cache",
                                                             "data.cache_size",
@@ -46,7 +48,17 @@ std::string known_as(std::string_view noun, std::uint64_t fingerprint) {
   return fingerprint == 0 ? "unset" : fmt::format("the {} {}", noun, format_hash(fingerprint));
 }
 
-std::string dataset_name(std::uint64_t fingerprint) { return known_as("dataset", fingerprint); }
+std::string dataset_name(std::uint64_t fingerprint, const std::string& rules) {
+  return known_as("dataset", fingerprint) + (rules.empty() ? "" : " with " + rules);
+}
+
+std::string train_name(const ResolvedConfig& config) {
+  return dataset_name(config.train_fingerprint, config.train_rules);
+}
+
+std::string val_name(const ResolvedConfig& config) {
+  return dataset_name(config.val_fingerprint, config.val_rules);
+}
 
 std::uint64_t fingerprint_of(const std::optional<shards::DatasetInfo>& dataset) {
   return dataset ? dataset->fingerprint : 0;
@@ -69,6 +81,9 @@ ResolvedConfig resolve_for_new_run(const RequestedConfig& requested) {
           .train_fingerprint = fingerprint_of(requested.datasets.train),
           .val_fingerprint = fingerprint_of(requested.datasets.val),
           .train_layout = by_shards ? train.layout : 0,
+          .train_rules = selection::describe_rules(train),
+          .val_rules =
+              selection::describe_rules(requested.datasets.val.value_or(shards::DatasetInfo{})),
           .teachers_fingerprint = requested.teachers_fingerprint,
           .sets_fingerprint = batch::replays_views(recipe) ? train.reinforcement_fingerprint : 0,
           // A default that followed the machine would make the result follow it too.
@@ -100,7 +115,14 @@ ConfigDiff resolve_for_resume(const ResolvedConfig& earlier, const RequestedConf
       note(key, shown(before, key), shown(after, key));
     }
   }
-  note("data.train", dataset_name(earlier.train_fingerprint), dataset_name(now.train_fingerprint));
+  if (earlier.train_fingerprint != now.train_fingerprint) {
+    note("data.train", train_name(earlier), train_name(now));
+  } else if (earlier.train_rules != now.train_rules) {
+    result.remarks.push_back(
+        {.key = "data.train", .from = train_name(earlier), .to = train_name(now)});
+  }
+  if (earlier.val_rules != now.val_rules)
+    result.remarks.push_back({.key = "data.val", .from = val_name(earlier), .to = val_name(now)});
   if (earlier.train_layout != 0 && now.train_layout != 0) {
     note("data.train", "cut into shards as " + format_hash(earlier.train_layout),
          "cut into shards as " + format_hash(now.train_layout));
@@ -133,11 +155,9 @@ void require_allowed(std::span<const Change> changes, std::span<const std::strin
 }
 
 void require_joinable(const ResolvedConfig& group, const RequestedConfig& requested) {
-  auto [own, changes] = resolve_for_resume(group, requested);
+  auto [own, changes, remarks] = resolve_for_resume(group, requested);
   if (own.val_fingerprint != group.val_fingerprint) {
-    changes.push_back({.key = "data.val",
-                       .from = dataset_name(group.val_fingerprint),
-                       .to = dataset_name(own.val_fingerprint)});
+    changes.push_back({.key = "data.val", .from = val_name(group), .to = val_name(own)});
   }
   if (changes.empty()) return;
   throw UsageError(

@@ -17,6 +17,9 @@ struct ResolvedConfig {
   std::uint64_t train_fingerprint = 0;
   std::uint64_t val_fingerprint = 0;  // 0 if there is no validation set.
   std::uint64_t train_layout = 0;     // 0 unless the sample order depends on shard boundaries.
+  // The sources' rules, by which a change of the fingerprints is explained. Empty for plain shards.
+  std::string train_rules;
+  std::string val_rules;
   std::uint64_t teachers_fingerprint = 0;
   std::uint64_t sets_fingerprint = 0;  // 0 without reinforcement sets.
   // Threads and device decide the last bits of a gradient, so a reproducible run keeps them.
@@ -47,6 +50,7 @@ struct Change {
 struct ConfigDiff {
   ResolvedConfig config;
   std::vector<Change> changes;  // The changes that need `--allow-change`.
+  std::vector<Change> remarks;  // Changes of sources' rules that do not alter what is learnt.
 };
 
 /// Resolves `requested` to continue a run: each `auto` takes its value from `earlier`.

@@ -8,6 +8,7 @@
 #include "common/base/log_prefix.h"
 #include "common/base/stop_signals.h"
 #include "common/base/text.h"
+#include "common/batch/data_config.h"
 #include "common/client/client.h"
 #include "common/recipe/yaml.h"
 #include "trainer/checkpoint/teachers.h"
@@ -45,6 +46,7 @@ class Rank {
     for (const shards::Split split : shards::kSplits) {
       sources_[split] = client::connect_to_loaders(assignment_.loaders, client);
       datasets_[split] = sources_[split]->describe(split, {}, stop_signals::token());
+      if (const auto& served = datasets_[split]) batch::require_served(recipe_, split, *served);
     }
     if (assignment_.task == Assignment::Task::train) return {.status = train_to_end()};
     tensor::use_threads(assignment_.threads > 0 ? assignment_.threads

@@ -10,6 +10,7 @@ namespace tarmill::trainer::loop {
 namespace {
 
 InitialState continue_from(checkpoint::Checkpoint checkpoint, config::ConfigDiff diff) {
+  diff.changes.insert(diff.changes.end(), diff.remarks.begin(), diff.remarks.end());
   for (const auto& [key, from, to] : diff.changes) {
     log::warning("{} changes from {} to {}, at {} samples", key, from, to,
                  format_count(checkpoint.progress.task_schedule.samples));

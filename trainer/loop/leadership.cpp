@@ -6,6 +6,7 @@
 #include "common/base/log.h"
 #include "common/base/stop_signals.h"
 #include "common/base/text.h"
+#include "common/selection/description.h"
 #include "common/storage/retry.h"
 #include "trainer/loop/folder_check.h"
 #include "trainer/loop/initial_state.h"
@@ -19,6 +20,13 @@ Json only_in(const Leadership::Members& members, const Leadership::Members& othe
     if (std::ranges::count(other | std::views::keys, id) == 0) ranks.push_back(rank);
   }
   return ranks;
+}
+
+void announce_sources(const Replica& replica) {
+  const recipe::Quantity& length = replica.config().intervals.length;
+  const shards::DatasetInfo& train = replica.train_set();
+  selection::announce_passes(
+      train, length.is_amount() ? std::optional(length.samples(train.samples)) : std::nullopt);
 }
 
 void warn_of_doubtful_config(const Replica& replica, int ranks) {
@@ -147,6 +155,7 @@ void Leadership::announce(const distributed::Generation& generation, const Json&
     const bool resumed = start == Start::resumed;
     log::info("{} {} at {} samples", resumed ? "resuming" : "starting",
               replica_.config().run.string(), format_count(replica_.samples()));
+    announce_sources(replica_);
     warn_of_doubtful_config(replica_, static_cast<int>(ranks.size()));
     writer_->write_recipe(replica_.progress().config.recipe);
     record("start", {{"resumed", resumed}, {"version", TARMILL_VERSION}});

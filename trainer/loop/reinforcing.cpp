@@ -4,6 +4,7 @@
 
 #include "common/base/progress_bar.h"
 #include "common/base/stop_signals.h"
+#include "common/reinforcement/set_mixture.h"
 #include "trainer/checkpoint/teachers.h"
 #include "trainer/reinforcement/sidecars.h"
 
@@ -13,6 +14,7 @@ void reinforce_share(recipe::Value recipe, const shards::DatasetInfo& train,
                      batch::BatchSource& source, const Path& folder,
                      const distributed::GroupOptions& options,
                      const std::function<void(std::int64_t)>& on_progress) {
+  tarmill::reinforcement::require_one_even_source(train);
   const config::TrainConfig config = config::read_config(recipe);
   const std::vector<runners::TrainedModel> teachers = checkpoint::load_teachers(config, train);
   const auto classifier =

@@ -21,7 +21,8 @@ class RunningServer {
   RunningServer(const std::string& endpoint, const std::string& shard,
                 const pipeline::PipelineOptions& options = {},
                 const std::optional<protocol::ServerKeys>& keys = {})
-      : RunningServer(endpoint, ServedDatasets({.shards = {.train = {shard}}}), options, keys) {}
+      : RunningServer(endpoint, ServedDatasets({.sources = {.train = {{.shards = {shard}}}}}),
+                      options, keys) {}
 
   [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
 

@@ -96,7 +96,8 @@ class Reinforcement : public testing::Test {
   void write(const std::string& name, const std::string& section, const Change& change = {},
              const Scorer& score = hash_pixels) {
     const loader::server::RunningServer server(
-        loader::server::kAnyPort, loader::server::ServedDatasets({.shards = {.train = shards}}),
+        loader::server::kAnyPort,
+        loader::server::ServedDatasets({.sources = {.train = {{.shards = shards}}}}),
         {.threads = 2});
     const auto source = client::connect_to_loaders({server.endpoint()});
     recipe::Value config = recipe::parse_yaml(fmt::format("{{size: {}, {}}}", kSide, section));

@@ -1,4 +1,4 @@
-#include "common/shards/open_dataset.h"
+#include "common/shards/open_lazily.h"
 
 #include <algorithm>
 #include <utility>
@@ -12,10 +12,6 @@
 namespace tarmill::shards {
 namespace {
 
-class StaleCatalogue : public DataError {
-  using DataError::DataError;
-};
-
 /// Opens the shards of a lazy dataset, and holds each to what the catalogue says of it.
 struct CataloguedOpener {
   ShardNames names;
@@ -24,6 +20,8 @@ struct CataloguedOpener {
   std::vector<ShardSummary> expected;
   std::optional<std::string> catalogue;  // The file's name; empty for published counts.
   std::optional<storage::CacheEntry> cache_entry;
+  std::vector<SampleSet> chosen;  // These two are as in a `Selection`, or else empty.
+  std::vector<std::uint64_t> versions;
 
   SelectedShard operator()(std::size_t number, const std::stop_token& stop) const {
     SelectedShard shard = open_unchecked(number, stop);
@@ -33,7 +31,7 @@ struct CataloguedOpener {
       return shard;
     }
     const std::uint64_t before = number == 0 ? 0 : expected[number - 1].fingerprint;
-    if (shard.size() == count &&
+    if (shard.size() == count && (versions.empty() || shard.shard().version == versions[number]) &&
         fingerprint_after(before, shard, needs) == expected[number].fingerprint) {
       return shard;
     }
@@ -48,7 +46,8 @@ struct CataloguedOpener {
                                              const std::stop_token& stop) const {
     ShardAccess stoppable = access;
     if (stop.stop_possible()) stoppable.storage.stop = stop;
-    return {open_shard(names, number, stoppable), needs, access.label_rules};
+    return {open_shard(names, number, stoppable), needs, access.label_rules,
+            chosen.empty() ? nullptr : &chosen[number]};
   }
 
   static void warn_of_wrong_count(const SelectedShard& shard, std::int64_t count) {
@@ -60,6 +59,20 @@ struct CataloguedOpener {
         shard.skipped().counts.empty() ? "" : "; " + shard.skipped().description());
   }
 };
+
+std::shared_ptr<const Dataset> lazy_dataset(Catalogue catalogue, CataloguedOpener opener) {
+  const std::vector<ShardSummary>& summaries = catalogue.info.shards;
+  const Needs needs = opener.needs;
+  catalogue.info.class_names = opener.names.classes;
+  opener.expected = summaries;
+  auto shards = std::make_unique<LazyShards>(summaries.size(), std::move(opener));
+  const auto first = std::ranges::find_if(summaries, &ShardSummary::samples);
+  auto example = shards->open(static_cast<std::size_t>(first - summaries.begin()), {});
+  if (example->size() == 0) throw_empty({&example->shard(), 1}, example->skipped(), needs);
+  if (catalogue.info.is_counted) judge_labels_by(*example, needs, catalogue.info);
+  return std::make_shared<const Dataset>(std::move(catalogue), needs, std::move(shards),
+                                         std::move(example));
+}
 
 /// The ways to open a lazy dataset. Each returns null if it does not apply.
 class LazyOpening {
@@ -128,20 +141,10 @@ class LazyOpening {
   [[nodiscard]] std::shared_ptr<const Dataset> assemble(
       Catalogue catalogue, std::optional<std::string> name,
       std::optional<storage::CacheEntry> cache_entry = {}) const {
-    const std::vector<ShardSummary>& summaries = catalogue.info.shards;
     CataloguedOpener opener = opener_;
-    opener.expected = summaries;
     opener.catalogue = std::move(name);
     opener.cache_entry = cache_entry;
-    auto shards = std::make_unique<LazyShards>(summaries.size(), std::move(opener));
-    const auto first = std::ranges::find_if(summaries, &ShardSummary::samples);
-    auto example = shards->open(static_cast<std::size_t>(first - summaries.begin()), {});
-    if (example->size() == 0)
-      throw_empty({&example->shard(), 1}, example->skipped(), opener_.needs);
-    if (catalogue.info.is_counted) judge_labels_by(*example, opener_.needs, catalogue.info);
-    catalogue.info.class_names = opener_.names.classes;
-    return std::make_shared<const Dataset>(std::move(catalogue), opener_.needs, std::move(shards),
-                                           std::move(example));
+    return lazy_dataset(std::move(catalogue), std::move(opener));
   }
 
   CataloguedOpener opener_;
@@ -151,12 +154,8 @@ class LazyOpening {
 
 }  // namespace
 
-std::shared_ptr<const Dataset> open_dataset(const ShardNames& names, const ShardAccess& access,
-                                            const Needs& needs, const OpeningRules& rules) {
-  const bool has_groups =
-      rules.shards_at_once > 0 && std::cmp_less(rules.shards_at_once, names.shards.size());
-  if (!has_groups && rules.counts != true) return std::make_shared<Dataset>(names, access, needs);
-
+std::shared_ptr<const Dataset> open_lazily(const ShardNames& names, const ShardAccess& access,
+                                           const Needs& needs, const OpeningRules& rules) {
   const LazyOpening opening(names, access, needs, rules.shards_at_once);
   if (auto dataset = rules.counts == true ? opening.by_counts() : nullptr) return dataset;
   if (auto dataset = opening.by_prepared_catalogue()) return dataset;
@@ -169,6 +168,19 @@ std::shared_ptr<const Dataset> open_dataset(const ShardNames& names, const Shard
     }
   }
   return opening.by_first_pass(shortcut);
+}
+
+std::shared_ptr<const Dataset> open_lazily(const ShardNames& names, const ShardAccess& access,
+                                           const Needs& needs, Selection selection,
+                                           const storage::CacheEntry& entry) {
+  announce_alt_label(names, access);
+  return lazy_dataset(std::move(selection.catalogue), {.names = names,
+                                                       .access = access.for_needs(needs),
+                                                       .needs = needs,
+                                                       .catalogue = "the selection",
+                                                       .cache_entry = entry,
+                                                       .chosen = std::move(selection.chosen),
+                                                       .versions = std::move(selection.versions)});
 }
 
 }  // namespace tarmill::shards
