@@ -101,7 +101,10 @@ bool have_validation_splits(std::span<const selection::Source> sources,
 // The `data.val` that stands for the whole validation splits of the training sources' folders.
 recipe::Value validation_beside(std::span<const selection::Source> train,
                                 const recipe::Value& given) {
-  if (selection::are_plain(train) && !train.front().weight) return given;
+  const auto is_map = [](const recipe::Value& value) {
+    return value.kind == recipe::Value::Kind::map;
+  };
+  if (!is_map(given) && std::ranges::none_of(given.children, is_map)) return given;
   if (std::ranges::any_of(train, &selection::Source::is_filtered))
     log::info(
         "validation takes all samples of its split. To select from it too, give data.val a "

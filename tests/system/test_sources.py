@@ -185,6 +185,13 @@ def test_the_start_says_how_many_passes_each_source_makes(train, rules, shards):
     assert train.run.events("eval")[-1]["count"] == VAL_SAMPLES
 
 
+def test_a_source_whose_rules_change_nothing_is_its_shards(train, shards):
+    train("length=48")
+    source = {"shards": shards, "weight": None, "balance": 0, "where": {}}
+    assert "warning" not in train(f"data.train={as_yaml(source)}", "length=96").stderr
+    assert train.run.events("eval")[-1]["count"] == VAL_SAMPLES
+
+
 def test_a_changed_list_threshold_or_weight_is_named_on_resume(train, rules, tmp_path):
     def resume(*more, **options):
         return train(f"data.train={as_yaml(rules)}", "length=96", *more, **options).stderr
