@@ -32,7 +32,7 @@ def write_list(file: Path, keys: list[str]) -> Path:
 
 
 def cold_epochs(work: Path, server: SlowServer, source: str) -> tuple[Epoch, int]:
-    """An epoch of `KEPT` images with an empty cache, and the bytes fetched for a loader's first one."""
+    """An epoch of `KEPT` images with an empty cache, and the bytes that a first one fetches."""
     server.take_bytes_sent()
     with serving(work, 1, f"data.train={source}", empty_cache(work)) as loaders:
         # A process's first epoch also pays for its memory, threads and connections.

@@ -286,7 +286,7 @@ def test_only_the_selected_samples_are_fetched(tmp_path):
 
 
 def with_scores_reversed(pool):
-    """Rewrites the pool with the same keys, sizes and ends, and returns the keys that are now high."""
+    """Rewrites the pool with the same keys, sizes and ends. Returns the keys that are now high."""
     samples = [sample | {"json": dict(sample["json"])} for sample in SAMPLES]
     for sample in samples[200:250]:
         sample["json"]["score"] = 0.11 if sample["json"]["score"] >= 0.7 else 0.99

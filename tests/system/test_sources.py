@@ -104,7 +104,7 @@ def test_the_stream_is_the_same_for_any_ranks_storage_and_start(pools, tmp_path)
 
 
 def test_a_mix_may_go_by_published_counts_when_asked(pools):
-    for name, pool in pools.items():
+    for pool in pools.values():
         tars = sorted(pool.glob("*.tar"))
         (pool / "sizes.json").write_text(json.dumps({tar.name: len(listing(tar)) for tar in tars}))
     streams = []
