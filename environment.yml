@@ -21,6 +21,7 @@ dependencies:
   - fmt
   - libarchive
   - libcurl
+  - libdeflate
   - libexif
   - libhwy
   - libjpeg-turbo

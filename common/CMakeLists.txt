@@ -7,7 +7,7 @@ tarmill_library(common/storage
   PRIVATE CURL::libcurl LibArchive::LibArchive pugixml::pugixml ZLIB::ZLIB
           tarmill::aws-c-auth tarmill::aws-c-common tarmill::aws-c-io tarmill::aws-c-sdkutils)
 tarmill_library(common/image
-  PRIVATE hwy::hwy JPEG::JPEG PNG::PNG tarmill::exif tarmill::turbojpeg tarmill::webp)
+  PRIVATE hwy::hwy JPEG::JPEG PNG::PNG tarmill::deflate tarmill::exif tarmill::turbojpeg tarmill::webp)
 tarmill_library(common/augment)
 tarmill_library(common/shards PRIVATE LibArchive::LibArchive)
 tarmill_library(common/selection)
@@ -27,5 +27,6 @@ else()
 endif()
 # Highway includes these files once for each instruction set.
 set_source_files_properties(
-  image/effect_kernels.cpp image/kernels.cpp image/jpeg/entropy.cpp image/jpeg/samples.cpp
+  image/effect_kernels.cpp image/kernels.cpp image/png_filters.cpp image/jpeg/entropy.cpp
+  image/jpeg/progressive_entropy.cpp image/jpeg/samples.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -35,6 +35,8 @@ void add_output_options(CLI::App& command, pack::OutputOptions& output) {
       ->check(CLI::Range(1, 1'000'000'000))
       ->excludes(by_size);
   command.add_option("--seed", output.seed, "Decides every random choice")->capture_default_str();
+  command.add_flag("--baseline", output.baseline,
+                   "Rewrite progressive JPEGs so that they decode sooner, to the same pixels");
   add_seek_table_switch(command, output.seek_tables);
 }
 

@@ -47,6 +47,7 @@ tarmill_tests(reinforcement_tests
 foreach(input braces catalogue index jpeg json label member npy values)
   tarmill_fuzzer(${input} common_protocol)
 endforeach()
+tarmill_fuzzer(png "common_image;ZLIB::ZLIB")
 tarmill_fuzzer(request loader_pipeline)
 tarmill_fuzzer(table shardtool_files)
 tarmill_fuzzer(weights trainer_weights)

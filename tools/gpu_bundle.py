@@ -18,7 +18,7 @@ LIMIT = 55 * 2**20
 PACKAGES = {
     *("cli11", "cppzmq", "fmt", "gmock", "gtest", "libarchive", "libhwy", "libjpeg-turbo"),
     *("libpng", "nlohmann_json", "spdlog", "tbb", "tbb-devel", "xxhash", "yaml-cpp", "zeromq"),
-    *("libcurl", "libexif", "libmatio", "libwebp-base", "libzip", "pugixml", "zlib"),
+    *("libcurl", "libdeflate", "libexif", "libmatio", "libwebp-base", "libzip", "pugixml", "zlib"),
     *("aws-c-auth", "aws-c-cal", "aws-c-common", "aws-c-http", "aws-c-io", "aws-c-sdkutils"),
     "prometheus-cpp",
 }

@@ -23,6 +23,9 @@ class Codec {
   /// Reads the header. `bytes` must stay valid until `decode` returns.
   virtual Size open(ByteView bytes) = 0;
 
+  /// Whether the image that is open is one that `as_baseline` would make quicker to decode.
+  [[nodiscard]] virtual bool is_progressive() const { return false; }
+
   /// Returns the pixels of `box`, which equal those of a whole decode and are valid until the next
   /// `open`. At most one call follows each `open`. `seek_table` is empty, or was made from the
   /// bytes that were opened.

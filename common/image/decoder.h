@@ -21,8 +21,9 @@ class Decoder {
  public:
   Decoder();
 
-  /// See `Codec::open` and `Codec::decode`.
+  /// See `Codec`.
   Size open(ByteView bytes);
+  [[nodiscard]] bool is_progressive() const { return current_->is_progressive(); }
   ConstImageView decode(Box box, ByteView seek_table = {}) {
     return current_->decode(box, seek_table);
   }

@@ -7,15 +7,17 @@
 #include <stdexcept>
 #include <vector>
 
+#include "common/image/png_crop.h"
+
 namespace tarmill::image {
 namespace {
 
-class PngCodec final : public Codec {
+class LibpngCodec final : public Codec {
  public:
-  PngCodec() = default;
-  PngCodec(const PngCodec&) = delete;
-  PngCodec& operator=(const PngCodec&) = delete;
-  ~PngCodec() override { png_destroy_read_struct(&png_, &info_, nullptr); }
+  LibpngCodec() = default;
+  LibpngCodec(const LibpngCodec&) = delete;
+  LibpngCodec& operator=(const LibpngCodec&) = delete;
+  ~LibpngCodec() override { png_destroy_read_struct(&png_, &info_, nullptr); }
 
   Size open(ByteView bytes) override {
     png_destroy_read_struct(&png_, &info_, nullptr);
@@ -62,13 +64,13 @@ class PngCodec final : public Codec {
   }
 
   [[noreturn]] static void on_error(png_structp png, png_const_charp message) {
-    auto& text = static_cast<PngCodec*>(png_get_error_ptr(png))->message_;
+    auto& text = static_cast<LibpngCodec*>(png_get_error_ptr(png))->message_;
     *fmt::format_to_n(text.data(), text.size() - 1, "{}", message).out = '\0';
     png_longjmp(png, 1);
   }
 
   static void read(png_structp png, png_bytep into, std::size_t count) {
-    ByteView& unread = static_cast<PngCodec*>(png_get_io_ptr(png))->unread_;
+    ByteView& unread = static_cast<LibpngCodec*>(png_get_io_ptr(png))->unread_;
     if (count > unread.size()) png_error(png, "it is cut short");
     std::copy_n(unread.begin(), count, into);
     unread = unread.subspan(count);
@@ -82,6 +84,21 @@ class PngCodec final : public Codec {
 
   ImageBuffer buffer_;
   std::vector<std::uint8_t*> rows_;
+};
+
+class PngCodec final : public Codec {
+ public:
+  Size open(ByteView bytes) override { return libpng_.open(bytes_ = bytes); }
+
+  ConstImageView decode(Box box, ByteView /*seek_table*/) override {
+    const auto pixels = crop_decoder_.decode(bytes_, box);
+    return pixels ? *pixels : libpng_.decode(box, {});
+  }
+
+ private:
+  ByteView bytes_;
+  PngCropDecoder crop_decoder_;
+  LibpngCodec libpng_;
 };
 
 png_image png_header(Size size, int channels) {
@@ -109,6 +126,8 @@ Bytes write_png(const std::uint8_t* pixels, Size size, int channels, std::ptrdif
 }  // namespace
 
 std::unique_ptr<Codec> make_png_codec() { return std::make_unique<PngCodec>(); }
+
+std::unique_ptr<Codec> make_libpng_codec() { return std::make_unique<LibpngCodec>(); }
 
 Bytes encode_png(ConstImageView image) {
   return write_png(image.data, image.box.size(), kChannels, image.stride);

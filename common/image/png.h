@@ -8,6 +8,8 @@ namespace tarmill::image {
 
 /// The PNG codec expands gray and palettes, scales 16 bits to 8, and drops alpha without blending.
 [[nodiscard]] std::unique_ptr<Codec> make_png_codec();
+/// libpng alone, whose pixels and errors that codec has.
+[[nodiscard]] std::unique_ptr<Codec> make_libpng_codec();
 
 [[nodiscard]] Bytes encode_png(ConstImageView image);
 /// `pixels` has one byte for each pixel, row by row.

@@ -35,6 +35,7 @@ requirements:
     - fmt
     - libarchive
     - libcurl
+    - libdeflate
     - libexif
     - libhwy
     - libjpeg-turbo

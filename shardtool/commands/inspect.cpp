@@ -7,10 +7,12 @@
 #include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/image/jpeg/baseline.h"
 #include "common/selection/description.h"
 #include "common/selection/field_summary.h"
 #include "common/selection/sources.h"
 #include "common/shards/field_hint.h"
+#include "common/shards/progressive_advice.h"
 #include "common/storage/location.h"
 #include "shardtool/commands/source_arguments.h"
 
@@ -75,6 +77,25 @@ Contents contents_of(const shards::Dataset& dataset) {
   }
   if (knows_fields) contents.fields = std::move(summariser).finish();
   return contents;
+}
+
+// The advice goes by the first images, whatever is selected, so a cache has them the next time.
+void advise_on_formats(const shards::Shard& shard) {
+  constexpr std::int64_t kImagesRead = 40;
+  constexpr std::uint32_t kHeaderBytes = 64 << 10;
+  std::int64_t images = 0;
+  std::int64_t progressive = 0;
+  for (std::size_t i = 0; i < shard.index.samples.size() && images < kImagesRead; ++i) {
+    const shards::MemberRecord* const image = shard.index.find(i, {});
+    if (image == nullptr) continue;
+    ++images;
+    // Only a baseline JPEG has a seek table.
+    if (image->seek_table_size > 0 || image->size == 0) continue;
+    Bytes header(std::min(image->size, kHeaderBytes));
+    shard.object->read(image->offset, header, {});
+    progressive += image::jpeg::is_progressive(header) ? 1 : 0;
+  }
+  shards::advise_on_progressive(progressive, images);
 }
 
 std::vector<std::string_view> fields_of(const shards::SampleRef& sample) {
@@ -188,6 +209,7 @@ ExitStatus print_info(const InspectOptions& options) {
   const shards::Dataset& dataset = *opened;
   const shards::DatasetInfo& info = dataset.info();
   const Contents contents = contents_of(dataset);
+  advise_on_formats(dataset.open(0)->shard());
   if (info.sources.size() > 1) selection::announce_passes(info);
   if (!contents.fields)
     log::info("these indexes list only labelled images. To see all fields, run shardtool index.");

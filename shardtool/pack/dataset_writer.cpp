@@ -3,6 +3,7 @@
 #include <sys/file.h>
 
 #include <algorithm>
+#include <atomic>
 #include <numeric>
 
 #include "common/base/atomic_file.h"
@@ -10,6 +11,7 @@
 #include "common/base/log.h"
 #include "common/base/parallel.h"
 #include "common/base/text.h"
+#include "common/image/jpeg/baseline.h"
 #include "common/shards/catalogue_store.h"
 #include "common/shards/index_store.h"
 #include "common/shards/manifest.h"
@@ -25,6 +27,19 @@ bool is_special_in_names(char c) { return is_among(c, "/\\{}[]*?,:"); }
 std::string made_plain(std::string name) {
   std::ranges::replace_if(name, is_special_in_names, '_');
   return name.empty() || name.starts_with('.') ? "dataset" : name;
+}
+
+// Returns how many of the sample's members were progressive JPEGs.
+int rewrite_as_baseline(PackedSample& sample) {
+  int count = 0;
+  for (auto& member : sample.members) {
+    if (!shards::FieldChoice().precedence(lower_case(member.field))) continue;
+    if (auto baseline = image::jpeg::as_baseline(member.data)) {
+      member.data = *std::move(baseline);
+      ++count;
+    }
+  }
+  return count;
 }
 
 void write_all(const std::vector<PlannedShard>& shards) {
@@ -109,6 +124,12 @@ void write_dataset(const PlannedDataset& dataset, const OutputOptions& options) 
   shards::Manifest manifest{
       .name = options.name.empty() ? made_plain(dataset.default_name) : options.name,
       .classes = dataset.classes};
+  std::atomic<std::int64_t> rewritten = 0;
+  const auto load = [&](shards::Split split, std::size_t number) {
+    PackedSample sample = dataset.load(split, number);
+    if (options.baseline) rewritten += rewrite_as_baseline(sample);
+    return sample;
+  };
   std::vector<PlannedShard> shards;
   for (const shards::Split split : shards::kSplits) {
     auto& [filenames, lengths, alt_label] = manifest.splits[split];
@@ -124,11 +145,14 @@ void write_dataset(const PlannedDataset& dataset, const OutputOptions& options) 
            .fields = shards::with_alt_label({}, alt_label),
            .sizes =
                std::span(dataset.sizes[split]).subspan(first, static_cast<std::size_t>(length)),
-           .load = [&, split, first](std::size_t i) { return dataset.load(split, first + i); }});
+           .load = [&, split, first](std::size_t i) { return load(split, first + i); }});
       first += static_cast<std::size_t>(length);
     }
   }
-  publish(options.folder, shards, manifest, dataset.digest + (options.seek_tables ? 1 : 0));
+  publish(options.folder, shards, manifest,
+          dataset.digest + (options.seek_tables ? 1 : 0) + (options.baseline ? 2 : 0));
+  if (options.baseline)
+    log::info("rewrote {} as baseline", count_of(rewritten, "progressive JPEG"));
   for (const shards::Split split : shards::kSplits) {
     fmt::print("{}: {} in {}\n", name_of(split),
                count_of(std::ssize(dataset.sizes[split]), "sample"),

@@ -15,6 +15,7 @@ struct OutputOptions {
   ShardLimit limit;
   std::uint64_t seed = 0;
   bool seek_tables = true;
+  bool baseline = false;  // Whether progressive JPEGs are rewritten.
 };
 
 /// A dataset's samples, in the order in which they are to be stored.

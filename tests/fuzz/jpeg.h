@@ -9,6 +9,7 @@
 #include "common/image/jpeg/codec.h"
 #include "common/image/jpeg/crop_decoder.h"
 #include "common/image/jpeg/libjpeg.h"
+#include "tests/fuzz/codecs.h"
 
 namespace tarmill {
 
@@ -29,9 +30,7 @@ class JpegComparison {
     }
     if (size.pixels() > kMaxTestedPixels || (header && header->size.pixels() > kMaxTestedPixels))
       return false;
-    image::Box box{.top = random.below(size.height), .left = random.below(size.width)};
-    box.height = 1 + random.below(size.height - box.top);
-    box.width = 1 + random.below(size.width - box.left);
+    const image::Box box = random_box(size, random);
     if (!header) return false;
 
     const std::string expected = pixels_or_error(*libjpeg_, bytes, box, {});
@@ -52,20 +51,6 @@ class JpegComparison {
   }
 
  private:
-  static std::string pixels_or_error(image::Codec& codec, ByteView bytes, image::Box box,
-                                     ByteView seek_table) {
-    try {
-      codec.open(bytes);
-      const image::ConstImageView view = codec.decode(box, seek_table);
-      std::string pixels = "pixels: ";
-      for (int y = box.top; y < box.bottom(); ++y)
-        pixels += text_of({view.row(y), view.row_bytes()});
-      return pixels;
-    } catch (const image::BadImage& bad) {
-      return std::string("bad: ") + bad.what();
-    }
-  }
-
   std::unique_ptr<image::Codec> libjpeg_ = image::jpeg::make_libjpeg_codec();
   std::unique_ptr<image::Codec> codec_ = image::jpeg::make_jpeg_codec();
   std::unique_ptr<image::jpeg::CropDecoder> seek_table_maker_ =

@@ -5,6 +5,7 @@
 
 #include "common/image/png.h"
 #include "common/shards/tar_writer.h"
+#include "tests/fuzz/codecs.h"
 #include "tests/support/support.h"
 
 namespace tarmill {
@@ -25,13 +26,6 @@ struct Image {
   }
   bool operator==(const Image&) const = default;
 };
-
-inline image::Box random_box(image::Size within, Random& random) {
-  image::Box box{.top = random.below(within.height), .left = random.below(within.width)};
-  box.height = 1 + random.below(within.height - box.top);
-  box.width = 1 + random.below(within.width - box.left);
-  return box;
-}
 
 /// A shard of small PNGs, numbered from `first`, whose labels are their numbers modulo 10.
 inline std::string write_png_shard(const Path& path, int first, int count) {

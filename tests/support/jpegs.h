@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <vector>
 
 // clang-format off
 #include <jpeglib.h>
@@ -45,17 +46,47 @@ struct JpegKind {
             .luma_blocks = {.height = subsampling == 2 ? 2 : 1, .width = subsampling > 0 ? 2 : 1},
             .restart_interval = random.below(3) == 0 ? random.below(40U) : 0,
             .quality = random.below(4) == 0 ? 100 : 1 + random.below(100),
-            .optimize_coding = random.below(2) == 0};
+            .optimize_coding = random.below(2) == 0,
+            .progressive = random.below(3) == 0};
   }
 
   /// A random kind, which may need the fallback to libjpeg.
   static JpegKind any(Random& random) {
     JpegKind kind = usual(random);
     kind.luma_blocks = {.height = 1 + random.below(2), .width = 1 << random.below(3)};
-    kind.progressive = random.below(4) == 0;
     return kind;
   }
 };
+
+/// Scans that give every bit of every coefficient, in random bands and a random order.
+inline std::vector<jpeg_scan_info> random_progression(int components, Random& random) {
+  std::vector<jpeg_scan_info> scans;
+  for (int first = 0; first < components;) {
+    const int count = 1 + random.below(components - first);
+    scans.push_back({.comps_in_scan = count,
+                     .component_index = {first, first + 1, first + 2},
+                     .Al = random.below(3)});
+    first += count;
+  }
+  const std::ptrdiff_t dc_scans = std::ssize(scans);
+  for (int component = 0; component < components; ++component) {
+    for (int first = 1, bands = 1 + random.below(3); first < 64; first = scans.back().Se + 1) {
+      const int last = --bands == 0 ? 63 : first + random.below(64 - first);
+      scans.push_back({.comps_in_scan = 1,
+                       .component_index = {component},
+                       .Ss = first,
+                       .Se = last,
+                       .Al = random.below(4)});
+    }
+  }
+  std::swap(scans.back(), scans[dc_scans + random.below(std::ssize(scans) - dc_scans)]);
+  for (std::size_t i = 0; i < scans.size(); ++i) {
+    jpeg_scan_info refinement = scans[i];
+    refinement.Ah = refinement.Al--;
+    if (refinement.Al >= 0) scans.push_back(refinement);
+  }
+  return scans;
+}
 
 inline Bytes random_jpeg(image::Size size, const JpegKind& kind, Random& random) {
   Image image = patchwork(size, random);
@@ -77,7 +108,13 @@ inline Bytes random_jpeg(image::Size size, const JpegKind& kind, Random& random)
   info.restart_interval = kind.restart_interval;
   info.optimize_coding = kind.optimize_coding ? TRUE : FALSE;
   jpeg_set_quality(&info, kind.quality, TRUE);
+  std::vector<jpeg_scan_info> scans;
   if (kind.progressive) jpeg_simple_progression(&info);
+  if (kind.progressive && random.below(2) == 0) {
+    scans = random_progression(info.num_components, random);
+    info.scan_info = scans.data();
+    info.num_scans = static_cast<int>(scans.size());
+  }
   jpeg_start_compress(&info, TRUE);
   for (int y = 0; y < size.height; ++y) {
     std::uint8_t* row = image.view().row(y);

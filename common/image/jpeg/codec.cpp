@@ -15,6 +15,8 @@ class JpegCodec final : public Codec {
     return header_ ? header_->size : libjpeg_->open(bytes);
   }
 
+  [[nodiscard]] bool is_progressive() const override { return header_ && header_->is_progressive; }
+
   ConstImageView decode(Box box, ByteView seek_table) override {
     if (header_) {
       if (const auto pixels = crop_decoder_.decode(*header_, box, seek_table)) return *pixels;

@@ -11,7 +11,8 @@ namespace tarmill::image::jpeg {
 [[nodiscard]] std::unique_ptr<Codec> make_jpeg_codec();
 
 /// Returns a table that lets the codec jump to any box of `image`, and takes at most 3% of the
-/// image's size. Empty if the image is small, damaged, or of a kind that is left to libjpeg.
+/// image's size. Empty if the image is small, damaged, progressive, or of a kind that is left to
+/// libjpeg.
 [[nodiscard]] Bytes make_seek_table(ByteView image);
 
 }  // namespace tarmill::image::jpeg

@@ -1,6 +1,6 @@
 #include "common/image/jpeg/entropy.h"
 
-#include <cstring>
+#include "common/image/jpeg/bit_reader.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "common/image/jpeg/entropy.cpp"
@@ -24,46 +24,6 @@ constexpr auto kNaturalOrder = [] {
   std::ranges::copy(zigzag(kGroupRow), offsets.begin());
   return offsets;
 }();
-
-class BitReader {
- public:
-  HWY_INLINE BitReader(const std::uint8_t* scan, std::uint64_t bit) : next_(scan + bit / 8) {
-    refill();
-    drop(bit % 8);
-  }
-
-  /// Leaves at least 56 bits, with no branch.
-  HWY_INLINE void refill() {
-    std::uint64_t bytes = 0;
-    std::memcpy(&bytes, next_, sizeof(bytes));
-    window_ |= __builtin_bswap64(bytes) >> count_;
-    next_ += (63 - count_) / 8;
-    count_ |= 56U;
-  }
-
-  HWY_INLINE void drop(std::uint64_t bits) {
-    window_ <<= bits;
-    count_ -= bits;
-  }
-
-  /// Consumes a code and its additional bits, and returns their value.
-  HWY_INLINE std::int16_t take_value(const Code& code) {
-    const std::uint64_t bits = code.bits;
-    const std::uint64_t both = window_ >> (-bits % 64);
-    drop(bits);
-    return static_cast<std::int16_t>(both + code.bias);
-  }
-
-  [[nodiscard]] HWY_INLINE std::uint64_t window() const { return window_; }
-  [[nodiscard]] HWY_INLINE std::uint64_t bit(const std::uint8_t* scan) const {
-    return static_cast<std::uint64_t>(next_ - scan) * 8 - count_;
-  }
-
- private:
-  const std::uint8_t* next_;
-  std::uint64_t window_ = 0;
-  std::uint64_t count_ = 0;
-};
 
 /// Walks the AC codes of one block. With `kStores`, their values go into the block. Otherwise they
 /// are skipped, several at a time with `kUseSkipTable`.
@@ -139,8 +99,7 @@ struct ScanReader {
 
 HWY_INLINE std::int16_t* block_address(const McuBlock& block, const BlockRows& rows,
                                        std::size_t mcu) {
-  const std::size_t column = mcu * block.columns + block.column;
-  return rows[block.row] + column / kGroupBlocks * kGroupSize + column % kGroupBlocks * kBlockSide;
+  return rows[block.row] + offset_of_block(mcu * block.columns + block.column);
 }
 
 template <bool kStores, bool kUseSkipTable>

@@ -48,6 +48,11 @@ struct McuBlock {
 /// Zeroed groups of coefficients for the rows of blocks in one row of MCUs.
 using BlockRows = std::array<std::int16_t*, 4>;
 
+/// Where a block starts in a row of groups.
+[[nodiscard]] constexpr std::size_t offset_of_block(std::size_t column) {
+  return column / kGroupBlocks * kGroupSize + column % kGroupBlocks * kBlockSide;
+}
+
 /// The loops check for the scan's end only after each MCU, so this many bytes must be
 /// readable beyond it.
 inline constexpr std::size_t kScanPadding = 6 * 64 * HuffmanTable::kMaxBits / 8 + 32;

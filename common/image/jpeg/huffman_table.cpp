@@ -5,34 +5,41 @@
 namespace tarmill::image::jpeg {
 namespace {
 
-// 8-bit samples give no larger values.
-constexpr unsigned kMaxDcBits = 11;
-constexpr unsigned kMaxAcBits = 10;
+// For each kind of table. 8-bit samples give no larger values.
+constexpr std::array<unsigned, 4> kMaxValueBits{11, 10, 10, 1};
 
 // Returns a symbol's two entries: for a negative value, and for a positive one.
 std::array<Code, 2> codes_for(unsigned symbol, unsigned code, unsigned length,
                               HuffmanTable::Kind kind) {
-  const bool is_dc = kind == HuffmanTable::Kind::dc;
-  unsigned value_bits = is_dc ? symbol : symbol % 16;
-  unsigned advance = is_dc ? 0 : symbol / 16 + 1;
-  if (!is_dc && value_bits == 0 && advance < 16) advance = Code::kEndOfBlock;
-  if (value_bits > (is_dc ? kMaxDcBits : kMaxAcBits)) {
-    value_bits = 0;
-    advance = Code::kFault;
-  }
-  const auto with_lowest = [&](unsigned lowest) {
+  using Kind = HuffmanTable::Kind;
+  const auto code_with = [&](unsigned value_bits, unsigned advance, unsigned lowest) {
     return Code{.bits = static_cast<std::uint8_t>(length + value_bits),
                 .advance = static_cast<std::uint8_t>(advance),
                 .bias = static_cast<std::uint16_t>(lowest - (code << value_bits))};
   };
-  return {with_lowest(1 - (1U << value_bits)), with_lowest(0)};
+  const bool is_dc = kind == Kind::dc;
+  const unsigned value_bits = is_dc ? symbol : symbol % 16;
+  const unsigned zeros = symbol / 16;
+  if (value_bits > kMaxValueBits[static_cast<std::size_t>(kind)])
+    return {code_with(0, Code::kFault, 0), code_with(0, Code::kFault, 0)};
+  if (!is_dc && value_bits == 0 && zeros < 15) {
+    const Code end = kind == Kind::ac ? code_with(0, Code::kEndOfBlock, 0)
+                                      : code_with(zeros, Code::kEndOfBlock, 1U << zeros);
+    return {end, end};
+  }
+  const unsigned advance = is_dc ? 0 : zeros + 1;
+  return {code_with(value_bits, advance, 1 - (1U << value_bits)),
+          code_with(value_bits, advance, 0)};
 }
 
 }  // namespace
 
 bool HuffmanTable::define(ByteView definition, Kind kind) {
-  if (std::ranges::equal(definition, definition_)) return true;
+  if (definition.empty()) return false;
+  if (kind == kind_ && std::ranges::equal(definition, definition_)) return true;
   definition_.clear();
+  kind_ = kind;
+  min_slow_length_ = kLookaheadBits;
   has_skip_table_ = false;
   const ByteView symbols = definition.subspan(kMaxCodeLength);
   if (kind == Kind::dc && std::ranges::any_of(symbols, [](int symbol) { return symbol > 15; }))
@@ -49,6 +56,8 @@ bool HuffmanTable::define(ByteView definition, Kind kind) {
     for (const std::uint32_t end = rank + count; rank < end; ++rank, ++code) {
       by_rank_[rank] = codes_for(symbols[rank], code, length, kind);
       if (length >= kLookaheadBits) continue;
+      if (by_rank_[rank][0].bits > kMaxFastBits)
+        min_slow_length_ = std::min(min_slow_length_, length);
       for (const Code& signed_code : by_rank_[rank]) {
         slot = std::fill_n(slot, 1U << (kLookaheadBits - 1 - length),
                            signed_code.bits <= kMaxFastBits ? signed_code : Code());

@@ -36,9 +36,11 @@ struct alignas(4) SkipEntry {
 class HuffmanTable {
  public:
   static constexpr unsigned kMaxFastBits = 18;  // Three such codes fit in one refill.
-  static constexpr unsigned kMaxBits = 27;
+  static constexpr unsigned kMaxBits = 30;
 
-  enum class Kind : std::uint8_t { dc, ac };
+  /// In a progressive scan, the value of a code that ends a block is the number of blocks that it
+  /// ends.
+  enum class Kind : std::uint8_t { dc, ac, progressive_ac, refinement };
 
   /// Builds the tables from BITS and HUFFVAL, unless it holds that definition already. Returns
   /// false if the definition is not a valid prefix code.
@@ -58,7 +60,7 @@ class HuffmanTable {
   /// decoding loops their registers.
   [[nodiscard]] const Code& slow_code(std::uint64_t window) const {
     const auto next = static_cast<std::uint32_t>(window >> (64 - kMaxCodeLength));
-    for (unsigned length = kMinSlowLength; length <= kMaxCodeLength; ++length) {
+    for (unsigned length = min_slow_length_; length <= kMaxCodeLength; ++length) {
       if (next >= ends_[length]) continue;
       const std::uint32_t rank = (next >> (kMaxCodeLength - length)) + rank_offsets_[length];
       return by_rank_[rank][(window >> (63 - length)) % 2];
@@ -70,7 +72,6 @@ class HuffmanTable {
   static constexpr unsigned kLookaheadBits = 11;
   static constexpr unsigned kSkipBits = 10;
   static constexpr unsigned kMaxCodeLength = 16;
-  static constexpr unsigned kMinSlowLength = kMaxFastBits + 1 - 11;  // With the longest value.
   static constexpr Code kNoCode{.bits = 1, .advance = Code::kFault};
 
   std::array<Code, 1U << kLookaheadBits> codes_;
@@ -80,7 +81,9 @@ class HuffmanTable {
   /// For each length, the end of the codes up to that length, left-aligned in 16 bits.
   std::array<std::uint32_t, kMaxCodeLength + 1> ends_{};
   std::array<std::uint32_t, kMaxCodeLength + 1> rank_offsets_{};
+  unsigned min_slow_length_ = 0;  // Of the codes that are not in the lookahead table.
   Bytes definition_;
+  Kind kind_ = Kind::dc;
   bool has_skip_table_ = false;
 };
 

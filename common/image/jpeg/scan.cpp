@@ -7,7 +7,6 @@ namespace tarmill::image::jpeg {
 namespace {
 
 constexpr std::size_t kSeekEntryBytes = 4 + 2 * kMaxComponents;
-constexpr std::uint8_t kFirstRestartMarker = 0xD0;
 
 bool fits_a_coefficient(std::int64_t value) { return std::in_range<std::int16_t>(value); }
 
@@ -18,7 +17,7 @@ bool Scan::start(const Header& header, ByteView seek_table) {
   mcus_ = static_cast<std::size_t>(header.mcus().pixels());
   restart_interval_ =
       header.restart_interval > 0 ? static_cast<std::size_t>(header.restart_interval) : mcus_;
-  remove_stuffing(header.scan);
+  data_.assign(header.scan);
   mcu_ = 0;
   cursor_ = {};
   spacing_ = seek_table.size() < 4 ? 0 : ByteReader(seek_table).get<std::uint32_t>();
@@ -45,7 +44,7 @@ bool Scan::define_blocks(const Header& header) {
         !ac.define(component.ac_table, HuffmanTable::Kind::ac)) {
       return false;
     }
-    const auto [height, width] = i == 0 ? header.luma_blocks : Size{1, 1};
+    const auto [height, width] = header.blocks_of(i);
     const auto columns = static_cast<std::size_t>(width);
     for (int y = 0; y < height; ++y, ++rows) {
       for (std::size_t x = 0; x < columns; ++x) {
@@ -61,24 +60,11 @@ void Scan::prepare_to_skip() {
   for (HuffmanTable& table : std::span(ac_tables_).first(ac_tables_used_)) table.build_skip_table();
 }
 
-void Scan::remove_stuffing(ByteView stuffed) {
-  grow_to(bytes_, stuffed.size() + kScanPadding);
-  end_bits_.clear();
-  for (std::size_t size = 0;; stuffed = stuffed.subspan(2)) {
-    const auto [read, written] = unstuff(stuffed, &bytes_[size]);
-    stuffed = stuffed.subspan(read);
-    if (stuffed.size() < 2) break;
-    size += written;
-    end_bits_.push_back(size * 8);
-    if (stuffed[1] != kFirstRestartMarker + (end_bits_.size() - 1) % 8) break;
-  }
-}
-
-// Moves past a restart marker. Only the padding bits of one byte may be left before it.
+// Moves past a restart marker.
 bool Scan::restart() {
-  const std::uint64_t end = end_bits_[mcu_ / restart_interval_ - 1];
-  if (cursor_.bit > end || end - cursor_.bit >= 8) return false;
-  cursor_ = {.bit = end};
+  const std::size_t ended = mcu_ / restart_interval_ - 1;
+  if (!data_.is_end_of(ended, cursor_.bit)) return false;
+  cursor_ = {.bit = data_.ends()[ended]};
   return true;
 }
 
@@ -87,10 +73,10 @@ bool Scan::advance(std::size_t count, const Walk& walk) {
   for (std::size_t done = 0; done < count;) {
     const std::size_t interval = mcu_ / restart_interval_;
     const std::size_t since_restart = mcu_ % restart_interval_;
-    if (interval >= end_bits_.size() || (interval > 0 && since_restart == 0 && !restart()))
+    if (interval >= data_.ends().size() || (interval > 0 && since_restart == 0 && !restart()))
       return false;
-    const McuRun next{.scan = bytes_.data(),
-                      .end_bit = end_bits_[interval],
+    const McuRun next{.scan = data_.data(),
+                      .end_bit = data_.ends()[interval],
                       .blocks = blocks_,
                       .count = std::min(count - done, restart_interval_ - since_restart)};
     if (cursor_.bit > next.end_bit || !walk(next, done)) return false;

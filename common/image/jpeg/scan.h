@@ -3,11 +3,12 @@
 #include <vector>
 
 #include "common/image/jpeg/entropy.h"
+#include "common/image/jpeg/unstuffed_scan.h"
 
 namespace tarmill::image::jpeg {
 
-/// An image's entropy-coded data, and a position in it. MCUs are numbered row by row. After any
-/// function has returned false, only `start` may be called.
+/// The entropy-coded data of an image that has one scan, and a position in it. MCUs are numbered
+/// row by row. After any function has returned false, only `start` may be called.
 class Scan {
  public:
   /// `seek_table` is one that `make_seek_table` gave for this image, or empty. Any other can lead
@@ -37,7 +38,6 @@ class Scan {
 
  private:
   [[nodiscard]] bool define_blocks(const Header& header);
-  void remove_stuffing(ByteView stuffed);
   [[nodiscard]] bool restart();
   template <class Walk>
   [[nodiscard]] bool advance(std::size_t count, const Walk& walk);
@@ -49,8 +49,7 @@ class Scan {
   std::size_t mcus_ = 0;
   std::size_t restart_interval_ = 0;
 
-  Bytes bytes_;
-  std::vector<std::uint64_t> end_bits_;  // The end of each restart interval.
+  UnstuffedScan data_;
   ByteView seek_entries_;
   std::size_t spacing_ = 0;  // MCUs between seek entries; 0 with no seek table.
 

@@ -9,14 +9,14 @@ namespace tarmill::image::jpeg {
 namespace {
 
 /// Tests our decoder alone, with no libjpeg to fall back on.
-class Baseline : public testing::Test {
+class OwnDecoder : public testing::Test {
  protected:
   void expect_libjpegs_pixels(ByteView jpeg, Random& random) {
     const auto header = read_header(jpeg);
     if (!header) FAIL() << "its header was turned away";
     Image whole(libjpeg_->decode(Box::whole(libjpeg_->open(jpeg)), {}));
     const Bytes table = crop_decoder_->make_seek_table(*header, 14 + random.below(jpeg.size() / 4));
-    ASSERT_FALSE(table.empty());
+    ASSERT_EQ(table.empty(), header->is_progressive);
     for (int crop = 0; crop < 4; ++crop) {
       const Box box = crop == 0 ? Box::whole(whole.size) : random_box(whole.size, random);
       for (const ByteView seek_table : {ByteView(), ByteView(table)}) {
@@ -34,7 +34,7 @@ class Baseline : public testing::Test {
 
 }  // namespace
 
-TEST_F(Baseline, EveryCropIsThatOfLibjpegsWholeDecodeOnEveryInstructionSet) {
+TEST_F(OwnDecoder, EveryCropIsThatOfLibjpegsWholeDecodeOnEveryInstructionSet) {
   for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
     hwy::SetSupportedTargetsForTest(target);
     for (int seed = 0; seed < rounds_from("TARMILL_JPEGS", 400) && !HasFailure(); ++seed) {
@@ -48,7 +48,7 @@ TEST_F(Baseline, EveryCropIsThatOfLibjpegsWholeDecodeOnEveryInstructionSet) {
   hwy::SetSupportedTargetsForTest(0);
 }
 
-TEST_F(Baseline, CropsOfRealImagesAreThoseOfLibjpeg) {
+TEST_F(OwnDecoder, CropsOfRealImagesAreThoseOfLibjpeg) {
   const Path sample = Path(environment("TARMILL_DATA").value_or("")) / "imagenet-sample.tar";
   if (!path_exists(sample)) GTEST_SKIP() << "needs real images in TARMILL_DATA";
   const auto file = storage::open_object(sample);
@@ -62,6 +62,16 @@ TEST_F(Baseline, CropsOfRealImagesAreThoseOfLibjpeg) {
     expect_libjpegs_pixels(jpeg, random);
   }
   EXPECT_GT(images, 200);
+}
+
+// One code then ends thousands of blocks, and another is followed by more bits than a refill holds.
+TEST_F(OwnDecoder, ProgressiveImagesThatAreHugeAndFlatOrFullOfDetail) {
+  for (int seed = 0; seed < 6; ++seed) {
+    Random random = random_for(seed);
+    const JpegKind kind{.gray = true, .quality = seed % 2 == 0 ? 1 : 100, .progressive = true};
+    const Size size = seed % 2 == 0 ? Size{1500, 1500} : Size{200, 200};
+    expect_libjpegs_pixels(random_jpeg(size, kind, random), random);
+  }
 }
 
 TEST(JpegCodec, DamageGivesLibjpegsResultWithOrWithoutASeekTable) {
