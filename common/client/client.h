@@ -24,6 +24,10 @@ struct ClientOptions {
   std::optional<protocol::ClientKeys> keys;
   /// Whether a loader on this machine may deliver pixels through shared memory.
   bool shares_memory = true;
+
+  /// The connections to each loader for batches. A connection is decrypted by one thread, at about
+  /// 5,000 images a second, so with keys each has a thread of its own.
+  [[nodiscard]] int connections() const { return keys ? 4 : 1; }
 };
 
 /// Returns a source that gets its batches from `loaders`: ZeroMQ endpoints, or `dns:NAME:PORT` for

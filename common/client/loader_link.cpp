@@ -23,7 +23,8 @@ void send_request(zmq::socket_t& socket, const protocol::Request& request) {
 }  // namespace
 
 LoaderLink::LoaderLink(zmq::context_t& context, std::string endpoint, const ClientOptions& options)
-    : context_(context), endpoint_(std::move(endpoint)), options_(options), data_(connect()) {
+    : context_(context), endpoint_(std::move(endpoint)), options_(options) {
+  reconnect();
   open_ping_socket();
 }
 
@@ -34,16 +35,24 @@ void LoaderLink::send(const protocol::Request& request, std::size_t sample_bytes
       pong_.shm_domain == protocol::own_shm_domain()) {
     fetch->shm = shm_pool_.acquire(sent.id, fetch->micro_batch.count, sample_bytes);
   }
-  send_request(data_, sent);
+  send_request(data_[requests_sent_++ % data_.size()], sent);
 }
 
 std::optional<protocol::Reply> LoaderLink::receive() {
-  const auto frames = protocol::receive(data_);
-  return frames.empty() ? std::nullopt : std::optional(shm_pool_.decode(frames));
+  for (zmq::socket_t& socket : data_) {
+    const auto frames = protocol::receive(socket);
+    if (frames.empty()) continue;
+    // Connections are made one by one, since ZeroMQ gives all those of a burst to one I/O thread.
+    if (std::ssize(data_) < options_.connections()) add_connection();
+    return shm_pool_.decode(frames);
+  }
+  return std::nullopt;
 }
 
 void LoaderLink::reconnect() {
-  data_ = connect();
+  data_.clear();
+  client_id_ = unique_number();
+  add_connection();
   shm_pool_.abandon_all();
 }
 
@@ -76,8 +85,9 @@ bool LoaderLink::poll() {
 }
 
 void LoaderLink::add_poll_items(std::vector<zmq::pollitem_t>& items) {
-  for (zmq::socket_t* socket : {&data_, &pings_})
-    items.push_back({.socket = socket->handle(), .events = ZMQ_POLLIN});
+  items.push_back({.socket = pings_.handle(), .events = ZMQ_POLLIN});
+  for (zmq::socket_t& socket : data_)
+    items.push_back({.socket = socket.handle(), .events = ZMQ_POLLIN});
 }
 
 bool LoaderLink::is_up() const {
@@ -103,7 +113,7 @@ void LoaderLink::back_off() {
   since_back_off_.restart();
 }
 
-zmq::socket_t LoaderLink::connect(const std::string& monitor_endpoint) {
+zmq::socket_t LoaderLink::new_socket() const {
   zmq::socket_t socket(context_, zmq::socket_type::dealer);
   socket.set(zmq::sockopt::linger, 0);
   socket.set(zmq::sockopt::reconnect_ivl, 20);
@@ -114,23 +124,26 @@ zmq::socket_t LoaderLink::connect(const std::string& monitor_endpoint) {
     socket.set(zmq::sockopt::curve_publickey, keys->own);
     socket.set(zmq::sockopt::curve_secretkey, keys->secret);
   }
-  if (!monitor_endpoint.empty()) {
-    zmq_socket_monitor(socket.handle(), monitor_endpoint.c_str(),
-                       ZMQ_EVENT_HANDSHAKE_FAILED_AUTH | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
-                           ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL);
-    // The monitor's queue is unbounded, since ZeroMQ's I/O thread would block on a full one.
-    monitor_ = zmq::socket_t(context_, zmq::socket_type::pair);
-    monitor_.set(zmq::sockopt::linger, 0);
-    monitor_.set(zmq::sockopt::rcvhwm, 0);
-    monitor_.connect(monitor_endpoint);
+  return socket;
+}
+
+void LoaderLink::add_connection() {
+  zmq::socket_t socket = new_socket();
+  if (options_.connections() > 1) {
+    socket.set(zmq::sockopt::routing_id, protocol::routing_id(client_id_, data_.size()));
+    socket.set(zmq::sockopt::affinity, std::uint64_t{1} << data_.size());
   }
+  connect(socket);
+  data_.push_back(std::move(socket));
+}
+
+void LoaderLink::connect(zmq::socket_t& socket) const {
   try {
     socket.connect(endpoint_);
   } catch (const zmq::error_t& error) {
     throw UsageError("{}: cannot connect: {}. Write an endpoint such as tcp://HOST:5555.",
                      endpoint_, error.what());
   }
-  return socket;
 }
 
 LoaderLink::~LoaderLink() { stop_monitoring(); }
@@ -142,7 +155,17 @@ void LoaderLink::stop_monitoring() {
 
 void LoaderLink::open_ping_socket() {
   stop_monitoring();
-  pings_ = connect(fmt::format("inproc://monitor-{}", unique_number()));
+  pings_ = new_socket();
+  const std::string monitor_endpoint = fmt::format("inproc://monitor-{}", unique_number());
+  zmq_socket_monitor(pings_.handle(), monitor_endpoint.c_str(),
+                     ZMQ_EVENT_HANDSHAKE_FAILED_AUTH | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
+                         ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL);
+  // The monitor's queue is unbounded, since ZeroMQ's I/O thread would block on a full one.
+  monitor_ = zmq::socket_t(context_, zmq::socket_type::pair);
+  monitor_.set(zmq::sockopt::linger, 0);
+  monitor_.set(zmq::sockopt::rcvhwm, 0);
+  monitor_.connect(monitor_endpoint);
+  connect(pings_);
   send_request(pings_, {.body = protocol::Ping{}});
   since_opened_.restart();
   since_ping_.restart();

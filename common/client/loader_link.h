@@ -48,7 +48,9 @@ class LoaderLink {
   [[nodiscard]] bool is_backed_off() const { return since_back_off_.seconds() < back_off_seconds_; }
 
  private:
-  [[nodiscard]] zmq::socket_t connect(const std::string& monitor_endpoint = "");
+  [[nodiscard]] zmq::socket_t new_socket() const;
+  void add_connection();
+  void connect(zmq::socket_t& socket) const;
   void stop_monitoring();
   void open_ping_socket();
   void count_failed_handshakes();
@@ -56,7 +58,9 @@ class LoaderLink {
   zmq::context_t& context_;
   const std::string endpoint_;
   const ClientOptions& options_;
-  zmq::socket_t data_;
+  std::vector<zmq::socket_t> data_;  // Requests take them in turn.
+  std::size_t requests_sent_ = 0;
+  std::uint64_t client_id_ = 0;  // Tells the loader that those sockets are one client.
   zmq::socket_t pings_;
   zmq::socket_t monitor_;
 

@@ -8,7 +8,7 @@
 namespace tarmill::client {
 
 LoaderSet::LoaderSet(const std::vector<std::string>& loaders, ClientOptions options)
-    : options_(std::move(options)) {
+    : options_(std::move(options)), context_(options_.connections()) {
   constexpr std::string_view kDns = "dns:";
   for (const std::string& loader : loaders) {
     if (loader.starts_with(kDns)) {

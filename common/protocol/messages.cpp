@@ -16,9 +16,11 @@ enum class Kind : std::uint16_t {  // NOLINT(performance-enum-size): two bytes o
   ping = 3,
   fetch_into = 4,
   describe_outputs = 5,
+  ask_profile = 6,
   description = 129,
   batch = 130,
   pong = 131,
+  profile = 132,
   error_reply = 255,
 };
 
@@ -207,6 +209,31 @@ Pong read_pong(ByteReader& in) {
   return pong;
 }
 
+void write_profile(ByteWriter& out, const Profile& profile) {
+  for (const std::int64_t count :
+       {profile.samples, profile.decoded_images, profile.progressive_images})
+    out.put<std::int64_t>(count);
+  out.put<std::uint32_t>(static_cast<std::uint32_t>(profile.threads.size()));
+  for (const auto& [id, time] : profile.threads) {
+    out.put<std::int32_t>(id);
+    out.put_text(time.name);
+    out.put<std::int64_t>(time.nanoseconds);
+  }
+}
+
+Profile read_profile(ByteReader& in) {
+  const auto read_count = [&] {
+    return read_within<std::int64_t>(in, "count", 0, recipe::kMaxPosition);
+  };
+  Profile profile{
+      .samples = read_count(), .decoded_images = read_count(), .progressive_images = read_count()};
+  for (auto left = in.get<std::uint32_t>(); left > 0; --left) {
+    ThreadTime& time = profile.threads[in.get<std::int32_t>()];
+    time = {.name = std::string(in.get_text()), .nanoseconds = read_count()};
+  }
+  return profile;
+}
+
 Bytes reply_header(const Reply& reply) {
   ByteWriter out;
   if (const auto* description = std::get_if<Description>(&reply.body)) {
@@ -225,6 +252,9 @@ Bytes reply_header(const Reply& reply) {
     out.put<std::int64_t>(pong->served.errors);
     for (const shards::Split split : shards::kSplits)
       out.put<std::uint64_t>(pong->signatures[split]);
+  } else if (const auto* profile = std::get_if<Profile>(&reply.body)) {
+    out = start_message(Kind::profile, reply.id);
+    write_profile(out, *profile);
   } else if (const auto* error_reply = std::get_if<ErrorReply>(&reply.body)) {
     out = start_message(Kind::error_reply, reply.id);
     out.put<std::uint8_t>(static_cast<std::uint8_t>(error_reply->status));
@@ -258,7 +288,8 @@ Bytes encode_request(const Request& request) {
     out.put<std::uint8_t>(static_cast<std::uint8_t>(describe->split));
     if (has_outputs) out.put_text(describe->outputs);
   } else {
-    out = start_message(Kind::ping, request.id);
+    out = start_message(std::holds_alternative<Ping>(request.body) ? Kind::ping : Kind::ask_profile,
+                        request.id);
   }
   return std::move(out).take();
 }
@@ -281,6 +312,8 @@ Request decode_request(ByteView frame) {
     request.body = std::move(fetch);
   } else if (header.kind == Kind::ping) {
     request.body = Ping{};
+  } else if (header.kind == Kind::ask_profile) {
+    request.body = AskProfile{};
   } else {
     throw DataError("its kind, {}, is no request", static_cast<int>(header.kind));
   }
@@ -312,6 +345,8 @@ Reply decode_reply(const std::vector<Frame>& frames, const Frame& shm_pixels) {
     reply.body = read_batch(in, std::span(frames).subspan(1), shm_pixels);
   } else if (header.kind == Kind::pong) {
     reply.body = read_pong(in);
+  } else if (header.kind == Kind::profile) {
+    reply.body = read_profile(in);
   } else if (header.kind == Kind::error_reply) {
     reply.body =
         ErrorReply{.status = static_cast<ExitStatus>(read_within<std::uint8_t>(in, "status", 1, 2)),

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/base/bytes.h"
+#include "common/base/thread_times.h"
 #include "common/batch/batch.h"
 #include "common/batch/batch_plan.h"
 #include "common/batch/stage_times.h"
@@ -34,9 +35,12 @@ struct Fetch {
 
 struct Ping {};
 
+/// Asks for a `Profile`, which costs the loader more than a pong.
+struct AskProfile {};
+
 struct Request {
   std::uint64_t id = 0;
-  std::variant<Describe, Fetch, Ping> body;
+  std::variant<Describe, Fetch, Ping, AskProfile> body;
 };
 
 struct Description {
@@ -62,6 +66,14 @@ struct Pong {
   shards::PerSplit<std::uint64_t> signatures;
 };
 
+/// What a loader has done since it started.
+struct Profile {
+  std::int64_t samples = 0;
+  std::int64_t decoded_images = 0;
+  std::int64_t progressive_images = 0;
+  ThreadTimes threads;  // Without those that decode, of which a larger machine has more.
+};
+
 struct ErrorReply {
   ExitStatus status = ExitStatus::failed;
   std::string message;
@@ -69,7 +81,7 @@ struct ErrorReply {
 
 struct Reply {
   std::uint64_t id = 0;
-  std::variant<Description, batch::Batch, Pong, ErrorReply> body;
+  std::variant<Description, batch::Batch, Pong, Profile, ErrorReply> body;
 };
 
 /// One part of a multipart message. Only `bytes` and `owner` matter.

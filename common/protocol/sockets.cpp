@@ -64,6 +64,14 @@ bool is_local(const std::string& endpoint) {
          (inet_pton(AF_INET, host.c_str(), &address) == 1 && ntohl(address.s_addr) >> 24U == 127);
 }
 
+std::string routing_id(std::uint64_t client, std::size_t socket) {
+  return fmt::format("{}/{}", format_hash(client), socket);
+}
+
+std::string client_of(const std::string& routing_id) {
+  return routing_id.starts_with('\0') ? routing_id : routing_id.substr(0, routing_id.find('/'));
+}
+
 void send(zmq::socket_t& socket, std::span<const Frame> frames) {
   for (const Frame& frame : frames) {
     zmq::message_t part = zero_copy_message(frame);

@@ -22,6 +22,11 @@ namespace tarmill::protocol {
 /// Whether only this machine can reach the bindable `endpoint`.
 [[nodiscard]] bool is_local(const std::string& endpoint);
 
+/// The routing id of one of several sockets that are one client.
+[[nodiscard]] std::string routing_id(std::uint64_t client, std::size_t socket);
+/// What the routing ids of a client's sockets have in common. An id of ZeroMQ's own stays whole.
+[[nodiscard]] std::string client_of(const std::string& routing_id);
+
 [[nodiscard]] inline Frame frame_of(ByteView bytes) {
   return Frame::holding(DType::u8, Bytes(bytes.begin(), bytes.end()));
 }

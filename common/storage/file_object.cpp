@@ -61,10 +61,14 @@ class FileObject final : public Object {
   }
 
  private:
+  // The lock is not held while a file opens, which on a mount takes as long as a read.
   [[nodiscard]] std::shared_ptr<const File> open() const {
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
     if (kept_) return kept_;
+    lock.unlock();
     auto file = std::make_shared<const File>(File::for_reading(path_));
+    lock.lock();
+    if (kept_) return file;
     if (spare_descriptors()-- > 0) {
       kept_ = file;
     } else {

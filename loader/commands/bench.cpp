@@ -14,9 +14,10 @@
 #include "common/batch/data_config.h"
 #include "common/batch/stream_config.h"
 #include "common/client/client.h"
-#include "common/client/loader_set.h"
 #include "common/client/local_loader.h"
 #include "common/recipe/recipe.h"
+#include "common/shards/progressive_advice.h"
+#include "loader/commands/costs.h"
 
 namespace tarmill::loader::commands {
 namespace {
@@ -26,7 +27,8 @@ struct BenchResult {
   std::int64_t samples = 0;
   double seconds = 0;
   std::uint64_t checksum = 0;
-  batch::StageTimes stage_times;
+  Costs costs;
+  std::optional<Ceiling> client_ceiling;
 };
 
 // The CPU time of this process and of the children that it has waited for.
@@ -38,26 +40,6 @@ double cpu_seconds() {
     for (const timeval time : {usage.ru_utime, usage.ru_stime}) {
       total += static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) * 1e-6;
     }
-  }
-  return total;
-}
-
-batch::StageTimes stage_times_of(const std::vector<std::string>& loaders,
-                                 const client::ClientOptions& client_options) {
-  constexpr double kLongestWait = 3;
-  client::LoaderSet set(loaders, client_options);
-  batch::StageTimes total;
-  for (const Stopwatch waited; waited.seconds() < kLongestWait; set.wait(5)) {
-    (void)set.refresh();
-    total = {};
-    bool all_answered = !set.links().empty();
-    for (auto& [endpoint, link] : set.links()) {
-      (void)link.poll();
-      all_answered = all_answered && link.is_up();
-      std::ranges::transform(total.nanoseconds, link.pong().stage_times.nanoseconds,
-                             total.nanoseconds.begin(), std::plus());
-    }
-    if (all_answered) break;
   }
   return total;
 }
@@ -77,7 +59,8 @@ BenchResult receive(const std::vector<std::string>& loaders, const recipe::Setti
   const int step_size = stream.step_size(1);
 
   ProgressBar bar("receiving", static_cast<std::uint64_t>(options.samples));
-  const batch::StageTimes before = stage_times_of(loaders, client_options);
+  const Totals before = ask_for_totals(loaders, client_options);
+  const ThreadTimes own_before = thread_times();
   const Stopwatch clock;
   source->set_plan(stream.job(shards::Split::train, dataset), {.micro = stream.micro,
                                                                .per_step = step_size / stream.micro,
@@ -94,8 +77,8 @@ BenchResult receive(const std::vector<std::string>& loaders, const recipe::Setti
     bar.advance(static_cast<std::uint64_t>(batch.count()));
   }
   result.seconds = clock.seconds();
-  std::ranges::transform(stage_times_of(loaders, client_options).nanoseconds, before.nanoseconds,
-                         result.stage_times.nanoseconds.begin(), std::minus());
+  result.client_ceiling = ceiling_between(own_before, thread_times(), result.samples);
+  result.costs = costs_between(before, ask_for_totals(loaders, client_options));
   return result;
 }
 
@@ -119,9 +102,24 @@ BenchResult receive_from_own_loader(recipe::Value& recipe, const BenchOptions& o
   }
 }
 
+Json as_json(const std::optional<Ceiling>& ceiling) {
+  return ceiling ? Json{{"samples_per_second", ceiling->samples_per_second},
+                        {"thread", ceiling->thread}}
+                 : Json();
+}
+
+void print_ceiling(std::string_view whose, const std::optional<Ceiling>& ceiling) {
+  if (!ceiling) return;
+  fmt::print(
+      "With any number of cores, {} could pass {:.0f} a second: its thread '{}' takes {:.1f} µs "
+      "for each.\n",
+      whose, ceiling->samples_per_second, printable(ceiling->thread),
+      1e6 / ceiling->samples_per_second);
+}
+
 void print_results(const BenchResult& result, const BenchOptions& options) {
   const auto samples = static_cast<double>(result.samples);
-  const auto& spent = result.stage_times.nanoseconds;
+  const auto& spent = result.costs.stage_times.nanoseconds;
   const auto microseconds_per_sample = [&](std::int64_t nanoseconds) {
     return static_cast<double>(std::max<std::int64_t>(nanoseconds, 0)) / samples / 1e3;
   };
@@ -139,6 +137,8 @@ void print_results(const BenchResult& result, const BenchOptions& options) {
                                 {"microseconds_per_sample", parts},
                                 {"rate", options.rate},
                                 {"cores_for_rate", cores},
+                                {"loader_ceiling", as_json(result.costs.ceiling)},
+                                {"client_ceiling", as_json(result.client_ceiling)},
                                 {"checksum", format_hash(result.checksum)}}));
     return;
   }
@@ -149,6 +149,8 @@ void print_results(const BenchResult& result, const BenchOptions& options) {
                100 * microseconds.get<double>() / total_microseconds);
   }
   fmt::print("{:.0f} samples a second would take {:.1f} cores like these.\n", options.rate, cores);
+  print_ceiling("a loader", result.costs.ceiling);
+  print_ceiling("this client", result.client_ceiling);
 }
 
 }  // namespace
@@ -161,6 +163,7 @@ ExitStatus bench(recipe::Value recipe, const BenchOptions& options) {
   if (result.status != ExitStatus::done) return result.status;
 
   print_results(result, options);
+  shards::advise_on_progressive(result.costs.progressive_images, result.costs.decoded_images);
   return ExitStatus::done;
 }
 

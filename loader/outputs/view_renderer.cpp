@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/shards/members.h"
+#include "loader/outputs/decode_counts.h"
 
 namespace tarmill::loader::outputs {
 namespace {
@@ -71,6 +72,9 @@ void ViewRenderer::render_opened(std::span<const View> views, image::Size size, 
   const image::ConstImageView image =
       opened.decoder.decode(*needed, views.front().source.seek_table(*views.front().encoded));
   timer_.charge(batch::StageTimes::decode);
+  DecodeCounts& counts = DecodeCounts::of_process();
+  counts.images.fetch_add(1, std::memory_order_relaxed);
+  if (opened.decoder.is_progressive()) counts.progressive.fetch_add(1, std::memory_order_relaxed);
   for (const View& view : views) {
     view.outcome->attempt([&] {
       if (!view.target) return;

@@ -4,12 +4,14 @@
 #include <tbb/flow_graph.h>
 #include <tbb/global_control.h>
 #include <tbb/task_arena.h>
+#include <tbb/task_scheduler_observer.h>
 
 #include <algorithm>
 #include <atomic>
 #include <optional>
 #include <utility>
 
+#include "common/base/thread_times.h"
 #include "loader/pipeline/batch_builder.h"
 #include "loader/pipeline/shm_mapping_cache.h"
 #include "loader/read/prefetcher.h"
@@ -43,7 +45,7 @@ class ProcessingGraph {
         pool_(options.batch_memory()),
         memory_budget_(options.decoding_memory(), static_cast<std::size_t>(options.threads),
                        options.least_kept_by_thread),
-        lay_out_(graph_, tbb::flow::serial,
+        lay_out_(graph_, static_cast<std::size_t>(options.threads),
                  [this](const std::shared_ptr<BatchTask>& task) { lay_out(task); }),
         process_(graph_, static_cast<std::size_t>(options.threads),
                  [this](const SliceTask& slice) { process(slice); }) {}
@@ -148,6 +150,18 @@ class ProcessingGraph {
   tbb::flow::function_node<SliceTask> process_;
 };
 
+/// Names TBB's threads as they enter an arena.
+class ThreadNamer final : public tbb::task_scheduler_observer {
+ public:
+  explicit ThreadNamer(tbb::task_arena& arena) : task_scheduler_observer(arena) { observe(); }
+  ~ThreadNamer() override { observe(false); }
+
+  void on_scheduler_entry(bool is_worker) override {
+    thread_local bool is_named = false;
+    if (is_worker && !std::exchange(is_named, true)) name_thread(kDecodingThreadName);
+  }
+};
+
 }  // namespace
 
 class Pipeline::Stages {
@@ -182,6 +196,7 @@ class Pipeline::Stages {
  private:
   tbb::global_control workers_;
   tbb::task_arena arena_;
+  ThreadNamer namer_{arena_};
   std::unique_ptr<ProcessingGraph> processing_graph_;
   // These come last, so that each stops before the stage that it feeds.
   read::Prefetcher prefetcher_;

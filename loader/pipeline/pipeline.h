@@ -14,6 +14,8 @@
 
 namespace tarmill::loader::pipeline {
 
+inline constexpr const char* kDecodingThreadName = "decode";
+
 struct PipelineOptions {
   int threads = 1;  // Decoding threads. Their number does not change the result.
   /// The budget for all memory that grows with the work; the program comes on top. With

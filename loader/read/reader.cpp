@@ -5,6 +5,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/open_files.h"
+#include "common/base/thread_times.h"
 #include "loader/read/stage_timer.h"
 
 namespace tarmill::loader::read {
@@ -26,12 +27,14 @@ class Reader::Transfer {
 Reader::Reader(int max_threads) : unstarted_threads_(affordable_transfers(max_threads)) {}
 
 Reader::~Reader() {
+  std::vector<std::jthread> threads;
   {
     const std::scoped_lock lock(mutex_);
     unstarted_threads_ = 0;
+    threads.swap(threads_);
   }
-  for (std::jthread& thread : threads_) thread.request_stop();
-  threads_.clear();
+  for (std::jthread& thread : threads) thread.request_stop();
+  threads.clear();
   // A waiter's callback may own the transfer that holds the waiter.
   for (const Queued& queued : queue_) queued.transfer->waiters.clear();
 }
@@ -42,7 +45,10 @@ std::shared_ptr<Reader::Transfer> Reader::start(const std::vector<Read>& reads,
       std::make_shared<Transfer>(Transfer{.memory = std::move(memory), .reads_left = reads.size()});
   {
     const std::scoped_lock lock(mutex_);
-    for (const Read& read : reads) queue_.push_back({.read = read, .transfer = transfer});
+    for (const Read& read : reads) {
+      queue_.push_back({.read = read, .transfer = transfer});
+      queued_bytes_ += read.into.size();
+    }
     wake_or_start_thread();
   }
   return transfer;
@@ -57,6 +63,17 @@ void Reader::wake_or_start_thread() {
     ++idle_threads_;
     threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
   }
+}
+
+// From the page cache, a read is over sooner than another thread could wake. But one thread copies
+// only a few gigabytes a second, so a long queue is shared among a few. Requires the lock.
+bool Reader::wants_help() const {
+  constexpr std::ptrdiff_t kMaxCopyingThreads = 16;
+  constexpr std::uint64_t kBytesForEach = 2 << 20;
+  if (usual_delay_ > kSlowRead) return !queue_.empty();
+  const std::ptrdiff_t busy = std::ssize(threads_) - idle_threads_;
+  return busy < kMaxCopyingThreads &&
+         queued_bytes_ > static_cast<std::uint64_t>(busy) * kBytesForEach;
 }
 
 bool Reader::are_done(std::span<const std::shared_ptr<Transfer>> transfers) {
@@ -84,6 +101,7 @@ void Reader::when_done(std::span<const std::shared_ptr<Transfer>> transfers, Don
 
 void Reader::work(const std::stop_token& stop) {
   constexpr double kBytesCopiedPerSecond = 2e9;
+  name_thread("read");
   for (unsigned timer_count = 0;;) {
     Queued next;
     {
@@ -92,9 +110,9 @@ void Reader::work(const std::stop_token& stop) {
       if (stop.stop_requested()) return;
       next = std::move(queue_.front());
       queue_.pop_front();
+      queued_bytes_ -= next.read.into.size();
       --idle_threads_;
-      // From the page cache, a read is over sooner than another thread could wake to help.
-      if (usual_delay_ > kSlowRead && !queue_.empty()) wake_or_start_thread();
+      if (wants_help()) wake_or_start_thread();
     }
     const Stopwatch reading;
     StageTimer timer(timer_count);

@@ -56,6 +56,7 @@ class Reader {
     std::shared_ptr<Transfer> transfer;
   };
 
+  [[nodiscard]] bool wants_help() const;
   void wake_or_start_thread();
   void work(const std::stop_token& stop);
   void finish(Transfer& transfer, const std::exception_ptr& failure, double delay);
@@ -63,6 +64,7 @@ class Reader {
   std::mutex mutex_;  // Also guards every transfer and waiter.
   std::condition_variable_any queued_;
   std::deque<Queued> queue_;
+  std::uint64_t queued_bytes_ = 0;
   double usual_delay_ = kSlowRead * 2;  // A read's average time beyond copying, in seconds.
   int idle_threads_ = 0;
   int unstarted_threads_;

@@ -7,6 +7,7 @@
 #include "common/base/random.h"
 #include "common/protocol/sockets.h"
 #include "common/recipe/json_value.h"
+#include "loader/outputs/decode_counts.h"
 #include "loader/pipeline/batch_builder.h"
 #include "loader/server/admission.h"
 #include "loader/server/mailbox.h"
@@ -15,7 +16,12 @@
 namespace tarmill::loader::server {
 namespace {
 
+// ZeroMQ copies, and encrypts, on the one I/O thread that has a connection. That takes up to half
+// as long as making the batch, and an idle thread costs next to nothing.
+int io_threads_for(const std::string& endpoint) { return endpoint.starts_with("tcp://") ? 16 : 4; }
+
 struct Task {
+  std::string routing_id;
   std::uint64_t id = 0;
   std::shared_ptr<const outputs::BoundJob> bound_job;
   batch::BatchRequest micro_batch;
@@ -46,8 +52,6 @@ class Ticket {
   Ticket(const Ticket&) = delete;
   Ticket& operator=(const Ticket&) = delete;
   ~Ticket() { releases_.post(std::move(held_)); }
-
-  [[nodiscard]] const std::string& client() const { return held_.client; }
 
  private:
   Mailbox<Released>& releases_;
@@ -102,6 +106,7 @@ class Server::Loop {
       : datasets_(std::move(served)),
         identity_(pong_for(datasets_)),
         batch_memory_(options.batch_memory()),
+        context_(io_threads_for(endpoint)),
         admission_(batch_memory_),
         pipeline_(options) {
     socket_.set(zmq::sockopt::linger, 0);
@@ -188,6 +193,20 @@ class Server::Loop {
     return true;
   }
 
+  bool try_answer(const std::string& client, std::uint64_t id,
+                  const protocol::AskProfile& /*ask*/) {
+    const outputs::DecodeCounts& counts = outputs::DecodeCounts::of_process();
+    protocol::Profile profile{.samples = pong().served.samples,
+                              .decoded_images = counts.images,
+                              .progressive_images = counts.progressive,
+                              .threads = thread_times()};
+    std::erase_if(profile.threads, [](const auto& thread) {
+      return thread.second.name == pipeline::kDecodingThreadName;
+    });
+    send({.client = client, .reply = {.id = id, .body = std::move(profile)}});
+    return true;
+  }
+
   bool try_answer(const std::string& client, std::uint64_t id, const protocol::Describe& describe) {
     const recipe::Value outputs = describe.outputs.empty()
                                       ? recipe::Value()
@@ -209,7 +228,8 @@ class Server::Loop {
 
   bool try_answer(const std::string& client, std::uint64_t id, const protocol::Fetch& fetch) {
     if (!datasets_.is_ready(fetch.job)) return false;
-    Task task{.id = id,
+    Task task{.routing_id = client,
+              .id = id,
               .bound_job = datasets_.bound_job(fetch.job),
               .micro_batch = fetch.micro_batch,
               .shm = fetch.shm};
@@ -220,7 +240,7 @@ class Server::Loop {
     const std::size_t sample_bytes = task.bound_job->sample_bytes(fetch.micro_batch.first);
     pipeline::require_fit(count, sample_bytes, batch_memory_);
     const std::size_t bytes = count * sample_bytes + stored_beyond_usual(stream, fetch.micro_batch);
-    if (!admission_.offer(client, bytes, std::move(task))) {
+    if (!admission_.offer(protocol::client_of(client), bytes, std::move(task))) {
       throw UsageError("over {} requests are unanswered.", Admission<Task>::kMaxWaiting);
     }
     return true;
@@ -229,7 +249,7 @@ class Server::Loop {
   void start(const Admission<Task>::Admitted& admitted) {
     auto ticket = std::make_shared<Ticket>(
         releases_, Released{.client = admitted.client, .bytes = admitted.bytes});
-    const auto deliver = [this, id = admitted.request.id,
+    const auto deliver = [this, routing_id = admitted.request.routing_id, id = admitted.request.id,
                           ticket = std::move(ticket)](pipeline::Pipeline::Result result) {
       protocol::Reply reply{.id = id};
       if (auto* batch = std::get_if<batch::Batch>(&result)) {
@@ -240,7 +260,7 @@ class Server::Loop {
       } else {
         reply.body = error_reply_for(std::get<std::exception_ptr>(result));
       }
-      replies_.post({.client = ticket->client(), .reply = std::move(reply)});
+      replies_.post({.client = routing_id, .reply = std::move(reply)});
     };
     pipeline_.submit(admitted.request.bound_job, admitted.request.micro_batch, deliver,
                      admitted.request.shm);

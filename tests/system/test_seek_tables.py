@@ -1,4 +1,3 @@
-import json
 import random
 import shutil
 import signal
@@ -61,6 +60,25 @@ def test_on_real_images_too(imagenet, tmp_path):
     )
 
 
+def test_progressive_files_are_rewritten_on_request_with_the_same_pixels(photos, tmp_path):
+    advice = "4 of 24 images that were read are progressive JPEGs"
+    assert advice in call("shardtool", "info", photos / "with").stderr
+    bench = ["tarmill-loader", "bench", "--samples", 512]
+    assert "reshard --baseline" in call(*bench, f"data.train={photos}/with").stderr
+
+    plain, rewritten = tmp_path / "plain", tmp_path / "rewritten"
+    call("shardtool", "reshard", photos / "without", plain)
+    said = call("shardtool", "reshard", photos / "without", rewritten, "--baseline").stderr
+    assert "rewrote 4 progressive JPEGs" in said
+    packed = tmp_path / "packed"
+    call("shardtool", "pack", photos / "source", packed, "--val-share", 0, "--baseline")
+    for folder, original in [(rewritten, plain), (packed, photos / "with")]:
+        assert received(f"data.train={folder}") == received(f"data.train={original}")
+        assert index_in(folder).stat().st_size > index_in(original).stat().st_size
+        assert "progressive" not in call("shardtool", "info", folder).stderr
+        assert "progressive" not in call(*bench, f"data.train={folder}").stderr
+
+
 def test_a_damaged_table_is_passed_over_and_named_by_verify(photos, tmp_path):
     index = index_in(shutil.copytree(photos / "with", tmp_path / "copy"))
     data, dice = bytearray(index.read_bytes()), random.Random(0)
@@ -97,25 +115,6 @@ def test_shared_memory_goes_with_a_killed_client(photos, start, tmp_path):
     wait_for(lambda: not shared_mappings(loader.pid), "release")
     assert is_running(loader.pid)
     assert set(Path("/dev/shm").glob("*tarmill*")) == before
-
-
-def test_bench_says_where_the_time_goes(photos):
-    words = [
-        "tarmill-loader",
-        "bench",
-        f"data.train={photos}/with",
-        "--samples",
-        512,
-        "--rate",
-        500,
-    ]
-    stages = "augment.train=[{resize: {size: [99, 99]}}, {random_crop: {size: 90}}]"
-    result = json.loads(call(*words, stages, "--json").stdout)
-    parts = result["microseconds_per_sample"]
-    assert list(parts) == ["read", "decode", "resize", "augment", "send"]
-    assert all(parts[name] > 0 for name in ("read", "decode", "resize", "augment"))
-    assert result["cores_for_rate"] > 0
-    assert "500 samples a second would take" in call(*words).stdout
 
 
 def sections_of(index):

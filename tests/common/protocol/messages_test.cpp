@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "common/batch/job.h"
+#include "common/protocol/sockets.h"
 #include "common/recipe/yaml.h"
 #include "tests/fuzz/request.h"
 #include "tests/support/support.h"
@@ -99,11 +100,34 @@ TEST(Protocol, APongCutAnywhereButWhereAnEarlierOneEndsIsRefused) {
               ElementsAre(kFirstReleaseBytes, kFirstReleaseBytes + 3 * sizeof(std::int64_t)));
 }
 
-TEST(Protocol, ADescriptionCutAnywhereButBeforeTheSignatureIsRefused) {
+TEST(Protocol, ADescriptionCutAnywhereButWhereAnEarlierOneEndsIsRefused) {
   const shards::DatasetInfo dataset{
       .samples = 3, .class_names = {"cat", "dog"}, .shards = {{.name = "a.tar", .samples = 3}}};
   const Reply reply{.body = Description{.dataset = dataset}};
-  EXPECT_THAT(accepted_cuts(reply), ElementsAre(encode_reply(reply).at(0).bytes.size() - 9));
+  // It ends with the signature, whether counts are published, and the number of sources.
+  const std::size_t size = encode_reply(reply).at(0).bytes.size();
+  EXPECT_THAT(accepted_cuts(reply), ElementsAre(size - 4 - 1 - 8, size - 4));
+}
+
+TEST(Protocol, AProfileArrivesWholeOrNotAtAll) {
+  EXPECT_TRUE(std::holds_alternative<AskProfile>(
+      decode_request(encode_request({.body = AskProfile{}})).body));
+  const Reply reply{.body = Profile{.samples = 9,
+                                    .decoded_images = 8,
+                                    .progressive_images = 7,
+                                    .threads = {{41, {.name = "read", .nanoseconds = 6}}}}};
+  const auto profile = std::get<Profile>(decode_reply(encode_reply(reply)).body);
+  EXPECT_THAT(profile, testing::FieldsAre(
+                           9, 8, 7, ElementsAre(testing::Pair(41, testing::FieldsAre("read", 6)))));
+  EXPECT_THAT(accepted_cuts(reply), ElementsAre());
+}
+
+TEST(Protocol, TheSocketsOfOneClientAreToldFromOthers) {
+  EXPECT_NE(routing_id(1, 0), routing_id(1, 1));
+  EXPECT_EQ(client_of(routing_id(1, 0)), client_of(routing_id(1, 1)));
+  EXPECT_NE(client_of(routing_id(1, 0)), client_of(routing_id(2, 0)));
+  // ZeroMQ numbers anonymous sockets, and a byte of the number may happen to be a slash.
+  EXPECT_NE(client_of({"\0/abc", 5}), client_of({"\0/abd", 5}));
 }
 
 TEST(Protocol, AnotherVersionIsNamed) {
