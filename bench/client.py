@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from bench.common_parts import Verdicts, output_of, packed_imagenet, rounds_asked_for
-from bench.loader_contest import Contest, Rate, bench_words
-from bench.peers.serve import BATCH
+from bench.loader_contest import BATCH, Contest, Rate, bench_words
 from tools.jobs import BIN
 
 BATCHES = 128

@@ -12,27 +12,22 @@ from pathlib import Path
 
 from bench.bar_chart import bar_chart
 from bench.common_parts import Verdicts, only_tars, output_of, packed_imagenet, rate_from, serving
+from bench.loader_ceilings import on_ceilings
 from bench.loader_contest import (
-    PEERS_PYTHON,
+    BATCH,
+    DALI,
+    PEERS,
     Contest,
     Rate,
-    Script,
     Task,
     bench_words,
     own_rate,
     start,
 )
+from bench.loader_images import IMAGE_CASES
 from bench.loader_outputs import OUTPUT_CASES
-from bench.peers.serve import BATCH
 from tools.jobs import ROOT, command, unpack_data
 
-PEERS = {
-    "classic": Script("classic"),
-    "torchvision v2": Script("torchvision_v2"),
-    "DALI on CPU": Script("dali_cpu", PEERS_PYTHON),
-    "SPDL": Script("spdl_ffmpeg", PEERS_PYTHON),
-    "FFCV": Script("ffcv_beton", PEERS_PYTHON),
-}
 CHART_NAMES = {
     "classic": "webdataset and Pillow",
     "without seek tables": "tarmill, without seek tables",
@@ -65,11 +60,14 @@ def on_imagenet(work: Path, rounds: int, verdicts: Verdicts, chart: Path | None 
         draw_chart(contest.median, chart)
     others = [name for name in contest.median if name in PEERS and name != "classic"]
     fastest = max(others, key=lambda name: contest.median[name])
-    for name, targets in zip(ours, [(4, 2), (6, 3)], strict=True):
-        for peer, target in zip(["classic", fastest], targets, strict=True):
-            verdicts.at_least(f"{name}, against {peer}", contest.ratio(name, peer), target)
-        for peer in others:
-            if peer != fastest:
+    for name, (classic, best, dali) in zip(ours, [(4, 2, 4.5), (6, 3, 6)], strict=True):
+        targets = {"classic": classic, fastest: best, DALI: dali}
+        for peer in ["classic", *others]:
+            if peer in targets:
+                verdicts.at_least(
+                    f"{name}, against {peer}", contest.ratio(name, peer), targets[peer]
+                )
+            else:
                 verdicts.tell(f"{name}, against {peer}", contest.ratio(name, peer))
     tables, tars = (
         sum(p.stat().st_size for p in packed.glob(f"*.{end}")) for end in ("idx", "tar")
@@ -126,7 +124,9 @@ def on_cifar(work: Path, rounds: int, verdicts: Verdicts) -> None:
 
 CASES: dict[str, Callable[[Path, int, Verdicts], None]] = {
     "imagenet": on_imagenet,
+    **IMAGE_CASES,
     "threads": on_threads,
+    "ceilings": on_ceilings,
     "loaders": on_loaders,
     "cifar": on_cifar,
     **{name: case.run for name, case in OUTPUT_CASES.items()},

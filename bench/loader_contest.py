@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Self
 
 from bench.common_parts import output_of
-from bench.peers.serve import BATCH
 from tools.jobs import BIN, ROOT, children_of, command
 
+BATCH = 128
 OWN_PYTHON = Path(sys.executable)
 PEERS_PYTHON = ROOT / ".deps/peers/bin/python"
 
@@ -44,11 +44,23 @@ class Task:
     tars: Sequence[Path]
     shapes: Mapping[str, Sequence[int]]  # Of each output of one sample, with () for a text.
     settings: Mapping[str, object] = field(default_factory=dict)  # For the module's `batches`.
+    batch_size: int = BATCH
 
     @classmethod
-    def of_crops(cls, packed: Path, side: int) -> Self:
+    def of_crops(cls, packed: Path, side: int, batch_size: int = BATCH) -> Self:
         tars = sorted(packed.glob("*-train-*.tar"))
-        return cls(tars, {"image": (3, side, side)}, {"side": side})
+        return cls(tars, {"image": (3, side, side)}, {"side": side}, batch_size)
+
+
+PEERS = {
+    "classic": Script("classic"),
+    "torchvision v2": Script("torchvision_v2"),
+    "DALI on CPU": Script("dali_cpu", PEERS_PYTHON),
+    "SPDL": Script("spdl_ffmpeg", PEERS_PYTHON),
+    "FFCV": Script("ffcv_beton", PEERS_PYTHON),
+    "TurboLoader": Script("turbo_loader", PEERS_PYTHON),
+}
+DALI = "DALI on CPU"
 
 
 def start(
@@ -87,7 +99,7 @@ def start(
         if not any(line == "done\n" for line in process.stdout or []):
             raise OSError(f"{name} failed")
         before, spent = spent, cpu_seconds_of(process.pid)
-        return batches * BATCH / (spent - before)
+        return batches * task.batch_size / (spent - before)
 
     try:
         rate()

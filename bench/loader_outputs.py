@@ -95,7 +95,7 @@ OUTPUT_CASES = {
         batches=64,
         peers={
             "webdataset and Pillow": Peer(Script("pillow_captions"), batches=8, target=8),
-            "DALI on CPU": Peer(Script("dali_captions", PEERS_PYTHON), batches=16, target=4),
+            "DALI on CPU": Peer(Script("dali_captions", PEERS_PYTHON), batches=16, target=7.5),
         },
     ),
     "dino": Case(

@@ -76,7 +76,7 @@ set_up_peers() {
   [[ ! -f $prefix/.complete ]] || return 0
   say "Installing the other loaders (about 6 GB, once) into $prefix"
   install_environment "$1/.deps" "$prefix" "$1/bench/peers/environment.yml" || return 0
-  for package in spdl==0.8.0 ffcv==1.0.2; do
+  for package in spdl==0.8.0 ffcv==1.0.2 turboloader==2.39.0; do
     PATH=$prefix/bin:$PATH PKG_CONFIG_PATH=$prefix/lib/pkgconfig CXX=g++ \
       "$prefix/bin/python" -m pip install --quiet "$package" >&2 || say "$package could not be installed."
   done

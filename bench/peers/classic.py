@@ -27,7 +27,7 @@ def one_pass(
         .select(lambda sample: keys is None or sample["__key__"] in keys)
         .shuffle(100)
         .decode("pil")
-        .to_tuple("jpg;png", "cls")
+        .to_tuple("jpg;png;webp", "cls")
         .map_tuple(transforms.Compose(stages), int)
         .batched(batch_size)
     )

@@ -11,7 +11,7 @@ from nvidia.dali import Pipeline, fn, types
 def batches(shards: list[Path], side: int, batch_size: int) -> Iterator[Any]:
     with Pipeline(batch_size, num_threads=1, device_id=None) as pipeline:
         jpegs, labels = fn.readers.webdataset(
-            paths=[str(shard) for shard in shards], ext=["jpg", "cls"], random_shuffle=True
+            paths=[str(shard) for shard in shards], ext=["jpg;png;webp", "cls"], random_shuffle=True
         )
         images = fn.decoders.image_random_crop(
             jpegs, device="cpu", output_type=types.RGB, random_area=[0.08, 1.0]

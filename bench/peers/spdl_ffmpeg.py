@@ -14,7 +14,9 @@ from spdl.pipeline import PipelineBuilder
 def images(shards: list[Path]) -> Iterator[bytes]:
     for shard in itertools.cycle(shards):
         with shard.open("rb") as file:
-            yield from (data for name, data in spdl.io.iter_tarfile(file) if name.endswith(".jpg"))
+            yield from (
+                data for name, data in spdl.io.iter_tarfile(file) if not name.endswith(".cls")
+            )
 
 
 def random_crop_filter(width: int, height: int, side: int) -> str:

@@ -20,7 +20,7 @@ def batches(shards: list[Path], side: int, batch_size: int) -> Iterator[Any]:
     dataset = (
         webdataset.WebDataset([str(shard) for shard in shards * 1000], shardshuffle=len(shards))
         .shuffle(100)
-        .to_tuple("jpg", "cls")
+        .to_tuple("jpg;png;webp", "cls")
         .map_tuple(prepare, int)
         .batched(batch_size)
     )
