@@ -81,6 +81,10 @@ def test_a_cell_starts_from_anothers_weights_unless_that_one_failed(sweep):
     assert "model.name" in wrong["reason"]
     assert wrong["model.name"] == '\'=HYPERLINK("x"), y'
     assert wrong["run"] in orphan["reason"]
+    call("tarmill", "report", sweep.folder)
+    page = (sweep.folder / "report.html").read_text()
+    assert "first/model.name=tiny" in page
+    assert "second/model.name=tiny" in page
 
     base = load_file(sweep.run(first["run"]).checkpoint(96))
     after = load_file(sweep.run(second["run"]).checkpoint(48))

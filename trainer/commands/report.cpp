@@ -30,10 +30,18 @@ Path folder_named(const Path& word) {
   return word.has_filename() ? word : word.parent_path();
 }
 
-// A folder of runs, as a sweep leaves, stands for all of them.
+void add_runs(const Path& folder, int levels_below, std::vector<Path>& runs) {
+  if (is_run(folder)) {
+    runs.push_back(folder);
+  } else if (levels_below > 0 && is_folder(folder)) {
+    for (const Path& entry : list_folder(folder)) add_runs(entry, levels_below - 1, runs);
+  }
+}
+
+// A folder of runs stands for all of them. A sweep has a folder of them for each grid.
 std::vector<Path> runs_in_folder(const Path& folder) {
-  auto found = is_folder(folder) && !is_run(folder) ? list_folder(folder) : std::vector{folder};
-  std::erase_if(found, std::not_fn(is_run));
+  std::vector<Path> found;
+  add_runs(folder, /*levels_below=*/2, found);
   if (found.empty()) {
     throw UsageError(
         "{} is not a run folder: it has no events.jsonl. Name the folder that tarmill train was "
