@@ -18,12 +18,16 @@
 #include "common/base/bytes.h"
 #include "common/base/error.h"
 #include "common/base/json.h"
+#include "common/base/text.h"
 
 namespace tarmill::recipe {
 namespace {
 
 // YAML is Unicode and a path is any bytes, so a path that is not UTF-8 is written as `!!binary`.
 constexpr std::string_view kBinaryTag = "tag:yaml.org,2002:binary";
+
+// The text that a tree may hold once its aliases are expanded: twice that of the largest file.
+constexpr std::size_t kMaxExpandedBytes = 32'000'000;
 
 /// Builds a `Value` from the parser's events. `YAML::Node` would accept a key twice, and would
 /// let aliases grow a small file into a tree of any size.
@@ -48,13 +52,14 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
     open(Value::Kind::scalar, mark, anchor).text = tag == kBinaryTag ? decoded(text, mark) : text;
+    count({.bytes = text.size()}, stack_.back().value.origin);
     close();
   }
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto named = anchors_.find(anchor);
     if (named == anchors_.end()) throw UsageError("{}: an alias holds itself.", origin(mark));
-    count(named->second.nodes, origin(mark));
+    count(named->second.extent, origin(mark));
     attach(named->second.value);
   }
 
@@ -71,16 +76,20 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnMapEnd() override { close(); }
 
  private:
+  struct Extent {
+    int nodes = 0;
+    std::size_t bytes = 0;
+  };
   struct OpenNode {
     Value value;
     YAML::anchor_t anchor = YAML::NullAnchor;
-    int nodes_before = 0;
+    Extent before;
     std::optional<Value> key;  // In a map, the key that waits for its value.
     std::set<std::string> keys;
   };
   struct Anchored {
     Value value;
-    int nodes = 0;
+    Extent extent;
   };
 
   [[nodiscard]] std::string decoded(const std::string& base64, const YAML::Mark& mark) const {
@@ -92,19 +101,22 @@ class TreeBuilder final : public YAML::EventHandler {
     return std::string(text_of(bytes));
   }
 
-  void count(int nodes, const std::string& where) {
-    nodes_ += nodes;
-    if (nodes_ > kMaxValueNodes || std::ssize(stack_) > kMaxValueDepth) {
+  void count(Extent more, const std::string& where) {
+    total_ = {.nodes = total_.nodes + more.nodes, .bytes = total_.bytes + more.bytes};
+    if (total_.bytes > kMaxExpandedBytes) {
+      throw UsageError("{}: with its aliases repeated, a recipe holds at most {} of text.", where,
+                       format_bytes(kMaxExpandedBytes));
+    }
+    if (total_.nodes > kMaxValueNodes || std::ssize(stack_) > kMaxValueDepth) {
       throw UsageError("{}: a recipe holds at most {} values, {} deep.", where, kMaxValueNodes,
                        kMaxValueDepth);
     }
   }
 
   Value& open(Value::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
-    stack_.push_back({.value = {.kind = kind, .origin = origin(mark)},
-                      .anchor = anchor,
-                      .nodes_before = nodes_});
-    count(1, stack_.back().value.origin);
+    stack_.push_back(
+        {.value = {.kind = kind, .origin = origin(mark)}, .anchor = anchor, .before = total_});
+    count({.nodes = 1}, stack_.back().value.origin);
     return stack_.back().value;
   }
 
@@ -112,7 +124,11 @@ class TreeBuilder final : public YAML::EventHandler {
     OpenNode done = std::move(stack_.back());
     stack_.pop_back();
     if (done.anchor != YAML::NullAnchor) {
-      anchors_[done.anchor] = {.value = done.value, .nodes = nodes_ - done.nodes_before};
+      const Extent extent{.nodes = total_.nodes - done.before.nodes,
+                          .bytes = total_.bytes - done.before.bytes};
+      // An anchor keeps a copy, and anchors may be nested.
+      count({.bytes = extent.bytes}, done.value.origin);
+      anchors_[done.anchor] = {.value = done.value, .extent = extent};
     }
     attach(std::move(done.value));
   }
@@ -143,7 +159,7 @@ class TreeBuilder final : public YAML::EventHandler {
   Value root_;
   std::vector<OpenNode> stack_;
   std::map<YAML::anchor_t, Anchored> anchors_;
-  int nodes_ = 0;
+  Extent total_;
 };
 
 void emit(YAML::Emitter& out, const Value& value, bool one_line) {

@@ -55,6 +55,17 @@ TEST(Yaml, AliasesCannotGrowATreePastTheLimit) {
   EXPECT_THAT(message_of<UsageError>([&] { return parse_yaml(bomb); }), HasSubstr("at most"));
 }
 
+TEST(Yaml, AliasesCannotRepeatALongTextPastTheLimit) {
+  const auto repeated = [](int times) {
+    std::string recipe = "a: &a " + std::string(500'000, 'x') + "\nb: [";
+    for (int i = 0; i < times; ++i) recipe += "*a, ";
+    return parse_yaml(recipe + "]");
+  };
+  EXPECT_EQ(repeated(10).children.back().children.size(), 10);
+  EXPECT_THAT(message_of<UsageError>([&] { return repeated(10'000); }),
+              HasSubstr("32.0 MB of text"));
+}
+
 TEST(Value, NumbersDifferByValueAndListsAsAWhole) {
   EXPECT_THAT(differences(parse_yaml("{a: 5e6, b: {c: [1, 2], d: 9007199254740993}, e: 1}"),
                           parse_yaml("{a: 5_000_000, b: {c: [1, 3], d: 9007199254740992}, f: 1}")),
