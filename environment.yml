@@ -19,6 +19,7 @@ dependencies:
   - cli11
   - cppzmq
   - fmt
+  - graphicsmagick
   - libarchive
   - libcurl
   - libdeflate
@@ -27,6 +28,7 @@ dependencies:
   - libjpeg-turbo
   - libmatio
   - libpng
+  - libutf8proc
   - libwebp-base
   - libzip
   - nlohmann_json

@@ -1,13 +1,14 @@
 tarmill_library(common/base
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE spdlog::spdlog tarmill::xxhash TBB::tbb)
+  PRIVATE Iconv::Iconv spdlog::spdlog tarmill::xxhash TBB::tbb)
 tarmill_library(common/order)
 tarmill_library(common/recipe PRIVATE yaml-cpp::yaml-cpp)
 tarmill_library(common/storage
   PRIVATE CURL::libcurl LibArchive::LibArchive pugixml::pugixml ZLIB::ZLIB
           tarmill::aws-c-auth tarmill::aws-c-common tarmill::aws-c-io tarmill::aws-c-sdkutils)
 tarmill_library(common/image
-  PRIVATE hwy::hwy JPEG::JPEG PNG::PNG tarmill::deflate tarmill::exif tarmill::turbojpeg tarmill::webp)
+  PRIVATE hwy::hwy JPEG::JPEG PNG::PNG tarmill::deflate tarmill::exif tarmill::turbojpeg
+          tarmill::webpdemux tarmill::webp)
 tarmill_library(common/augment)
 tarmill_library(common/shards PRIVATE LibArchive::LibArchive)
 tarmill_library(common/selection)

@@ -1,3 +1,5 @@
+#include "common/base/encoding.h"
+#include "common/base/text.h"
 #include "common/cli/program.h"
 #include "common/recipe/quantity.h"
 #include "shardtool/commands/index.h"
@@ -5,6 +7,7 @@
 #include "shardtool/commands/pack.h"
 #include "shardtool/commands/reshard.h"
 #include "shardtool/commands/verify.h"
+#include "shardtool/pack/magick_codec.h"
 
 namespace tarmill::shardtool {
 namespace {
@@ -61,6 +64,61 @@ void add_field_options(CLI::App& command, shards::Fields& fields) {
       });
 }
 
+void add_layout_options(CLI::App& command, sources::SourceOptions& options) {
+  command.add_option_function<std::string>(
+      "--classes",
+      [&options](const std::string& word) {
+        using enum sources::ClassMode;
+        const std::map<std::string, sources::ClassMode> modes{
+            {"folders", folders}, {"leaves", leaves}, {"numbers", numbers}, {"none", none}};
+        options.classes = modes.contains(word) ? modes.at(word) : listed;
+        options.class_list = expand_home(word);
+        if (options.classes == listed && !path_exists(options.class_list)) {
+          throw UsageError(
+              "--classes {}: expected folders, leaves, numbers, none, or a file or packed dataset "
+              "that exists.",
+              word);
+        }
+      },
+      "folders (default), leaves, numbers or none; or a file of names or a packed dataset, whose "
+      "numbering is used");
+  command.add_option_function<std::string>(
+      "--splits",
+      [&options](const std::string& text) {
+        const std::vector<std::string_view> names = split(text, ",");
+        if (names.size() > 2 || names[0].empty())
+          throw UsageError("--splits {}: expected TRAIN,VAL or TRAIN or none.", text);
+        const auto name = [&](std::size_t i) {
+          const bool is_given = text != "none" && i < names.size();
+          return is_given ? replaced(names[i], "/", "") : "";
+        };
+        options.splits = {.train = name(0), .val = name(1)};
+      },
+      "TRAIN,VAL: the splits' folders, lists or cells, where . is all the rest; or none");
+}
+
+void add_list_options(CLI::App& command, sources::SourceOptions& options) {
+  command.add_option("--image-column", options.columns.image,
+                     "A list's column of paths, by heading or number");
+  command.add_option("--label-column", options.columns.label, "Its column of labels");
+  command.add_option("--split-column", options.columns.split, "Its column of splits");
+  command.add_option_function<std::string>(
+      "--captions",
+      [&options](const std::string& column) {
+        options.takes_captions = column != "none";
+        if (column != "none") options.columns.caption = column;
+      },
+      "Its column of captions; or none, to pack no .txt or .json");
+  command.add_option_function<std::string>(
+      "--encoding",
+      [&options](const std::string& name) {
+        if (!is_known_encoding(name))
+          throw UsageError("--encoding {}: is unknown. iconv --list gives the names.", name);
+        options.encoding = name;
+      },
+      "Its encoding, such as shift_jis (default: UTF-8, UTF-16 or else Windows-1252)");
+}
+
 void define_pack(cli::Program& program) {
   const auto options = std::make_shared<commands::PackOptions>();
   CLI::App& command = program.command(
@@ -77,22 +135,11 @@ void define_pack(cli::Program& program) {
       ->required()
       ->expected(2, -1);
   add_output_options(command, options->output);
-  command
-      .add_option_function<std::string>(
-          "--classes",
-          [options](const std::string& mode) {
-            options->listing.classes =
-                mode == "none" ? sources::ClassMode::none : sources::ClassMode::folders;
-          },
-          "Whether folders are classes, or no labels are packed (default: folders, if they can be)")
-      ->check(CLI::IsMember({"folders", "none"}));
-  command.add_option_function<std::string>(
-      "--captions",
-      [options](const std::string& column) {
-        options->listing.takes_captions = column != "none";
-        if (column != "none") options->listing.caption_column = column;
-      },
-      "A list's column of captions, by heading or number; or none, to pack no .txt or .json");
+  command.add_flag("--add", options->adds, "Add only what is new to the dataset in OUT")
+      ->excludes("--name");
+  command.add_flag("--dry-run", options->is_dry_run, "Print the classes and counts, and stop");
+  add_layout_options(command, options->listing);
+  add_list_options(command, options->listing);
   command
       .add_option("--val-share", options->val_share,
                   "The share of each class, or of all images, held out if the source has no splits "
@@ -108,6 +155,15 @@ void define_pack(cli::Program& program) {
           [options](const std::string& mode) { options->turns_upright = mode == "exif"; },
           "Whether to turn photos upright (default: exif, but ignore for published datasets)")
       ->check(CLI::IsMember({"exif", "ignore"}));
+  command.add_option_function<std::string>(
+      "--background",
+      [options](const std::string& colour) {
+        options->background = pack::parse_colour(colour);
+        if (!options->background)
+          throw UsageError(
+              "--background {}: expected a colour such as white, #ff8000 or 255,128,0.", colour);
+      },
+      "A colour to lay under transparency (default: none, and transparency is ignored)");
 }
 
 void define_reshard(cli::Program& program) {
@@ -125,13 +181,18 @@ void define_reshard(cli::Program& program) {
       ->required()
       ->expected(2, -1);
   command.add_option("--index", options->indexes, kIndexHelp);
+  command.add_option_function<std::string>(
+      "--classes", [options](const std::string& word) { options->classes = word; },
+      "For labels that are names: names numbers them in sorted order, and a file of names or a "
+      "packed dataset gives its numbering");
   add_output_options(command, options->output);
 }
 
 enum class Takes : std::uint8_t { shards, sources };
 
-void define_inspection(cli::Program& program, const char* name, const char* summary, Takes takes,
-                       ExitStatus (*inspect)(const commands::InspectOptions&)) {
+std::pair<CLI::App&, commands::InspectOptions&> define_inspection(
+    cli::Program& program, const char* name, const char* summary, Takes takes,
+    ExitStatus (*inspect)(const commands::InspectOptions&)) {
   const auto options = std::make_shared<commands::InspectOptions>();
   CLI::App& command = program.command(name, summary, "'data/train-{000..146}.tar' --json",
                                       [=] { return inspect(*options); });
@@ -150,6 +211,7 @@ void define_inspection(cli::Program& program, const char* name, const char* summ
   }
   add_field_options(command, options->fields);
   command.add_flag("--json", options->json, "Print JSON, an object to a line");
+  return {command, *options};
 }
 
 void define_index(cli::Program& program) {
@@ -179,8 +241,11 @@ void define_index(cli::Program& program) {
 
 void define_commands(cli::Program& program) {
   define_pack(program);
-  define_inspection(program, "ls", "Print key, label and shard of each sample", Takes::sources,
-                    commands::list_samples);
+  auto [ls, ls_options] =
+      define_inspection(program, "ls", "Print key, label and shard of each sample", Takes::sources,
+                        commands::list_samples);
+  ls.add_flag("--paths", ls_options.shows_paths,
+              "Also print the file that each sample was packed from");
   define_inspection(program, "info", "Count shards, samples, fields, classes and skips",
                     Takes::sources, commands::print_info);
   define_inspection(program, "verify", "Decode every member, and name each fault", Takes::shards,

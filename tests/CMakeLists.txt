@@ -49,7 +49,8 @@ foreach(input braces catalogue index jpeg json label member npy values)
 endforeach()
 tarmill_fuzzer(png "common_image;ZLIB::ZLIB")
 tarmill_fuzzer(request loader_pipeline)
-tarmill_fuzzer(table shardtool_files)
+tarmill_fuzzer(table shardtool_sources)
+target_compile_definitions(table_fuzzer PRIVATE TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 tarmill_fuzzer(weights trainer_weights)
 
 # The system tests reach libraries through the probes, to compare them with PyTorch.

@@ -19,6 +19,7 @@ PACKAGES = {
     *("cli11", "cppzmq", "fmt", "gmock", "gtest", "libarchive", "libhwy", "libjpeg-turbo"),
     *("libpng", "nlohmann_json", "spdlog", "tbb", "tbb-devel", "xxhash", "yaml-cpp", "zeromq"),
     *("libcurl", "libdeflate", "libexif", "libmatio", "libwebp-base", "libzip", "pugixml", "zlib"),
+    *("graphicsmagick", "libutf8proc"),
     *("aws-c-auth", "aws-c-cal", "aws-c-common", "aws-c-http", "aws-c-io", "aws-c-sdkutils"),
     "prometheus-cpp",
 }

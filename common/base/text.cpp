@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace tarmill {
 namespace {
@@ -29,18 +30,29 @@ std::optional<Number> parse_whole(std::string_view text) {
   return value;
 }
 
+// Swapping two neighbours counts as one edit.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j < row.size(); ++j) {
-      const std::size_t changed = diagonal + (letter == to[j - 1] ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({changed, row[j] + 1, row[j - 1] + 1});
+  std::vector<std::size_t> above;
+  for (std::size_t i = 0; i < from.size(); ++i) {
+    const std::vector<std::size_t> two_above = std::exchange(above, row);
+    ++row[0];
+    for (std::size_t j = 0; j < to.size(); ++j) {
+      row[j + 1] = std::min({above[j] + (from[i] == to[j] ? 0 : 1), above[j + 1] + 1, row[j] + 1});
+      if (i > 0 && j > 0 && from[i] == to[j - 1] && from[i - 1] == to[j])
+        row[j + 1] = std::min(row[j + 1], two_above[j - 1] + 1);
     }
   }
   return row.back();
+}
+
+// Whether one word is a slip for the other, or its abbreviation.
+bool are_close(std::string_view a, std::string_view b) {
+  constexpr std::size_t kShortestAbbreviation = 3;
+  if (a.size() > b.size()) std::swap(a, b);
+  return 3 * edit_distance(a, b) <= b.size() ||
+         (a.size() >= kShortestAbbreviation && b.starts_with(a));
 }
 
 }  // namespace
@@ -81,6 +93,18 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
 }
 
+std::string_view stripped(std::string_view text) {
+  for (std::size_t before = 0; before != text.size();) {
+    before = text.size();
+    text = trimmed(text);
+    for (const std::string_view space : {"\u00A0", "\u200B", "\uFEFF", "\x1A"}) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
 std::vector<std::string_view> split(std::string_view text, std::string_view at) {
   std::vector<std::string_view> parts;
   for (auto found = text.find(at); found != std::string_view::npos; found = text.find(at)) {
@@ -107,9 +131,15 @@ std::optional<std::uint64_t> parse_hash(std::string_view text) {
   return whole ? std::optional(hash) : std::nullopt;
 }
 
-std::string_view nearest_word(std::string_view word, std::span<const std::string_view> known) {
-  return std::ranges::min(known, {},
-                          [&](std::string_view other) { return edit_distance(word, other); });
+std::string did_you_mean(std::string_view word, std::span<const std::string_view> known) {
+  const std::string given = lower_case(word);
+  std::vector<std::string_view> close;
+  std::ranges::copy_if(known, std::back_inserter(close),
+                       [&](std::string_view other) { return are_close(given, other); });
+  if (close.empty()) return "";
+  return fmt::format(" Did you mean '{}'?", std::ranges::min(close, {}, [&](std::string_view one) {
+                       return edit_distance(given, one);
+                     }));
 }
 
 std::string format_count(std::int64_t count) { return fmt::format("{}", fmt::group_digits(count)); }

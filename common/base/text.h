@@ -30,6 +30,8 @@ namespace tarmill {
                                    std::string_view to);
 [[nodiscard]] std::string lower_case(std::string_view text);
 [[nodiscard]] std::string_view trimmed(std::string_view text);
+/// Like `trimmed`, but no-break and zero-width spaces go too, which pasted text often has.
+[[nodiscard]] std::string_view stripped(std::string_view text);
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, std::string_view at);
 
 /// The whole of `text` as a decimal integer, with an optional sign and `_` between digits; empty
@@ -42,9 +44,9 @@ namespace tarmill {
 /// Parses what `format_hash` wrote; empty for any other text.
 [[nodiscard]] std::optional<std::uint64_t> parse_hash(std::string_view text);
 
-/// The word of `known` that is fewest edits away from `word`. `known` must not be empty.
-[[nodiscard]] std::string_view nearest_word(std::string_view word,
-                                            std::span<const std::string_view> known);
+/// The question " Did you mean 'x'?", if one of the `known` words is close to `word`; else empty.
+[[nodiscard]] std::string did_you_mean(std::string_view word,
+                                       std::span<const std::string_view> known);
 
 [[nodiscard]] std::string format_count(std::int64_t count);                     // 1,281,167
 [[nodiscard]] std::string count_of(std::int64_t count, std::string_view noun);  // 2 shards

@@ -22,8 +22,8 @@ void refuse_unknown_command(const CLI::App& app, std::string_view word) {
   std::vector<std::string_view> names;
   for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
   if (word.starts_with('-') || std::ranges::count(names, word) > 0) return;
-  throw UsageError("'{}' is not a command. Did you mean '{}'? {} --help lists them.", word,
-                   nearest_word(word, names), app.get_name());
+  throw UsageError("'{}' is not a command.{} {} --help lists them.", word,
+                   did_you_mean(word, names), app.get_name());
 }
 
 }  // namespace

@@ -26,6 +26,12 @@ class Codec {
   /// Whether the image that is open is one that `as_baseline` would make quicker to decode.
   [[nodiscard]] virtual bool is_progressive() const { return false; }
 
+  /// Whether its samples have more than 8 bits, which `decode` scales down.
+  [[nodiscard]] virtual bool is_deep() const { return false; }
+
+  /// The opacity of each of its pixels, row by row, which `decode` ignores. Empty if it has none.
+  [[nodiscard]] virtual Bytes decode_alpha() { return {}; }
+
   /// Returns the pixels of `box`, which equal those of a whole decode and are valid until the next
   /// `open`. At most one call follows each `open`. `seek_table` is empty, or was made from the
   /// bytes that were opened.

@@ -16,6 +16,10 @@ struct Extension {
   int precedence = 0;      // If a sample has several images, the lowest precedence wins.
 };
 
+/// Netpbm files rank far below the rest, even below a field such as `left.jpg`, so that a sample
+/// has the same image under all label rules.
+inline constexpr int kNetpbmPrecedence = 100;
+
 /// The extensions, in the order in which they are tried on a name that lacks one. Upper case is
 /// listed where cameras and published datasets use it.
 inline constexpr auto kExtensions = std::to_array<Extension>({
@@ -25,6 +29,8 @@ inline constexpr auto kExtensions = std::to_array<Extension>({
     {"JPEG", "jpg", 1},
     {"JPG", "jpg", 0},
     {"webp", "webp", 3},
+    {"ppm", "ppm", kNetpbmPrecedence},
+    {"pgm", "pgm", kNetpbmPrecedence + 1},
 });
 
 /// Returns the extension of `filename`, matched in any case. Empty if it is not in `kExtensions`.

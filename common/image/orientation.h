@@ -6,8 +6,8 @@ namespace tarmill::image {
 
 inline constexpr int kUpright = 1;
 
-/// Returns the EXIF orientation, from 1 to 8, or `kUpright` if the file gives none.
-[[nodiscard]] int exif_orientation(ByteView jpeg);
+/// Returns the EXIF orientation of a JPEG, PNG or WebP, from 1 to 8, or `kUpright` if it has none.
+[[nodiscard]] int exif_orientation(ByteView file);
 
 /// Returns the whole image `in`, rotated and mirrored as `orientation` says, in `buffer`.
 [[nodiscard]] ConstImageView apply_orientation(ConstImageView in, int orientation,

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "common/image/alpha.h"
 #include "common/image/png_crop.h"
 
 namespace tarmill::image {
@@ -25,7 +26,7 @@ class LibpngCodec final : public Codec {
     png_ = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, ignore_warning);
     info_ = png_create_info_struct(png_);
     if (info_ == nullptr) throw std::bad_alloc();
-    unread_ = bytes;
+    file_ = unread_ = bytes;
     guarded([&] {
       png_set_read_fn(png_, this, read);
       // Text and colour profiles are not used, and may be compressed to any size.
@@ -35,6 +36,24 @@ class LibpngCodec final : public Codec {
     size_ = {.height = static_cast<int>(png_get_image_height(png_, info_)),
              .width = static_cast<int>(png_get_image_width(png_, info_))};
     return size_;
+  }
+
+  [[nodiscard]] bool is_deep() const override { return png_get_bit_depth(png_, info_) > 8; }
+
+  // The simplified interface applies gamma to colours, so only its alpha is taken.
+  Bytes decode_alpha() override {
+    if ((png_get_color_type(png_, info_) & PNG_COLOR_MASK_ALPHA) == 0 &&
+        png_get_valid(png_, info_, PNG_INFO_tRNS) == 0) {
+      return {};
+    }
+    png_image image{.version = PNG_IMAGE_VERSION};
+    Bytes rgba(4 * static_cast<std::size_t>(size_.pixels()));
+    if (png_image_begin_read_from_memory(&image, file_.data(), file_.size()) != 0) {
+      image.format = PNG_FORMAT_RGBA;
+      if (png_image_finish_read(&image, nullptr, rgba.data(), 0, nullptr) != 0)
+        return alpha_of(rgba);
+    }
+    throw BadImage("the PNG is damaged: {}", &image.message[0]);
   }
 
   ConstImageView decode(Box box, ByteView /*seek_table*/) override {
@@ -79,6 +98,7 @@ class LibpngCodec final : public Codec {
   png_structp png_ = nullptr;
   png_infop info_ = nullptr;
   std::array<char, 200> message_{};
+  ByteView file_;
   ByteView unread_;
   Size size_;
 
@@ -89,6 +109,8 @@ class LibpngCodec final : public Codec {
 class PngCodec final : public Codec {
  public:
   Size open(ByteView bytes) override { return libpng_.open(bytes_ = bytes); }
+  [[nodiscard]] bool is_deep() const override { return libpng_.is_deep(); }
+  Bytes decode_alpha() override { return libpng_.decode_alpha(); }
 
   ConstImageView decode(Box box, ByteView /*seek_table*/) override {
     const auto pixels = crop_decoder_.decode(bytes_, box);
@@ -128,6 +150,18 @@ Bytes write_png(const std::uint8_t* pixels, Size size, int channels, std::ptrdif
 std::unique_ptr<Codec> make_png_codec() { return std::make_unique<PngCodec>(); }
 
 std::unique_ptr<Codec> make_libpng_codec() { return std::make_unique<LibpngCodec>(); }
+
+ByteView find_png_chunk(ByteView file, std::string_view type) {
+  constexpr std::size_t kSignatureBytes = 8;
+  constexpr std::size_t kFrameBytes = 12;  // The length, the type and the checksum.
+  for (std::size_t at = kSignatureBytes; at + kFrameBytes <= file.size();) {
+    const std::size_t length = png_get_uint_32(&file[at]);
+    if (length > file.size() - at - kFrameBytes) break;
+    if (text_of(file.subspan(at + 4, 4)) == type) return file.subspan(at + 8, length);
+    at += kFrameBytes + length;
+  }
+  return {};
+}
 
 Bytes encode_png(ConstImageView image) {
   return write_png(image.data, image.box.size(), kChannels, image.stride);

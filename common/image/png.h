@@ -11,6 +11,9 @@ namespace tarmill::image {
 /// libpng alone, whose pixels and errors that codec has.
 [[nodiscard]] std::unique_ptr<Codec> make_libpng_codec();
 
+/// The data of the first chunk of that type; empty if there is none.
+[[nodiscard]] ByteView find_png_chunk(ByteView file, std::string_view type);
+
 [[nodiscard]] Bytes encode_png(ConstImageView image);
 /// `pixels` has one byte for each pixel, row by row.
 [[nodiscard]] Bytes encode_gray_png(ByteView pixels, Size size);

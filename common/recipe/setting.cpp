@@ -25,10 +25,9 @@ void Setting::declare(std::string_view defaults) const {
     if (std::ranges::find(names, given.key) == names.end()) {
       const std::string_view familiar_hint = hint_for_familiar_key(given.key);
       const std::string hint =
-          familiar_hint.empty() ? fmt::format("Did you mean '{}'?", nearest_word(given.key, names))
-                                : std::string(familiar_hint);
+          familiar_hint.empty() ? did_you_mean(given.key, names) : " " + std::string(familiar_hint);
       child(given).refuse(
-          fmt::format("unknown key. {} The keys here are: {}.", hint, fmt::join(names, ", ")));
+          fmt::format("unknown key.{} The keys here are: {}.", hint, fmt::join(names, ", ")));
     }
   }
 
@@ -119,8 +118,8 @@ std::size_t Setting::choice(std::span<const std::string_view> names) const {
   const std::string& name = text();
   const auto found = std::ranges::find(names, name);
   if (found != names.end()) return static_cast<std::size_t>(found - names.begin());
-  refuse(fmt::format("'{}' is unknown. Did you mean '{}'? Choose from: {}.", name,
-                     nearest_word(name, names), fmt::join(names, ", ")));
+  refuse(fmt::format("'{}' is unknown.{} Choose from: {}.", name, did_you_mean(name, names),
+                     fmt::join(names, ", ")));
 }
 
 void Setting::set(Value value) const {

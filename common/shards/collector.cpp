@@ -6,8 +6,16 @@
 #include <utility>
 
 #include "common/base/hash.h"
+#include "common/shards/label_text.h"
 
 namespace tarmill::shards {
+namespace {
+
+bool is_netpbm_field(std::string_view field) {
+  return format_of_field(field) == "ppm" || format_of_field(field) == "pgm";
+}
+
+}  // namespace
 
 SampleCollector::SampleCollector(std::string shard, ShardIndex& index, Reader read,
                                  MemberCallback on_member)
@@ -24,6 +32,7 @@ void SampleCollector::add(const MemberName& name, const TarMember& member) {
   const auto [field, is_new] =
       field_numbers_.try_emplace(name.field, static_cast<std::uint32_t>(field_numbers_.size()));
   if (is_new) index_.field_names.push_back(name.field);
+  if (is_new && is_netpbm_field(name.field)) has_seen_netpbm_ = true;
   constexpr std::uint64_t kLargestSize = std::numeric_limits<std::uint32_t>::max();
   index_.members.own().push_back(
       {.offset = member.offset,
@@ -43,7 +52,7 @@ void SampleCollector::finish() {
 
   const Label label = find_label(index_.members_of(sample));
   record.label = label.value;
-  if (label.needs_rules_2) record.flags |= SampleRecord::kLabelNeedsRules2;
+  if (label.needs_rules_2 || has_only_netpbm(sample)) record.flags |= SampleRecord::kNeedsRules2;
   if (const auto fields = sorted_fields(sample); std::ranges::adjacent_find(fields) != fields.end())
     record.flags |= SampleRecord::kHasFieldTwice;
   const auto [earlier, is_new] = sample_by_key_.try_emplace(std::exchange(key_, {}), sample);
@@ -70,23 +79,19 @@ SampleCollector::Label SampleCollector::find_label(std::span<const MemberRecord>
 
 SampleCollector::Label SampleCollector::read_label(const MemberRecord& member,
                                                    std::string_view json_key) const {
-  const auto value_of = [](std::string_view text) {
-    const auto label = parse_label(text);
-    return label ? static_cast<std::int32_t>(*label) : SampleRecord::kBadLabel;
-  };
   if (member.size > kMaxTextBytes) return {.value = SampleRecord::kBadLabel};
-  const ByteView stored = read_({.offset = member.offset, .size = member.size});
-  Bytes unpacked;
-  std::string_view text;
-  try {
-    text = text_of(content_of(stored, index_.field_of(member), kMaxTextBytes, unpacked));
-  } catch (const DataError&) {
-    return {.value = SampleRecord::kBadLabel};
-  }
-  if (json_key.empty()) return {.value = value_of(text)};
-  const auto label = label_in_json(text, json_key);
-  if (!label) return {};
-  return {.value = value_of(label->text), .needs_rules_2 = label->syntax == JsonSyntax::non_finite};
+  const auto found = label_in_member(read_({.offset = member.offset, .size = member.size}),
+                                     index_.field_of(member), json_key);
+  if (!found) return {};
+  const auto label = parse_label(found->text);
+  if (!label) return {.value = SampleRecord::kBadLabel};
+  return {.value = static_cast<std::int32_t>(*label), .needs_rules_2 = !found->is_plain};
+}
+
+bool SampleCollector::has_only_netpbm(std::size_t sample) const {
+  if (!has_seen_netpbm_ || !index_.fields.image.fields.empty()) return false;
+  const MemberRecord* const image = index_.find(sample, {});
+  return image != nullptr && is_netpbm_field(index_.field_of(*image));
 }
 
 std::vector<std::uint32_t> SampleCollector::sorted_fields(std::size_t sample) const {

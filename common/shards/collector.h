@@ -37,6 +37,7 @@ class SampleCollector {
 
   [[nodiscard]] Label find_label(std::span<const MemberRecord> members) const;
   [[nodiscard]] Label read_label(const MemberRecord& member, std::string_view json_key) const;
+  [[nodiscard]] bool has_only_netpbm(std::size_t sample) const;
   [[nodiscard]] std::vector<std::uint32_t> sorted_fields(std::size_t sample) const;
   void note_shared_key(std::size_t earlier, std::size_t later);
 
@@ -47,6 +48,7 @@ class SampleCollector {
   std::string key_;  // The open sample's. No key is empty, so an empty one stands for no sample.
   std::unordered_map<std::string, std::size_t> sample_by_key_;
   std::unordered_map<std::string, std::uint32_t> field_numbers_;
+  bool has_seen_netpbm_ = false;
 };
 
 }  // namespace tarmill::shards

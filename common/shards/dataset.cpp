@@ -6,6 +6,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/shards/field_hint.h"
+#include "common/shards/label_advice.h"
 #include "common/shards/members.h"
 
 namespace tarmill::shards {
@@ -145,7 +146,10 @@ void Dataset::judge_sizes() {
 }
 
 void Dataset::warn_of_gaps() const {
-  if (!skipped().counts.empty()) log::warning("{}.", skipped().description());
+  if (!skipped().counts.empty()) {
+    log::warning("{}.{}", skipped().description(),
+                 needs_.label && !is_lazy() ? label_advice(shards()) : "");
+  }
   if (sources_.front().kept.front()->is_selection()) return;
   for (std::size_t i = 0; i < ends_.size(); ++i) {
     if (info().shards[i].samples > 0) continue;
@@ -183,14 +187,17 @@ void Dataset::check_room_for(int shards_at_once) const {
 }
 
 void throw_empty(std::span<const Shard> shards, const Skipped& skipped, const Needs& needs) {
-  throw DataError("{}{}: the dataset is empty{}. {}{}",
+  std::string advice = needs.label ? label_advice(shards) : "";
+  if (advice.empty()) {
+    advice = needs == Needs::labelled_images()
+                 ? " By default a sample needs an image and a label with one name, such as x.jpg "
+                   "and x.cls; data.fields chooses others."
+                 : " A sample needs the member of every output that has no default.";
+  }
+  throw DataError("{}{}: the dataset is empty{}.{}{}",
                   shards.empty() ? "no shards" : shards.front().object->name(),
                   shards.size() > 1 ? " and the other shards" : "",
-                  skipped.counts.empty() ? "" : ": " + skipped.description(),
-                  needs == Needs::labelled_images()
-                      ? "By default a sample needs an image and a label with one name, such as "
-                        "x.jpg and x.cls; data.fields chooses others."
-                      : "A sample needs the member of every output that has no default.",
+                  skipped.counts.empty() ? "" : ": " + skipped.description(), advice,
                   field_hint(shards));
 }
 

@@ -31,8 +31,8 @@ struct SampleRecord {
   static constexpr std::int32_t kBadLabel = -2;
 
   static constexpr std::uint32_t kHasFieldTwice = 1;
-  static constexpr std::uint32_t kSharesKey = 2;         // With another sample of the shard.
-  static constexpr std::uint32_t kLabelNeedsRules2 = 4;  // See `LabelRules`.
+  static constexpr std::uint32_t kSharesKey = 2;    // With another sample of the shard.
+  static constexpr std::uint32_t kNeedsRules2 = 4;  // See `LabelRules`.
 
   std::uint32_t key_end = 0;      // Where this sample's key ends in `ShardIndex::keys`.
   std::uint32_t members_end = 0;  // Where its members end in `ShardIndex::members`.
@@ -46,6 +46,16 @@ static_assert(sizeof(SampleRecord) == 16);
 struct SkippedSample {
   std::string key;
   std::string reason;  // Such as `no_label`.
+};
+
+/// What may explain why samples of a shard lack a usable label.
+struct LabelClues {
+  /// The images that a further dot in their names parts from their labels, and one such name.
+  std::int64_t dotted_images = 0;
+  std::string dotted_name;
+  /// The members of the first sample whose label is bad, and its key.
+  std::vector<MemberRecord> badly_labelled;
+  std::string badly_labelled_key;
 };
 
 /// Recognises a shard from a few of its bytes, wherever it is copied.
@@ -76,6 +86,7 @@ struct ShardIndex {
   std::shared_ptr<const void> memory;  // The records' mapping, or their share of an `IndexMemory`.
   std::vector<std::string> field_names;
   std::vector<SkippedSample> skipped;
+  LabelClues clues;  // Of the skipped samples, if the index was narrowed in memory.
 
   Bytes seek_tables;                    // Filled only while an index is being made.
   std::uint64_t seek_tables_start = 0;  // The offset of the tables in the index file.

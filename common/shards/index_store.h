@@ -15,6 +15,7 @@ namespace tarmill::shards {
 
 inline constexpr std::string_view kIndexExtension = ".idx";
 inline constexpr std::string_view kValuesExtension = ".values";
+inline constexpr std::string_view kOriginsExtension = ".origins";
 
 /// The shard's file name and `extension`, in `folder` or else beside the shard. Empty for a command
 /// that names no tar, and for any command without a `folder`.

@@ -31,24 +31,4 @@ ByteView content_of(ByteView stored, std::string_view field, std::uint64_t limit
   return unpacked = storage::gunzip(stored, limit);
 }
 
-std::optional<std::uint32_t> parse_label(std::string_view text) {
-  const auto label = parse_integer(trimmed(text));
-  if (!label || *label < 0 || *label > kMaxLabel) return std::nullopt;
-  return static_cast<std::uint32_t>(*label);
-}
-
-std::optional<JsonLabel> label_in_json(std::string_view text, std::string_view key) {
-  // Most JSON in shards has no label. Unless an escape may hide the key, a search shows that.
-  if (text.find(key) == std::string_view::npos && text.find('\\') == std::string_view::npos)
-    return std::nullopt;
-  std::optional<std::string> label;
-  const JsonSyntax syntax = walk_json(text, [&](const JsonPlace& place, JsonValue&& value) {
-    if (place.objects != 1 || place.lists != 0 || place.name != key) return;
-    const auto* const number = std::get_if<std::int64_t>(&value);
-    label = number != nullptr ? std::to_string(*number) : "";
-  });
-  if (!label || syntax == JsonSyntax::invalid) return std::nullopt;
-  return JsonLabel{.text = *std::move(label), .syntax = syntax};
-}
-
 }  // namespace tarmill::shards

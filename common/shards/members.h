@@ -37,14 +37,4 @@ void require_within(std::uint64_t size, std::uint64_t limit);
 [[nodiscard]] ByteView content_of(ByteView stored, std::string_view field, std::uint64_t limit,
                                   Bytes& unpacked);
 
-/// The label that a `cls` member holds; empty if that is not a usable label.
-[[nodiscard]] std::optional<std::uint32_t> parse_label(std::string_view text);
-
-struct JsonLabel {
-  std::string text;  // For `parse_label`.
-  JsonSyntax syntax = JsonSyntax::standard;
-};
-/// The top-level `key` of a JSON object; empty if it has none.
-[[nodiscard]] std::optional<JsonLabel> label_in_json(std::string_view text, std::string_view key);
-
 }  // namespace tarmill::shards

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "common/shards/label_advice.h"
 #include "common/shards/members.h"
 
 namespace tarmill::shards {
@@ -27,7 +28,7 @@ std::optional<std::string> why_unusable(const ShardIndex& index, std::size_t sam
   }
   if (!needs.label) return std::nullopt;
   if (record.label == SampleRecord::kNoLabel ||
-      (rules == LabelRules::first && (record.flags & SampleRecord::kLabelNeedsRules2) != 0)) {
+      (rules == LabelRules::first && (record.flags & SampleRecord::kNeedsRules2) != 0)) {
     return "no_label";
   }
   return record.label == SampleRecord::kBadLabel ? std::optional("bad_label") : std::nullopt;
@@ -72,6 +73,7 @@ ShardIndex narrowed(const ShardIndex& index, LabelRules rules) {
     narrow.members.own().push_back(*index.find(i, {}));
     narrow.add_sample(index.key(i), index.samples[i].label, index.samples[i].flags);
   }
+  narrow.clues = find_label_clues(index);
   return narrow;
 }
 

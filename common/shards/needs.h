@@ -9,8 +9,9 @@
 
 namespace tarmill::shards {
 
-/// Which labels are recognised. Rules 2 also take `class`, `output.cls`, JSON that holds `NaN`, and
-/// a manifest's `alt_label`. A run that began under rules 1 needs them to keep its samples.
+/// Which labelled images are recognised. Rules 2 also take `class`, `output.cls`, labels that are
+/// not bare digits, JSON that holds `NaN`, a manifest's `alt_label`, and PPM and PGM images. A run
+/// that began under rules 1 needs them to keep its samples.
 enum class LabelRules : std::uint8_t { first = 1, second = 2 };
 
 /// What some outputs read of each sample, which decides the samples that are usable.

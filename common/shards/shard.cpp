@@ -61,8 +61,7 @@ void ShardOpener::look_in_cache() {
   if (!cached_) return;
   // A stored narrow index follows label rules 1. The samples must not depend on a machine's cache.
   const bool may_lack_labels =
-      access_.label_rules != LabelRules::first &&
-      std::ranges::count(cached_->skipped, "no_label", &SkippedSample::reason) > 0;
+      access_.label_rules != LabelRules::first && !cached_->skipped.empty();
   if (signature_ && cached_->signature != *signature_) {
     access_.cache->remove(cached_index_entry(*origin_, access_.fields));
     cached_.reset();

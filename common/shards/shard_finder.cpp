@@ -67,7 +67,8 @@ std::vector<std::string> matches_of(const std::string& pattern,
   // What shardtool writes beside the shards is never meant by a wildcard.
   std::erase_if(names, [](const std::string& name) {
     return name.ends_with(kIndexExtension) || name.ends_with(kValuesExtension) ||
-           name.ends_with(kManifestName) || name.ends_with(kCatalogueName);
+           name.ends_with(kOriginsExtension) || name.ends_with(kManifestName) ||
+           name.ends_with(kCatalogueName);
   });
   if (names.empty()) {
     throw DataError("{}: matches no file. {}", storage::without_secrets(pattern),

@@ -1,5 +1,6 @@
 #include <functional>
 
+#include "common/shards/label_text.h"
 #include "loader/outputs/kinds.h"
 #include "loader/outputs/member_source.h"
 
@@ -36,6 +37,8 @@ std::optional<float> as_float(const shards::JsonValue& value) {
 }
 
 std::optional<std::int64_t> as_label(const shards::JsonValue& value) {
+  if (const auto* const text = std::get_if<std::string>(&value))
+    return shards::parse_label(shards::label_in_text(bytes_of(*text)).text);
   const auto label = shards::as_integer(value);
   return label && *label >= 0 && *label <= shards::kMaxLabel ? label : std::nullopt;
 }

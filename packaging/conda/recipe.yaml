@@ -33,6 +33,7 @@ requirements:
     - cli11
     - cppzmq
     - fmt
+    - graphicsmagick
     - libarchive
     - libcurl
     - libdeflate
@@ -41,6 +42,7 @@ requirements:
     - libjpeg-turbo
     - libmatio
     - libpng
+    - libutf8proc
     - libwebp-base
     - libzip
     - nlohmann_json

@@ -12,6 +12,8 @@
 #include "common/selection/field_summary.h"
 #include "common/selection/sources.h"
 #include "common/shards/field_hint.h"
+#include "common/shards/label_advice.h"
+#include "common/shards/origins_file.h"
 #include "common/shards/progressive_advice.h"
 #include "common/storage/location.h"
 #include "shardtool/commands/source_arguments.h"
@@ -42,9 +44,11 @@ std::shared_ptr<const shards::Dataset> open_dataset(const InspectOptions& option
         prefers_all_members && std::ranges::all_of(source.names.shards, storage::is_local);
     const auto set = sources.open_shards(
         source, may_index_anew ? shards::Members::all : shards::Members::as_indexed);
-    all_are_labelled =
-        all_are_labelled &&
-        std::ranges::any_of(set->shards(), shards::has_labelled_image, &shards::Shard::index);
+    if (std::ranges::any_of(set->shards(), shards::has_labelled_image, &shards::Shard::index))
+      continue;
+    all_are_labelled = false;
+    if (const std::string advice = shards::label_advice(set->shards()); !advice.empty())
+      log::warning("no sample has an image and a usable label.{}", advice);
   }
   const bool is_labelled = all_are_labelled || options.fields != shards::Fields();
   return sources.open(is_labelled ? shards::Needs::labelled_images() : shards::Needs(), {});
@@ -189,16 +193,28 @@ void print_classes(const shards::DatasetInfo& info, const ClassCounts& counts) {
 ExitStatus list_samples(const InspectOptions& options) {
   const auto opened = open_dataset(options, /*prefers_all_members=*/false);
   const shards::Dataset& dataset = *opened;
+  const shards::Shard* shard = nullptr;
+  shards::OriginsByKey origins;
   for (std::int64_t number = 0; number < dataset.size(); ++number) {
     const shards::SampleRef sample = dataset[number];
+    if (std::exchange(shard, sample.shard.get()) != sample.shard.get()) {
+      const bool is_wanted =
+          options.shows_paths || (options.json && storage::is_local(sample.shard_name()));
+      origins = is_wanted ? shards::find_origins(sample.shard_name(), shard->index.signature)
+                          : shards::OriginsByKey();
+    }
+    const auto origin = origins.find(sample.key());
+    const std::string path = origin == origins.end() ? "" : origin->second.path;
     const Json label = sample.label() < 0 ? Json() : Json(sample.label());
     if (options.json) {
       Json row{{"key", sample.key()}, {"label", label}, {"shard", sample.shard_name()}};
       if (!dataset.needs().label) row["fields"] = fields_of(sample);
+      if (!path.empty()) row["path"] = path;
       fmt::print("{}\n", to_text(row));
     } else {
-      fmt::print("{}\t{}\t{}\n", printable(sample.key()), label.is_null() ? "-" : to_text(label),
-                 printable(sample.shard_name()));
+      const std::string shown = "\t" + (path.empty() ? "-" : printable(path));
+      fmt::print("{}\t{}\t{}{}\n", printable(sample.key()), label.is_null() ? "-" : to_text(label),
+                 printable(sample.shard_name()), options.shows_paths ? shown : "");
     }
   }
   return ExitStatus::done;

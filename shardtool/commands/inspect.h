@@ -19,6 +19,7 @@ struct InspectOptions {
   std::optional<std::string> indexes;  // A folder or URL of prepared indexes.
   selection::JoinedClasses classes;
   bool json = false;
+  bool shows_paths = false;  // For `ls`, whose JSON has those of local shards in any case.
 };
 
 /// `shardtool ls`: prints the key, label and shard of each usable sample.

@@ -5,6 +5,7 @@
 #include "common/base/json.h"
 #include "common/shards/members.h"
 #include "common/shards/npy.h"
+#include "shardtool/pack/blank_image.h"
 
 namespace tarmill::shardtool::commands {
 namespace {
@@ -27,6 +28,14 @@ constexpr auto kMemberFormats = std::to_array<MemberFormat>({
 
 }  // namespace
 
+void MemberChecker::check_image(ByteView content, std::string_view key) {
+  const image::Box whole = image::Box::whole(decoder_.open(content));
+  const bool is_deep = decoder_.is_deep();
+  const image::ConstImageView pixels = decoder_.decode(whole);
+  if (const auto reason = pack::why_blank(pixels, decoder_.decode_alpha(), is_deep))
+    blank_images_.emplace_back(*reason, key);
+}
+
 std::optional<Fault> MemberChecker::check(const shards::ShardIndex& index, std::string_view key,
                                           ByteView stored) {
   const std::string& field = index.field_of(index.members.view().back());
@@ -44,7 +53,7 @@ std::optional<Fault> MemberChecker::check(const shards::ShardIndex& index, std::
   try {
     shards::require_within(stored.size(), limit);
     content = shards::content_of(stored, field, limit, unpacked_);
-    if (is_an_image) (void)decoder_.decode(image::Box::whole(decoder_.open(content)));
+    if (is_an_image) check_image(content, key);
   } catch (const Error& error) {
     return fault(is_an_image ? error.what()
                              : fmt::format("its {} cannot be read: {}", field, error.what()));

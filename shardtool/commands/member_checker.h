@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "common/image/decoder.h"
 #include "common/shards/index.h"
@@ -21,7 +22,14 @@ class MemberChecker {
   [[nodiscard]] std::optional<Fault> check(const shards::ShardIndex& index, std::string_view key,
                                            ByteView stored);
 
+  /// Why each image so far that is sound but blank is so, and its key.
+  using BlankImages = std::vector<std::pair<std::string_view, std::string>>;
+  [[nodiscard]] const BlankImages& blank_images() const { return blank_images_; }
+
  private:
+  void check_image(ByteView content, std::string_view key);
+
+  BlankImages blank_images_;
   image::Decoder decoder_;
   Bytes unpacked_;
 };

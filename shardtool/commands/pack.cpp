@@ -1,17 +1,15 @@
 #include "shardtool/commands/pack.h"
 
-#include <fmt/ranges.h>
-
-#include <algorithm>
 #include <array>
-#include <mutex>
 
 #include "common/base/hash.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/shards/tar_writer.h"
+#include "shardtool/commands/source_report.h"
 #include "shardtool/files/archives.h"
-#include "shardtool/pack/transcode.h"
+#include "shardtool/pack/growth.h"
+#include "shardtool/pack/sample_loader.h"
 
 namespace tarmill::shardtool::commands {
 namespace {
@@ -25,68 +23,6 @@ std::string default_name(const sources::Source& source, const std::vector<Path>&
   return files::is_archive(path.native())
              ? std::string(files::without_archive_extension(path.filename().native()))
              : path.stem().string();
-}
-
-// As in "10 classes" or "no classes, 5 captions and 5 .json files".
-std::string describe_contents(const sources::Source& source) {
-  std::vector<std::string> parts{
-      source.classes.empty() ? "no classes" : fmt::format("{} classes", source.classes.size())};
-  const auto add_count = [&](std::string_view field, std::string_view noun) {
-    const auto has_it = [&](const sources::SourceSample& sample) {
-      return sample.annotations.has(field);
-    };
-    const auto count = std::ranges::count_if(source.samples.train, has_it) +
-                       std::ranges::count_if(source.samples.val, has_it);
-    if (count > 0) parts.push_back(count_of(count, noun));
-  };
-  add_count(sources::kCaptionField, "caption");
-  add_count(sources::kJsonField, ".json file");
-  if (parts.size() == 1) return parts.front();
-  return fmt::format("{} and {}", fmt::join(parts.begin(), parts.end() - 1, ", "), parts.back());
-}
-
-void warn_about_classes(const sources::Source& source) {
-  if (source.classes.empty()) return;
-  for (const shards::Split split : shards::kSplits) {
-    std::vector<bool> present(source.classes.size());
-    for (const sources::SourceSample& sample : source.samples[split]) present[sample.label] = true;
-    const auto lacking = std::ranges::count(present, false);
-    if (source.samples[split].empty() || lacking == 0) continue;
-    log::warning("{} of the {} classes {} no {} images, such as '{}'.", lacking, present.size(),
-                 lacking == 1 ? "has" : "have",
-                 split == shards::Split::train ? "training" : "validation",
-                 source.classes[static_cast<std::size_t>(std::ranges::find(present, false) -
-                                                         present.begin())]);
-  }
-  if (source.classes.size() == 1) {
-    log::warning(
-        "the only class is '{}'. If that folder holds the classes, pack it instead. If there are "
-        "none, add --classes none.",
-        source.classes.front());
-  }
-}
-
-void split_and_shuffle(sources::Source& source, const PackOptions& options) {
-  const RngKey key(options.output.seed, RngPurpose::pack);
-  if (!source.has_own_splits) {
-    pack::hold_out(source, options.val_share.value_or(0.1), key.fork(0));
-    if (source.classes.empty() && !options.val_share && !source.samples.val.empty())
-      log::info("a tenth of the images is held out for validation; --val-share 0 holds out none");
-  } else if (options.val_share) {
-    log::warning("--val-share is ignored, because the source has its own splits.");
-  }
-  Random(key.fork(1)).shuffle(source.samples.train);
-  // Validation is shuffled too, so that the first few samples, which `eval.samples` takes, are a
-  // fair selection.
-  Random(key.fork(2)).shuffle(source.samples.val);
-}
-
-// A sample's key is plain ASCII with no dot, and short enough for a ustar header.
-std::string key_for(const sources::SourceSample& sample) {
-  constexpr std::size_t kMaxNameBytes = 64;
-  std::string name = sample.name.substr(0, kMaxNameBytes);
-  std::ranges::replace_if(name, [](char c) { return !is_alphanumeric(c) && c != '-'; }, '_');
-  return fmt::format("{:08}_{}", sample.position, name);
 }
 
 std::uint64_t bytes_in_tar(const sources::SourceSample& sample, bool has_label) {
@@ -107,57 +43,39 @@ std::uint64_t hash_sample(const sources::SourceSample& sample, std::uint64_t see
   return hash;
 }
 
-/// Reads and transcodes samples, and counts the changed and damaged ones. `load` is thread-safe.
-class SampleLoader {
- public:
-  SampleLoader(pack::TranscodeOptions options, bool has_labels)
-      : options_(options), has_labels_(has_labels) {}
+std::uint64_t hash_options(const pack::TranscodeOptions& options) {
+  const auto plain = static_cast<std::uint64_t>(2 * options.max_side.value_or(0) +
+                                                (options.turns_upright ? 1 : 0));
+  return options.background ? hash_bytes(*options.background, plain) : plain;
+}
 
-  pack::PackedSample load(const sources::SourceSample& sample) {
-    thread_local image::Decoder decoder;
-    pack::PackedSample packed{.key = key_for(sample)};
-    Bytes image = sample.read();
-    try {
-      if (auto changed = pack::transcode(image, options_, decoder)) {
-        image = std::move(changed->bytes);
-        const std::scoped_lock lock(mutex_);
-        shrunk_ += changed->is_shrunk ? 1 : 0;
-        turned_ += changed->is_turned ? 1 : 0;
-      }
-    } catch (const image::BadImage&) {
-      const std::scoped_lock lock(mutex_);
-      warnings_.note("damaged (kept, but they will have weight 0; shardtool verify says why)",
-                     packed.key);
+void hold_out_first(sources::Source& source, std::optional<double> share, RngKey key) {
+  pack::hold_out(source, share.value_or(0.1), key);
+  if (source.samples.val.empty()) return;
+  log::info(
+      "{} held out for validation; --val-share 0 holds out none. Packing again after the source "
+      "has changed would draw another set, with old training images in it. To grow this dataset, "
+      "use pack --add.",
+      count_of(std::ssize(source.samples.val), "sample"));
+}
+
+pack::PlannedDataset plan_dataset(const sources::Source& source, pack::SampleLoader& loader,
+                                  const pack::TranscodeOptions& transcoding) {
+  pack::PlannedDataset dataset{
+      .classes = source.classes,
+      .load = [&](shards::Split split,
+                  std::size_t i) { return loader.load(source.samples[split][i]); },
+      .digest = hash_options(transcoding)};
+  for (const shards::Split split : shards::kSplits) {
+    for (const sources::SourceSample& sample : source.samples[split]) {
+      dataset.sizes[split].push_back(bytes_in_tar(sample, !source.classes.empty()));
+      dataset.digest = hash_sample(sample, dataset.digest);
     }
-    if (has_labels_) {
-      const std::string label = std::to_string(sample.label);
-      packed.members.push_back({.field = "cls", .data = {label.begin(), label.end()}});
-    }
-    const std::string field(image::image_field(image).value_or("jpg"));
-    packed.members.push_back({.field = field, .data = std::move(image)});
-    for (const sources::Annotation& annotation : sample.annotations.all())
-      packed.members.push_back({.field = std::string(annotation.field), .data = annotation.read()});
-    return packed;
   }
+  return dataset;
+}
 
-  void report() const {
-    warnings_.warn();
-    if (shrunk_ > 0) log::info("shrank {}", count_of(shrunk_, "image"));
-    if (turned_ > 0) log::info("turned {} upright", count_of(turned_, "image"));
-  }
-
- private:
-  const pack::TranscodeOptions options_;
-  const bool has_labels_;
-  std::mutex mutex_;
-  std::int64_t shrunk_ = 0;
-  std::int64_t turned_ = 0;
-  sources::WarningCounts warnings_;
-};
-
-}  // namespace
-
-void pack(const PackOptions& options) {
+void check_paths(const PackOptions& options) {
   pack::require_plain_name(options.output.name);
   for (const Path& path : options.sources) {
     if (std::error_code absent; equivalent(path, options.output.folder, absent)) {
@@ -165,32 +83,56 @@ void pack(const PackOptions& options) {
                        path.string());
     }
   }
+  if (options.adds && !is_folder(options.output.folder)) {
+    throw DataError("{}: there is no dataset to add to. Check the name, or run pack without --add.",
+                    options.output.folder.string());
+  }
+}
+
+}  // namespace
+
+void pack(const PackOptions& options) {
+  check_paths(options);
+  std::optional<pack::OutputFolder> growing;
+  pack::PackedDataset packed;
+  if (options.adds) packed = pack::read_packed_dataset(growing.emplace(options.output.folder));
   sources::Source source =
       sources::list_source(options.sources, options.output.folder, options.listing);
-  log::info("{}: {}, with {}", options.sources.front().string(), source.layout,
-            describe_contents(source));
-  warn_about_classes(source);
-  split_and_shuffle(source, options);
+  if (growing) pack::join_classes(source, packed);
+  describe_source(options.sources.front(), source);
+  if (source.has_own_splits && options.val_share)
+    log::warning("--val-share is ignored, because the source has its own splits.");
 
   const pack::TranscodeOptions transcoding{
       .max_side = options.max_side,
-      .turns_upright = options.turns_upright.value_or(source.published_name.empty())};
-  const bool has_labels = !source.classes.empty();
-  SampleLoader loader(transcoding, has_labels);
-  pack::PlannedDataset dataset{
-      .default_name = default_name(source, options.sources),
-      .classes = source.classes,
-      .load = [&](shards::Split split,
-                  std::size_t i) { return loader.load(source.samples[split][i]); },
-      .digest = static_cast<std::uint64_t>(2 * transcoding.max_side.value_or(0) +
-                                           (transcoding.turns_upright ? 1 : 0))};
-  for (const shards::Split split : shards::kSplits) {
-    for (const sources::SourceSample& sample : source.samples[split]) {
-      dataset.sizes[split].push_back(bytes_in_tar(sample, has_labels));
-      dataset.digest = hash_sample(sample, dataset.digest);
-    }
+      .turns_upright = options.turns_upright.value_or(source.published_name.empty()),
+      .background = options.background};
+  const RngKey key(options.output.seed, RngPurpose::pack);
+  if (growing) {
+    pack::keep_what_is_new(source, packed, transcoding, options.val_share, key.fork(0));
+  } else {
+    warn_about_classes(source);
+    if (!source.has_own_splits) hold_out_first(source, options.val_share, key.fork(0));
   }
-  pack::write_dataset(dataset, options.output);
+  if (options.is_dry_run) {
+    for (const shards::Split split : shards::kSplits)
+      fmt::print("{}: {} to write\n", name_of(split),
+                 count_of(std::ssize(source.samples[split]), "sample"));
+    return;
+  }
+  Random(key.fork(1)).shuffle(source.samples.train);
+  // Validation is shuffled too, so that the first few samples, which `eval.samples` takes, are a
+  // fair selection.
+  Random(key.fork(2)).shuffle(source.samples.val);
+
+  pack::SampleLoader loader(transcoding, !source.classes.empty());
+  pack::PlannedDataset dataset = plan_dataset(source, loader, transcoding);
+  dataset.default_name = default_name(source, options.sources);
+  if (growing) {
+    pack::add_to_dataset(dataset, options.output, *growing);
+  } else {
+    pack::write_dataset(dataset, options.output);
+  }
   loader.report();
 }
 

@@ -10,6 +10,7 @@
 #include "common/selection/sources.h"
 #include "common/shards/collector.h"
 #include "common/shards/copied_shard.h"
+#include "common/shards/index_store.h"
 #include "common/shards/manifest.h"
 #include "common/shards/members.h"
 #include "common/shards/patterns.h"
@@ -18,17 +19,12 @@
 #include "common/shards/tar_writer.h"
 #include "common/storage/location.h"
 #include "common/storage/secrets.h"
+#include "shardtool/commands/named_labels.h"
 #include "shardtool/commands/source_arguments.h"
 #include "shardtool/files/file_tree.h"
 
 namespace tarmill::shardtool::commands {
 namespace {
-
-struct StoredSample {
-  std::shared_ptr<const storage::Object> shard;
-  std::string key;
-  std::vector<shards::TarMember> members;  // A member's name here is only its field.
-};
 
 void require_small(std::string_view shard, std::string_view member, std::uint64_t size) {
   if (size <= shards::kMaxMemberBytes) return;
@@ -55,6 +51,23 @@ std::vector<StoredSample> list_stored(const std::shared_ptr<const storage::Objec
   }
   collector.finish();
   return samples;
+}
+
+// The origins of remote shards are not looked for, since few have any and each costs a request.
+void add_origins(std::span<StoredSample> samples) {
+  const storage::Object* shard = nullptr;
+  shards::OriginsByKey origins;
+  for (StoredSample& sample : samples) {
+    if (std::exchange(shard, sample.shard.get()) != sample.shard.get()) {
+      const std::string& name = shard->name();
+      const bool has_some =
+          storage::is_local(name) && path_exists(name + std::string(shards::kOriginsExtension));
+      origins = has_some ? shards::find_origins(name, shards::signature_of(*shard))
+                         : shards::OriginsByKey();
+    }
+    if (const auto found = origins.find(sample.key); found != origins.end())
+      sample.origin = found->second;
+  }
 }
 
 // Samples may share a key, and shuffling could make them neighbours, which would join them.
@@ -117,7 +130,9 @@ void add_selected(selection::FoundSource source, const ReshardOptions& options,
 }
 
 pack::PackedSample load_stored(const StoredSample& sample) {
-  pack::PackedSample packed{.key = sample.key};
+  pack::PackedSample packed{.key = sample.key, .origin = sample.origin};
+  if (const std::string& label = sample.new_label; !label.empty())
+    packed.members.push_back({.field = "cls", .data = {label.begin(), label.end()}});
   for (const shards::TarMember& member : sample.members) {
     Bytes data(member.size);
     sample.shard->read(member.offset, data, {});
@@ -213,17 +228,23 @@ void reshard(const ReshardOptions& options) {
   const auto manifest =
       storage::is_command(first) ? std::nullopt : finder.manifest(storage::folder_of(first));
 
+  if (options.classes && !(names.train.alt_labels.empty() && names.val.alt_labels.empty())) {
+    throw UsageError("--classes: {} gives these shards an alt_label, which would still be used.",
+                     shards::kManifestName);
+  }
   pack::PlannedDataset dataset{
       .default_name = manifest ? manifest->name : "",
-      .classes = classes.names,
+      .classes = options.classes ? number_named_labels(samples, *options.classes) : classes.names,
       .load = [&](shards::Split split, std::size_t i) { return load_stored(samples[split][i]); }};
   for (const shards::Split split : shards::kSplits) {
     dataset.alt_labels[split] = common_alt_label(names[split].shards, names[split].alt_labels);
+    add_origins(samples[split]);
     make_keys_unique(samples[split]);
     Random(RngKey(options.output.seed, RngPurpose::pack).fork(1 + static_cast<int>(split)))
         .shuffle(samples[split]);
     for (const StoredSample& sample : samples[split]) {
       std::uint64_t& size = dataset.sizes[split].emplace_back();
+      if (!sample.new_label.empty()) size += shards::TarWriter::stored_size(1);
       for (const shards::TarMember& member : sample.members)
         size += shards::TarWriter::stored_size(member.size);
       dataset.digest =

@@ -11,6 +11,7 @@ namespace tarmill::shardtool::commands {
 struct ReshardOptions {
   std::vector<std::string> shards;
   std::optional<std::string> indexes;  // A folder or URL of prepared indexes, for selections.
+  std::optional<std::string> classes;  // See `number_named_labels`.
   pack::OutputOptions output;
 };
 

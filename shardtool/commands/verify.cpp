@@ -4,11 +4,13 @@
 #include <set>
 
 #include "common/base/json.h"
+#include "common/base/log.h"
 #include "common/base/parallel.h"
 #include "common/base/progress_bar.h"
 #include "common/base/text.h"
 #include "common/shards/copied_shard.h"
 #include "common/shards/index_store.h"
+#include "common/shards/label_advice.h"
 #include "common/shards/manifest.h"
 #include "common/shards/scan.h"
 #include "common/shards/seek_tables.h"
@@ -16,6 +18,7 @@
 #include "common/storage/location.h"
 #include "common/storage/secrets.h"
 #include "shardtool/commands/member_checker.h"
+#include "shardtool/sources/warning_counts.h"
 
 namespace tarmill::shardtool::commands {
 namespace {
@@ -24,6 +27,7 @@ struct ShardReport {
   std::optional<std::int64_t> length;  // All samples, usable or not. Empty if the scan failed.
   std::vector<Fault> faults;
   std::int64_t sound = 0;  // The samples with no fault.
+  MemberChecker::BlankImages blank_images;
 
   // The next two count only if some shard has labelled images, since the others are then unusable.
   std::vector<Fault> unusable;
@@ -34,8 +38,6 @@ struct ShardReport {
 std::string explain(std::string_view reason) {
   if (reason == "no_image") return "it has no image";
   if (reason == "no_label") return "it has no label";
-  if (reason == "bad_label")
-    return fmt::format("its label is not a whole number from 0 to {}", shards::kMaxLabel);
   if (reason == "duplicate_member") return "it has one field twice";
   return "it has a member of over " + format_bytes(shards::kMaxMemberBytes);
 }
@@ -81,14 +83,18 @@ void check_index(const std::string& name, shards::ShardIndex scanned,
 }
 
 // Counts the sound samples, and reports those that the index shows to be unusable.
-void judge_samples(const shards::ShardIndex& index, const std::set<std::size_t>& damaged,
-                   ShardReport& report) {
+void judge_samples(const storage::Object& tar, const shards::ShardIndex& index,
+                   const std::set<std::size_t>& damaged, ShardReport& report) {
   const auto is_too_large = [](const shards::MemberRecord& member) {
     return member.size > shards::kMaxMemberBytes;
   };
   for (std::size_t i = 0; i < index.samples.size(); ++i) {
     const auto fault = [&](const std::string& reason) {
-      return Fault{.key = std::string(index.key(i)), .reason = reason, .detail = explain(reason)};
+      return Fault{.key = std::string(index.key(i)),
+                   .reason = reason,
+                   .detail = reason == "bad_label"
+                                 ? shards::explain_bad_label(tar, index, index.members_of(i))
+                                 : explain(reason)};
     };
     auto reason = shards::why_unusable(index, i, {}, shards::LabelRules::second);
     if (!reason && std::ranges::any_of(index.members_of(i), is_too_large)) reason = "too_large";
@@ -122,7 +128,11 @@ ShardReport verify_shard(const std::string& name, const shards::ShardAccess& acc
     shards::require_whole_samples(tar->name(), index, shards::Needs::labelled_images());
     report.length = std::ssize(index.samples);
     report.has_labelled_image = shards::has_labelled_image(index);
-    judge_samples(index, damaged, report);
+    judge_samples(*tar, index, damaged, report);
+    report.blank_images = checker.blank_images();
+    if (const auto advice = shards::dotted_name_advice(shards::find_label_clues(index));
+        !advice.empty())
+      log::warning("{}: some samples have no label.{}", tar->name(), advice);
     if (report.length == 0)
       report.faults.push_back({.reason = "empty", .detail = "it holds no sample"});
     check_index(name, std::move(index), access, report.faults);
@@ -179,6 +189,12 @@ ExitStatus verify(const InspectOptions& options) {
     });
   }
   check_lengths(finder, names, reports);
+  sources::WarningCounts warnings;
+  for (const ShardReport& report : reports) {
+    for (const auto& [reason, key] : report.blank_images)
+      warnings.note(std::string(reason), key, "image");
+  }
+  warnings.warn();
 
   const bool is_labelled = options.fields != shards::Fields() ||
                            std::ranges::any_of(reports, &ShardReport::has_labelled_image);

@@ -9,6 +9,8 @@
 #include "common/shards/split.h"
 #include "shardtool/files/archives.h"
 #include "shardtool/files/disk.h"
+#include "shardtool/files/split_name.h"
+#include "shardtool/files/unicode.h"
 
 namespace tarmill::shardtool::files {
 namespace {
@@ -21,33 +23,44 @@ void remove_wrapping_folders(std::vector<SourceFile>& files) {
   while (std::ranges::any_of(files, [](const SourceFile& file) { return depth_of(file) > 1; })) {
     const std::string top = files.front().path.substr(0, files.front().path.find('/'));
     const auto is_inside = [&](const SourceFile& file) { return file.path.starts_with(top + "/"); };
-    if (is_split_word(top) || !std::ranges::all_of(files, is_inside)) return;
+    if (plain_split(top) || !std::ranges::all_of(files, is_inside)) return;
     for (SourceFile& file : files) file.path.erase(0, top.size() + 1);
   }
 }
 
+std::string name_of_source(const Path& source) {
+  const Path absolute = std::filesystem::absolute(source).lexically_normal();
+  return (absolute.has_filename() ? absolute : absolute.parent_path()).filename();
+}
+
+// Whether a source is named for the test set, as `test_set` is, and `seg_test` beside `seg_train`.
+bool is_test_source(std::string_view stem, const std::vector<Path>& sources) {
+  const auto parsed = parse_split_name(stem);
+  if (!parsed || parsed->kind != SplitKind::test) return false;
+  return parsed->qualifier.empty() || std::ranges::any_of(sources, [](const Path& source) {
+           return shards::split_named_by(name_of_source(source)) == shards::Split::train;
+         });
+}
+
 // The folder of the tree that gets the `files` of the source called `name`. Empty for the top.
 std::string folder_for(const std::string& name, const std::vector<SourceFile>& files,
-                       bool is_one_of_several) {
+                       const std::vector<Path>& sources) {
+  const bool is_one_of_several = sources.size() > 1;
   const bool is_flat =
       std::ranges::all_of(files, [](const auto& file) { return depth_of(file) == 0; });
-  const bool has_splits = std::ranges::any_of(files, [](const SourceFile& file) {
-    return depth_of(file) > 0 && is_split_word(file.path.substr(0, file.path.find('/')));
-  });
   const std::string stem(without_archive_extension(name));
   if (is_flat) return is_one_of_several || stem != name ? stem + "/" : "";
-  if (!is_one_of_several || has_splits) return "";
+  if (!is_one_of_several || std::ranges::any_of(files, [](const SourceFile& file) {
+        return depth_of(file) > 0 && plain_split(file.path.substr(0, file.path.find('/')));
+      })) {
+    return "";
+  }
   if (const auto split = shards::split_named_by(stem)) return std::string(name_of(*split)) + "/";
-  return is_split_word(stem) ? stem + "/" : "";
+  if (is_test_source(stem, sources)) return "test/";
+  return plain_split(stem) ? stem + "/" : "";
 }
 
 }  // namespace
-
-bool is_split_word(std::string_view name) {
-  const std::string word = lower_case(name);
-  const auto is_in = [&](const auto& names) { return std::ranges::count(names, word) > 0; };
-  return is_in(shards::kTrainNames) || is_in(shards::kValNames) || is_in(shards::kTestNames);
-}
 
 bool comes_before(std::string_view path, std::string_view other) {
   const auto [here, there] = std::ranges::mismatch(path, other);
@@ -67,14 +80,12 @@ FileTree::FileTree(const std::vector<Path>& sources, const Path& output)
   for (const Path& source : sources) {
     if (!path_exists(source)) throw_io_error(source, "open", ENOENT);
   }
-  for (const Path& source : sources) add_source(source, output, sources.size() > 1);
+  for (const Path& source : sources) add_source(source, output, sources);
   sort();
 }
 
-void FileTree::add_source(const Path& source, const Path& output, bool is_one_of_several) {
-  const Path absolute_path = std::filesystem::absolute(source).lexically_normal();
-  const std::string name =
-      (absolute_path.has_filename() ? absolute_path : absolute_path.parent_path()).filename();
+void FileTree::add_source(const Path& source, const Path& output, const std::vector<Path>& all) {
+  const std::string name = name_of_source(source);
   std::vector<SourceFile> found;
   if (is_folder(source)) {
     FolderWalk walk = walk_folder(source, output);
@@ -88,14 +99,21 @@ void FileTree::add_source(const Path& source, const Path& output, bool is_one_of
     files_.push_back(named_files_.emplace_back(file_on_disk(source, name)));
     return;
   }
-  const std::string folder = folder_for(name, found, is_one_of_several);
+  const std::string folder = folder_for(name, found, all);
   for (SourceFile& file : found) {
     file.path.insert(0, folder);
     files_.push_back(std::move(file));
   }
 }
 
-void FileTree::sort() { std::ranges::stable_sort(files_, comes_before, &SourceFile::path); }
+void FileTree::sort() {
+  std::ranges::stable_sort(files_, comes_before, &SourceFile::path);
+  by_composed_path_.clear();
+  for (const SourceFile& file : files_) {
+    if (std::string path = composed(file.path); path != file.path)
+      by_composed_path_.emplace(std::move(path), &file);
+  }
+}
 
 std::string_view FileTree::flat_archive_folder() const {
   if (files_.empty() || !is_archive(name_) || is_folder(name_)) return "";
@@ -109,6 +127,14 @@ const SourceFile* FileTree::at(std::string_view path) const {
       std::ranges::lower_bound(files_, path, comes_before,
                                [](const SourceFile& file) { return std::string_view(file.path); });
   return found != files_.end() && found->path == path ? &*found : nullptr;
+}
+
+const SourceFile* FileTree::at_in_any_form(std::string_view path) const {
+  if (const SourceFile* const file = at(path)) return file;
+  const std::string normal = composed(path);
+  const auto found = by_composed_path_.find(normal);
+  if (found != by_composed_path_.end()) return found->second;
+  return normal == path ? nullptr : at(normal);
 }
 
 const SourceFile* FileTree::find(const std::function<bool(const SourceFile&)>& matches) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <unordered_map>
 #include <vector>
 
 #include "shardtool/files/source_file.h"
@@ -32,6 +33,8 @@ class FileTree {
   /// The file at exactly `path`. All the lookups return null if no file matches, and a pointer that
   /// they return is valid until an archive is next unpacked.
   [[nodiscard]] const SourceFile* at(std::string_view path) const;
+  /// Like `at`, but accents may be composed on one side and decomposed on the other.
+  [[nodiscard]] const SourceFile* at_in_any_form(std::string_view path) const;
   /// The least deeply nested file that `matches` accepts.
   [[nodiscard]] const SourceFile* find(const std::function<bool(const SourceFile&)>& matches) const;
   /// The least deeply nested file whose path ends in `suffix`, compared by whole components.
@@ -45,18 +48,17 @@ class FileTree {
   void unpack(const std::function<bool(const SourceFile&)>& matches);
 
  private:
-  void add_source(const Path& source, const Path& output, bool is_one_of_several);
+  void add_source(const Path& source, const Path& output, const std::vector<Path>& all);
   void sort();
 
   const std::string name_;
   const Path scratch_;
   std::vector<SourceFile> files_;
+  // Only the files whose paths are not composed already.
+  std::unordered_map<std::string, const SourceFile*> by_composed_path_;
   std::vector<SourceFile> named_files_;
   std::vector<Path> empty_folders_;
 };
-
-/// Whether a folder's name is a word such as `train`, `Valid` or `test`.
-[[nodiscard]] bool is_split_word(std::string_view name);
 
 /// Compares paths component by component, in byte order: `a/z` comes before `a-b/c`.
 [[nodiscard]] bool comes_before(std::string_view path, std::string_view other);

@@ -11,6 +11,7 @@
 #include "common/image/decoder.h"
 #include "common/image/extensions.h"
 #include "common/storage/object.h"
+#include "shardtool/files/image_formats.h"
 
 namespace tarmill::shardtool::files {
 
@@ -40,6 +41,12 @@ class Container {
   [[nodiscard]] virtual std::string describe(const SourceFile& file) const = 0;
 };
 
+/// The last part of `path`, without its extension.
+[[nodiscard]] inline std::string_view stem_of(std::string_view path) {
+  path.remove_prefix(path.rfind('/') + 1);
+  return path.substr(0, path.rfind('.'));
+}
+
 /// A file among the sources of a `pack`, on a disk or in an archive.
 struct SourceFile {
   std::string path;    // The path in the `FileTree`.
@@ -55,9 +62,7 @@ struct SourceFile {
   [[nodiscard]] std::string_view folder() const {
     return std::string_view(path).substr(0, path.rfind('/') + 1);
   }
-  [[nodiscard]] std::string_view stem() const {
-    return filename().substr(0, filename().rfind('.'));
-  }
+  [[nodiscard]] std::string_view stem() const { return stem_of(path); }
 
   /// The file's location for messages: its path on the disk, or `ARCHIVE: MEMBER`.
   [[nodiscard]] std::string where() const { return container->describe(*this); }
@@ -66,10 +71,6 @@ struct SourceFile {
 
 /// Whether a file or folder is hidden, or was left by a file manager, as Thumbs.db is.
 [[nodiscard]] bool is_junk_file(std::string_view filename);
-
-[[nodiscard]] inline bool has_image_extension(std::string_view filename) {
-  return image::extension_of(filename).has_value();
-}
 
 [[noreturn]] void throw_too_large(const SourceFile& file, std::uint64_t limit);
 

@@ -7,22 +7,9 @@
 #include "common/base/json.h"
 #include "common/base/text.h"
 #include "common/shards/json_member.h"
-#include "shardtool/files/text_file.h"
 
 namespace tarmill::shardtool::files {
 namespace {
-
-// Consumes the quoted cell that starts `text`, and returns its contents. Two quotes stand for one.
-std::string take_quoted(std::string_view& text) {
-  std::string cell;
-  do {
-    const std::size_t close = std::min(text.find('"', 1), text.size());
-    cell += text.substr(1, close - 1);
-    text.remove_prefix(std::min(close + 1, text.size()));
-    if (text.starts_with('"')) cell += '"';
-  } while (text.starts_with('"'));
-  return cell;
-}
 
 // The length of the cell that starts `text`, if quotes enclose all of it but for spaces.
 std::optional<std::size_t> quoted_length(std::string_view text, std::string_view ends) {
@@ -36,7 +23,7 @@ std::optional<std::size_t> quoted_length(std::string_view text, std::string_view
   return at == text.size() || is_among(text[at], ends) ? std::optional(at) : std::nullopt;
 }
 
-// Consumes a line of `text`, and returns its cells as they are written, with any quotes.
+// Consumes a row of `text`, and returns its cells as they are written, with any quotes.
 std::vector<std::string_view> take_written_cells(std::string_view& text, char delimiter) {
   const std::string ends{delimiter, '\n', '\r'};
   std::vector<std::string_view> cells;
@@ -44,15 +31,29 @@ std::vector<std::string_view> take_written_cells(std::string_view& text, char de
     const std::size_t end =
         quoted_length(text, ends).value_or(std::min(text.find_first_of(ends), text.size()));
     cells.push_back(text.substr(0, end));
-    has_more = end < text.size() && text[end] == delimiter;
-    text.remove_prefix(std::min(end + 1, text.size()));
+    text.remove_prefix(end);
+    has_more = delimiter != '\n' && text.starts_with(delimiter);
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
   }
   return cells;
 }
 
+std::size_t count_line_ends(std::string_view text) {
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < text.size(); ++i)
+    count += text[i] == '\n' || (text[i] == '\r' && !text.substr(i + 1).starts_with('\n')) ? 1 : 0;
+  return count;
+}
+
+// Two quotes inside a quoted cell stand for one.
 std::string unquoted(std::string_view written) {
   written = stripped(written);
-  return quoted_length(written, "") ? take_quoted(written) : std::string(written);
+  if (!quoted_length(written, "")) return std::string(written);
+  return replaced(written.substr(1, written.size() - 2), "\"\"", "\"");
+}
+
+bool opens_a_quote(std::string_view written) {
+  return stripped(written).starts_with('"') && std::ranges::count(written, '"') % 2 == 1;
 }
 
 Json parse_object(std::string_view line, const std::string& name, std::size_t number) {
@@ -73,68 +74,55 @@ std::string json_cell(const Json& value) {
 
 }  // namespace
 
-std::vector<Row> split_table(std::string_view text, char delimiter) {
-  const std::string ends{delimiter, '\n'};
+std::vector<Row> split_table(std::string_view text, char delimiter, std::size_t max_cells) {
   std::vector<Row> rows;
-  for (Row row; !text.empty() || !row.empty();) {
-    text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-    std::string cell = text.starts_with('"') ? take_quoted(text) : "";
-    const std::size_t end = std::min(text.find_first_of(ends), text.size());
-    cell += text.substr(0, end);
-    row.emplace_back(stripped(cell));
-    const bool ends_row = end == text.size() || text[end] == '\n';
-    text.remove_prefix(std::min(end + 1, text.size()));
-    if (!ends_row) continue;
-    while (!row.empty() && row.back().empty()) row.pop_back();
-    if (!row.empty()) rows.push_back(std::exchange(row, {}));
-  }
-  return rows;
-}
-
-std::vector<Row> split_table_verbatim(std::string_view text, char delimiter,
-                                      std::size_t max_cells) {
-  std::vector<Row> rows;
-  while (!text.empty()) {
+  for (std::size_t line = 1; !text.empty();) {
+    const char* const start = text.data();
     std::vector<std::string_view> cells = take_written_cells(text, delimiter);
-    while (!cells.empty() && unquoted(cells.back()).empty()) cells.pop_back();
+    Row row{.line = std::exchange(line, line + count_line_ends({start, text.data()}))};
+    while (!cells.empty() && stripped(unquoted(cells.back())).empty()) cells.pop_back();
     if (cells.empty()) continue;
     if (cells.size() > max_cells) {
       cells[max_cells - 1] = {cells[max_cells - 1].begin(), cells.back().end()};
       cells.resize(max_cells);
     }
-    std::ranges::transform(cells, std::back_inserter(rows.emplace_back()), unquoted);
+    if (const auto open = std::ranges::find_if(cells, opens_a_quote); open != cells.end())
+      row.open_quote = static_cast<std::uint32_t>(open - cells.begin());
+    row.cells.resize(cells.size());
+    std::ranges::transform(cells, row.cells.begin(), unquoted);
+    rows.push_back(std::move(row));
   }
   return rows;
 }
 
 std::vector<Row> split_json_lines(std::string_view text, const std::string& name,
                                   std::optional<std::size_t> exploded) {
-  Row keys;
+  std::vector<std::string> keys;
   std::vector<Row> rows(1);
   std::size_t number = 0;
   for (const std::string_view line : split(text, "\n")) {
     ++number;
     if (stripped(line).empty()) continue;
     const Json object = parse_object(line, name, number);
-    Row row;
-    Row items;
+    Row row{.line = number};
+    std::vector<std::string> items;
     for (const auto& [key, value] : object.items()) {
       const auto column = static_cast<std::size_t>(std::ranges::find(keys, key) - keys.begin());
       if (column == keys.size()) keys.push_back(key);
-      row.resize(keys.size());
+      row.cells.resize(keys.size());
       if (column == exploded && value.is_array()) {
         std::ranges::transform(value, std::back_inserter(items), json_cell);
       } else {
-        row[column] = json_cell(value);
+        row.cells[column] = json_cell(value);
       }
     }
     if (!exploded || items.empty()) {
       rows.push_back(std::move(row));
       continue;
     }
-    for (std::string& item : items) rows.emplace_back(row)[*exploded] = std::move(item);
+    for (std::string& item : items) rows.emplace_back(row).cells[*exploded] = std::move(item);
   }
-  rows.front() = std::move(keys);
+  rows.front().cells = std::move(keys);
   return rows;
 }
 

@@ -1,9 +1,8 @@
 #include "shardtool/files/text_file.h"
 
-#include <iconv.h>
-
 #include <algorithm>
 
+#include "common/base/log.h"
 #include "common/base/text.h"
 
 namespace tarmill::shardtool::files {
@@ -11,46 +10,36 @@ namespace {
 
 constexpr std::uint64_t kMaxTextBytes = 2'000'000'000;
 
-// Returns nothing if the bytes are not valid in `encoding`.
-std::optional<std::string> to_utf8(Bytes& bytes, const char* encoding) {
-  const std::unique_ptr<void, decltype(&iconv_close)> converter(iconv_open("UTF-8", encoding),
-                                                                iconv_close);
-  std::string text(3 * bytes.size(), '\0');
-  char* in = reinterpret_cast<char*>(bytes.data());
-  char* out = text.data();
-  std::size_t in_left = bytes.size();
-  std::size_t out_left = text.size();
-  iconv(converter.get(), &in, &in_left, &out, &out_left);
-  text.resize(text.size() - out_left);
-  return in_left == 0 ? std::optional(std::move(text)) : std::nullopt;
-}
-
-const char* likely_encoding(std::string_view start) {
-  if (start.starts_with("\xFF\xFE") || (start.size() > 1 && start[1] == 0)) return "UTF-16LE";
-  return start.starts_with("\xFE\xFF") || start.starts_with('\0') ? "UTF-16BE" : "UTF-8";
-}
-
 }  // namespace
 
-std::optional<DecodedText> decode_text(Bytes bytes) {
-  auto text = to_utf8(bytes, likely_encoding(text_of(bytes)));
-  const bool is_unicode = text.has_value();
-  if (!text) text = to_utf8(bytes, "WINDOWS-1252");
-  if (!text || text->find('\0') != std::string::npos) return std::nullopt;
-  return DecodedText{.text = std::string(without_byte_order_mark(*text)),
-                     .was_unicode = is_unicode};
-}
-
 bool has_several_lines(const SourceFile& file) {
-  const auto probed = file.container->probe(file);
-  if (!probed || probed->size > kMaxTextBytes) return false;
-  const auto decoded = decode_text(file.read(kMaxTextBytes));
-  return decoded && stripped(decoded->text).find_first_of("\r\n") != std::string_view::npos;
+  if (!file.container->probe(file)) return false;
+  try {
+    return stripped(read_text(file).text).find_first_of("\r\n") != std::string_view::npos;
+  } catch (const DataError&) {
+    return false;
+  }
 }
 
-DecodedText read_verbatim(const SourceFile& file) {
-  if (auto decoded = decode_text(file.read(kMaxTextBytes))) return *std::move(decoded);
-  throw DataError("{}: is not a text file. Save a spreadsheet as CSV, in UTF-8.", file.where());
+DecodedText read_text(const SourceFile& file, const std::string& encoding) {
+  const Bytes bytes = file.read(kMaxTextBytes);
+  try {
+    return decode_text(bytes, encoding);
+  } catch (const DataError& error) {
+    throw DataError(
+        "{}: is not a text file: {}. Save a spreadsheet as CSV in UTF-8, or name a list's encoding "
+        "with --encoding.",
+        file.where(), error.what());
+  }
+}
+
+void announce_encoding(const SourceFile& file, const DecodedText& decoded, std::string_view cure) {
+  if (decoded.line_not_unicode > 0) {
+    log::warning("{}: line {} is not UTF-8, so the whole file is read as {}. If that is wrong, {}.",
+                 file.where(), decoded.line_not_unicode, decoded.encoding, cure);
+  } else if (lower_case(decoded.encoding) != "utf-8") {
+    log::info("{}: is read as {}", file.where(), decoded.encoding);
+  }
 }
 
 std::string with_unix_line_ends(std::string_view text) {
@@ -59,29 +48,15 @@ std::string with_unix_line_ends(std::string_view text) {
   return lines;
 }
 
-std::string read_text(const SourceFile& file) {
-  return with_unix_line_ends(read_verbatim(file).text);
-}
-
 std::vector<std::string> read_lines(const SourceFile& file) {
-  const std::string text = read_text(file);
+  const DecodedText decoded = read_text(file);
+  announce_encoding(file, decoded, "save it as UTF-8");
+  const std::string text = with_unix_line_ends(decoded.text);
   std::vector<std::string> lines;
   for (const std::string_view line : split(text, "\n")) {
     if (!stripped(line).empty()) lines.emplace_back(stripped(line));
   }
   return lines;
-}
-
-std::string_view stripped(std::string_view text) {
-  for (std::size_t before = 0; before != text.size();) {
-    before = text.size();
-    text = trimmed(text);
-    for (const std::string_view space : {"\u00A0", "\u200B", "\uFEFF", "\x1A"}) {
-      if (text.starts_with(space)) text.remove_prefix(space.size());
-      if (text.ends_with(space)) text.remove_suffix(space.size());
-    }
-  }
-  return text;
 }
 
 }  // namespace tarmill::shardtool::files

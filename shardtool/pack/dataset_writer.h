@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "shardtool/pack/output_folder.h"
 #include "shardtool/pack/shard_plan.h"
-#include "shardtool/pack/shard_writer.h"
 
 namespace tarmill::shardtool::pack {
 
@@ -35,5 +35,9 @@ void require_plain_name(const std::string& name);
 /// Writes shards, indexes and `_info.json`, and prints the counts. If the same plan was interrupted
 /// in this folder, its finished shards are kept unread.
 void write_dataset(const PlannedDataset& dataset, const OutputOptions& options);
+
+/// Like `write_dataset`, but the shards follow those of the dataset in `folder`, and take its name.
+void add_to_dataset(const PlannedDataset& more, const OutputOptions& options,
+                    const OutputFolder& folder);
 
 }  // namespace tarmill::shardtool::pack

@@ -5,16 +5,22 @@
 #include <utility>
 
 #include "common/shards/tar_reader.h"
+#include "shardtool/sources/classes.h"
 
 namespace tarmill::shardtool::pack {
 
-void hold_out(sources::Source& source, double share, RngKey key) {
+void hold_out(sources::Source& source, double share, RngKey key, const LabelCounts& earlier) {
   std::vector<sources::SourceSample> all = std::exchange(source.samples.train, {});
   Random(key).shuffle(all);
-  std::vector<std::int64_t> quota(std::max<std::size_t>(source.classes.size(), 1));
-  for (const sources::SourceSample& sample : all) quota[sample.label] += sample.repeat == 0 ? 1 : 0;
-  for (std::int64_t& count : quota) {
-    count = std::min<std::int64_t>(std::llround(static_cast<double>(count) * share), count - 1);
+  std::vector<std::int64_t> quota = sources::count_labels(all, source.classes.size());
+  for (std::size_t label = 0; label < quota.size(); ++label) {
+    const auto count_in = [&](const auto& counts) {
+      return label < counts.size() ? counts[label] : 0;
+    };
+    const std::int64_t count = quota[label] + count_in(earlier.train) + count_in(earlier.val);
+    quota[label] =
+        std::min<std::int64_t>(std::llround(static_cast<double>(count) * share), count - 1) -
+        count_in(earlier.val);
   }
   std::vector<bool> is_held_out(all.size());  // By the position of an image's first sample.
   for (const sources::SourceSample& sample : all) {

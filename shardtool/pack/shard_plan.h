@@ -12,10 +12,14 @@
 /// gives the same shards on every run.
 namespace tarmill::shardtool::pack {
 
+/// The number of images with each label, in each split.
+using LabelCounts = shards::PerSplit<std::vector<std::int64_t>>;
+
 /// Moves `share` of each class, to the nearest sample, from training to validation. Every class
 /// keeps at least one for training. With no classes, it moves `share` of the images, each with all
 /// its samples, so that no image is trained on under one caption and validated under another.
-void hold_out(sources::Source& source, double share, RngKey key);
+/// If the samples join a dataset with the counts of `earlier`, the share is that of the whole.
+void hold_out(sources::Source& source, double share, RngKey key, const LabelCounts& earlier = {});
 
 struct ShardLimit {
   std::optional<std::int64_t> samples;  // If set, this limit applies instead of `bytes`.

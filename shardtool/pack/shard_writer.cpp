@@ -14,6 +14,11 @@
 namespace tarmill::shardtool::pack {
 namespace {
 
+struct WrittenShard {
+  shards::ShardIndex index;
+  shards::OriginsByKey origins;
+};
+
 /// Writes samples to a tar, and indexes them just as a scan of it would.
 class IndexingWriter {
  public:
@@ -36,11 +41,12 @@ class IndexingWriter {
       }
     }
     collector_.finish();
+    if (!sample.origin.path.empty()) origins_.emplace(sample.key, sample.origin);
   }
 
-  shards::ShardIndex finish() && {
+  WrittenShard finish() && {
     tar_.finish();
-    return std::move(index_);
+    return {std::move(index_), std::move(origins_)};
   }
 
  private:
@@ -52,12 +58,13 @@ class IndexingWriter {
   shards::TarWriter tar_;
   shards::ShardIndex index_;
   shards::SampleCollector collector_;
+  shards::OriginsByKey origins_;
   // The offset and data of each member of the current sample.
   std::vector<std::pair<std::uint64_t, ByteView>> written_;
 };
 
-shards::ShardIndex write_tar(const PlannedShard& shard, shards::TarWriter::Sink sink, int threads,
-                             ProgressBar& bar) {
+WrittenShard write_tar(const PlannedShard& shard, shards::TarWriter::Sink sink, int threads,
+                       ProgressBar& bar) {
   // With one thread, an image is written while it is still in the processor's cache.
   const std::uint64_t bytes_at_once = threads > 1 ? 16 << 20 : 1;
   IndexingWriter writer(shard, std::move(sink));
@@ -77,15 +84,14 @@ shards::ShardIndex write_tar(const PlannedShard& shard, shards::TarWriter::Sink 
   return std::move(writer).finish();
 }
 
-shards::ShardIndex create_shard(const PlannedShard& shard, int threads, ProgressBar& bar) {
+WrittenShard create_shard(const PlannedShard& shard, int threads, ProgressBar& bar) {
   AtomicFile file(shard.path);
-  shards::ShardIndex index =
-      write_tar(shard, [&](ByteView bytes) { file.write(bytes); }, threads, bar);
+  WrittenShard written = write_tar(shard, [&](ByteView bytes) { file.write(bytes); }, threads, bar);
   file.publish();
-  return index;
+  return written;
 }
 
-shards::ShardIndex check_existing_shard(const PlannedShard& shard, int threads, ProgressBar& bar) {
+WrittenShard check_existing_shard(const PlannedShard& shard, int threads, ProgressBar& bar) {
   const File file = File::for_reading(shard.path);
   std::uint64_t offset = 0;
   Bytes stored;
@@ -94,24 +100,30 @@ shards::ShardIndex check_existing_shard(const PlannedShard& shard, int threads, 
     if (!std::ranges::equal(file.read_up_to(offset, stored), bytes)) refuse_to_replace(shard.path);
     offset += bytes.size();
   };
-  shards::ShardIndex index = write_tar(shard, compare, threads, bar);
+  WrittenShard written = write_tar(shard, compare, threads, bar);
   if (offset != file.status().size) refuse_to_replace(shard.path);
-  return index;
+  return written;
 }
 
 }  // namespace
 
 void write_shard(const PlannedShard& shard, int threads, ProgressBar& bar) {
-  shards::ShardIndex index =
+  auto [index, origins] =
       (path_exists(shard.path) ? check_existing_shard : create_shard)(shard, threads, bar);
   index.signature = shards::signature_of(*storage::open_object(storage::name_for_path(shard.path)));
+  if (!origins.empty()) {
+    write_atomically(Path(shard.path) += shards::kOriginsExtension,
+                     shards::encode_origins(origins, index.signature));
+  }
+  // The index comes last, so a shard that has one is finished.
   write_atomically(shards::index_beside(shard.path), shards::encode_index(index));
 }
 
 void refuse_to_replace(const Path& path) {
   throw DataError(
       "{}: is already there, from other images or other options, and shardtool replaces "
-      "nothing. Choose another output folder, or empty this one.",
+      "nothing. Choose another output folder, or empty this one. pack --add adds new images to a "
+      "dataset.",
       path.string());
 }
 

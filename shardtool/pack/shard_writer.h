@@ -8,6 +8,7 @@
 #include "common/base/file.h"
 #include "common/base/progress_bar.h"
 #include "common/shards/fields.h"
+#include "common/shards/origins_file.h"
 
 namespace tarmill::shardtool::pack {
 
@@ -20,6 +21,7 @@ struct PackedSample {
 
   std::string key;
   std::vector<Member> members;
+  shards::Origin origin;  // Its path is empty if it is not known.
 };
 
 struct PlannedShard {
@@ -31,9 +33,9 @@ struct PlannedShard {
   std::function<PackedSample(std::size_t sample)> load;
 };
 
-/// Writes one shard and its index. Each gets its name only when it is complete. An existing file at
-/// the shard's path is never replaced: it must hold the very same bytes, as it does when a pack is
-/// run again, or `DataError` is thrown.
+/// Writes one shard, its origins and its index. Each gets its name only when it is complete. An
+/// existing file at the shard's path is never replaced: it must hold the very same bytes, as it
+/// does when a pack is run again, or `DataError` is thrown.
 void write_shard(const PlannedShard& shard, int threads, ProgressBar& bar);
 
 /// Throws the `DataError` for a file that packing would have to replace.

@@ -1,41 +1,18 @@
 #include <algorithm>
+#include <utility>
 
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "common/shards/shard_finder.h"
+#include "shardtool/files/split_name.h"
 #include "shardtool/sources/layouts.h"
 #include "shardtool/sources/source_builder.h"
+#include "shardtool/sources/splits.h"
 
 namespace tarmill::shardtool::sources {
 namespace {
 
 std::string_view first_folder_of(std::string_view folder) {
   return folder.substr(0, folder.find('/'));
-}
-
-// The path, with a trailing slash, of the first of `names` that is a top-level folder, and has
-// subfolders if `has_classes`. Case is ignored. Empty if there is no such folder.
-std::string find_split_folder(const files::FileTree& tree, std::span<const std::string_view> names,
-                              bool has_classes) {
-  for (const std::string_view name : names) {
-    const files::SourceFile* const inside = tree.find([&](const files::SourceFile& file) {
-      return file.folder().size() > name.size() + (has_classes ? 1 : 0) &&
-             file.path[name.size()] == '/' &&
-             lower_case(std::string_view(file.path).substr(0, name.size())) == name;
-    });
-    if (inside != nullptr) return inside->path.substr(0, name.size() + 1);
-  }
-  return "";
-}
-
-// The folder of each split. Both are empty if the tree is not split.
-shards::PerSplit<std::string> find_split_folders(const files::FileTree& tree, bool has_classes) {
-  const std::string train = find_split_folder(tree, shards::kTrainNames, has_classes);
-  if (train.empty()) return {};
-  std::string val = find_split_folder(tree, shards::kValNames, has_classes);
-  if (val.empty()) val = find_split_folder(tree, shards::kTestNames, has_classes);
-  if (val.empty() && !has_classes) return {};
-  return {.train = train, .val = val};
 }
 
 bool may_be_list(const files::SourceFile& file) {
@@ -46,33 +23,39 @@ bool may_be_list(const files::SourceFile& file) {
 void leave_out_beside_splits(const files::SourceFile& file, bool has_classes,
                              SourceBuilder& builder) {
   if (!file.folder().empty()) {
-    builder.leave_out(fmt::format("in {}/: only train/ and one of val/ and test/ are packed{}",
-                                  first_folder_of(file.folder()),
-                                  has_classes ? ", and each needs a folder for each class" : ""),
-                      file.where());
+    builder.leave_out(
+        fmt::format("in {}/: only a training and a validation folder are packed{}; --splits "
+                    "TRAIN,VAL chooses them",
+                    first_folder_of(file.folder()),
+                    has_classes ? ", and each needs a folder for each class" : ""),
+        file.where());
   } else if (files::has_image_extension(file.filename())) {
     builder.leave_out("in no split's folder: move them into one", file.where());
   }
 }
 
-Source list_folders(const files::FileTree& tree, bool has_classes, bool takes_sidecars) {
-  const auto [train, val] = find_split_folders(tree, has_classes);
-  SourceBuilder builder({.layout = fmt::format("{}{}", has_classes ? "class folders" : "images",
-                                               train.empty() ? "" : " in splits"),
-                         .has_own_splits = !train.empty()},
-                        takes_sidecars);
+Source list_folders(const files::FileTree& tree, const SourceOptions& options, bool has_classes) {
+  const SplitFolders splits(tree, options, has_classes);
+  SourceBuilder builder(
+      {.layout = fmt::format("{}{}", has_classes ? "class folders" : "images",
+                             splits.empty() ? "" : " in splits (" + splits.description() + ")"),
+       .class_kind = ClassKind::folders,
+       .has_own_splits = !splits.empty()},
+      options.takes_captions);
+  std::optional<std::string_view> folder;
+  SplitFolders::Place place;
   for (const files::SourceFile& file : tree.files()) {
-    const bool is_val = !val.empty() && file.path.starts_with(val);
-    const shards::Split split = is_val ? shards::Split::val : shards::Split::train;
+    if (std::exchange(folder, file.folder()) != file.folder())
+      place = splits.place_of(file.folder());
     if (may_be_list(file)) {
-      builder.leave_out("lists: to pack what one lists, name it as a source", file.where());
-    } else if (!is_val && !file.path.starts_with(train)) {
+      builder.leave_out(
+          "lists: to pack what one lists, name it as a source, with --label-column if it has "
+          "labels",
+          file.where());
+    } else if (!place.split) {
       leave_out_beside_splits(file, has_classes, builder);
-    } else if (!has_classes) {
-      builder.add(split, file, "");
-    } else if (const auto below = file.folder().substr((is_val ? val : train).size());
-               !below.empty()) {
-      builder.add(split, file, std::string(first_folder_of(below)));
+    } else if (!has_classes || !place.class_path.empty()) {
+      builder.add(*place.split, file, has_classes ? place.class_path : "");
     } else {
       builder.leave_out("not in a class folder: move images into one, or add --classes none",
                         file.where());
@@ -96,26 +79,47 @@ bool is_img2dataset_output(const files::FileTree& tree) {
          std::ranges::all_of(tree.files(), is_in_numbered_folder);
 }
 
-bool are_splits(const std::vector<std::string>& classes) {
-  return std::ranges::all_of(classes, files::is_split_word) &&
-         std::ranges::count(classes, shards::Split::train, shards::split_named_by) > 0;
+// Whether the folders that were taken for classes are all named for splits.
+bool are_splits(const Source& source, const SourceOptions& options) {
+  NameSet names;
+  for (const std::string& path : source.classes) names.emplace(first_folder_of(path));
+  const auto is_split_name = [](const std::string& name) {
+    return files::parse_split_name(name).has_value();
+  };
+  return std::ranges::all_of(names, is_split_name) && !choose_splits(names, options).train.empty();
+}
+
+// A class may well be called `train`, but hardly `val` or `test_set`.
+void doubt_classes_named_for_splits(Source& source) {
+  const auto is_doubtful = [](const std::string& path) {
+    const std::string_view name = first_folder_of(path);
+    const auto kind = files::plain_split(name);
+    return kind && (kind != files::SplitKind::train || lower_case(name) != "train");
+  };
+  if (const auto path = std::ranges::find_if(source.classes, is_doubtful);
+      path != source.classes.end()) {
+    source.doubts.push_back(fmt::format(
+        "the folder {0}/ is taken for a class. If it is a split, add --splits TRAIN,VAL, as in "
+        "--splits .,{0}. --classes folders confirms it as it is.",
+        first_folder_of(*path)));
+  }
 }
 
 // Takes the folders for classes, unless they plainly are something else.
-Source guess_and_list(const files::FileTree& tree, bool takes_sidecars) {
+Source guess_and_list(const files::FileTree& tree, const SourceOptions& options) {
   const auto without_classes = [&](std::string_view reason) {
     log::warning("{}, so no labels are packed. To pack folders as classes, add --classes folders.",
                  reason);
-    return list_folders(tree, false, takes_sidecars);
+    return list_folders(tree, options, false);
   };
   if (!tree.flat_archive_folder().empty())
     return without_classes("the archive has all its files in one folder");
   if (is_img2dataset_output(tree))
     return without_classes("the numbered folders are taken for img2dataset's");
-  Source source = list_folders(tree, true, takes_sidecars);
-  if (source.is_empty()) return list_folders(tree, false, takes_sidecars);
-  if (!source.has_own_splits && are_splits(source.classes))
-    return without_classes("the folders are named for splits");
+  Source source = list_folders(tree, options, true);
+  if (source.is_empty()) return list_folders(tree, options, false);
+  if (are_splits(source, options)) return without_classes("the folders are named for splits");
+  doubt_classes_named_for_splits(source);
   if (std::ranges::any_of(source.samples.train, [](const SourceSample& sample) {
         return !sample.annotations.all().empty();
       })) {
@@ -130,8 +134,8 @@ Source guess_and_list(const files::FileTree& tree, bool takes_sidecars) {
 
 Source list_image_folders(const files::FileTree& tree, const SourceOptions& options) {
   for (const Path& folder : tree.empty_folders()) log::warning("{} is empty.", folder.string());
-  return options.classes ? list_folders(tree, options.takes_labels(), options.takes_captions)
-                         : guess_and_list(tree, options.takes_captions);
+  return options.classes ? list_folders(tree, options, options.takes_labels())
+                         : guess_and_list(tree, options);
 }
 
 }  // namespace tarmill::shardtool::sources

@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/shards/shard_finder.h"
 #include "shardtool/files/archives.h"
+#include "shardtool/files/split_name.h"
 #include "shardtool/sources/imagenet_labels.h"
 #include "shardtool/sources/layouts.h"
 #include "shardtool/sources/source_builder.h"
@@ -30,7 +31,8 @@ FolderInfo folder_info_of(const files::SourceFile& file) {
       break;
     }
     if (const auto named = shards::split_named_by(part)) found.split = named;
-    found.is_test = found.is_test || lower_case(part) == "test";
+    if (files::plain_split(part) == files::SplitKind::val) found.split = shards::Split::val;
+    found.is_test = found.is_test || files::plain_split(part) == files::SplitKind::test;
   }
   return found;
 }

@@ -31,7 +31,7 @@ std::map<std::int64_t, std::string> read_devkit_ids(const files::FileTree& tree)
   } else if (const files::SourceFile* const map = tree.find("map_clsloc.txt")) {
     for (const std::string& line : files::read_lines(*map)) {
       const std::string wnid = first_word(line);
-      ids[parse_integer(first_word(files::stripped(std::string_view(line).substr(wnid.size()))))
+      ids[parse_integer(first_word(stripped(std::string_view(line).substr(wnid.size()))))
               .value_or(0)] = wnid;
     }
   }
@@ -56,12 +56,12 @@ void read_devkit(const files::FileTree& tree, ImagenetLabels& labels) {
 }
 
 void read_kaggle_solution(const files::SourceFile& file, ImagenetLabels& labels) {
-  for (const files::Row& row : files::split_table(files::read_text(file), ',')) {
-    const auto number = validation_number(row.front());
+  for (const files::Row& row : files::split_table(files::read_text(file).text, ',')) {
+    const auto number = validation_number(row[0]);
     if (!number) continue;
-    const std::string wnid = first_word(row.back());
+    const std::string wnid = first_word(row.cells.back());
     if (!is_wnid(wnid))
-      throw DataError("{}: gives no class for {}. Download it again.", file.where(), row.front());
+      throw DataError("{}: gives no class for {}. Download it again.", file.where(), row[0]);
     labels.classes.insert(labels.validation[*number] = wnid);
   }
 }
@@ -74,7 +74,7 @@ void read_caffe_list(const files::SourceFile& file, ImagenetLabels& labels) {
     const std::string name = first_word(line);
     const auto number = validation_number(name);
     if (!number || !files::has_image_extension(name)) return;
-    const auto label = parse_integer(files::stripped(std::string_view(line).substr(name.size())));
+    const auto label = parse_integer(stripped(std::string_view(line).substr(name.size())));
     if (!label || *label < 0 || *label >= std::ssize(classes)) {
       throw DataError(
           "{}: '{}' has no label below {}, the number of classes. Add synsets.txt, which lists all "

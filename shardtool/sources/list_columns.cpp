@@ -5,9 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
-#include <unordered_set>
 
-#include "common/base/log.h"
 #include "common/base/text.h"
 
 namespace tarmill::shardtool::sources {
@@ -23,192 +21,106 @@ constexpr auto kCaptionHeadings =
     std::to_array<std::string_view>({"caption", "captions", "text", "prompt", "title", "alttext",
                                      "description", "sentence", "comment"});
 
-std::optional<std::size_t> find_column(const files::Row& header,
-                                       std::span<const std::string_view> headings) {
+std::string letters_of(std::string_view heading) {
+  std::string letters = lower_case(heading);
+  std::erase_if(letters, [](char c) { return !is_alphanumeric(c); });
+  return letters;
+}
+
+std::optional<std::size_t> column_headed(const files::Row& header,
+                                         std::span<const std::string_view> headings) {
   for (const std::string_view heading : headings) {
-    for (std::size_t column = 0; column < header.size(); ++column) {
-      std::string word = lower_case(header[column]);
-      std::erase_if(word, [](char c) { return !is_alphanumeric(c); });
-      if (word == heading) return column;
-    }
+    const auto found = std::ranges::find(header.cells, heading, letters_of);
+    if (found != header.cells.end()) return found - header.cells.begin();
   }
   return std::nullopt;
+}
+
+std::size_t column_named(const ListTable& table, std::string_view option, const std::string& name) {
+  const auto& headings = table.header.cells;
+  const auto heading = std::ranges::find(headings, lower_case(name), lower_case);
+  if (heading != headings.end()) return static_cast<std::size_t>(heading - headings.begin());
+  const files::Row& widest = *std::ranges::max_element(table.rows, {}, &files::Row::size);
+  const std::int64_t number = parse_integer(name).value_or(0);
+  if (number > 0 && std::cmp_less_equal(number, std::max(widest.size(), headings.size())))
+    return static_cast<std::size_t>(number - 1);
+  throw UsageError(
+      "{} {}: {} has no such column, in rows such as '{}'. Give a heading, or a number from 1.",
+      option, name, table.name, fmt::join(headings.empty() ? widest.cells : headings, " | "));
 }
 
 bool is_row_number_column(std::span<const files::Row> rows, std::size_t column) {
   std::set<std::int64_t> numbers;
   for (const files::Row& row : rows) {
-    if (const auto number = parse_integer(cell_of(row, column))) numbers.insert(*number);
+    if (const auto number = parse_integer(row[column])) numbers.insert(*number);
   }
   return numbers.size() == rows.size();
 }
 
 // The columns that hold anything, besides the images, the splits and a data frame's row numbers.
-std::set<std::size_t> other_columns(const ListTable& table, std::optional<std::size_t> split) {
+std::set<std::size_t> other_columns(const ListTable& table, const ListColumns& known) {
   std::set<std::size_t> columns;
   for (const files::Row& row : table.rows) {
     for (std::size_t column = 0; column < row.size(); ++column) {
-      if (!row[column].empty() && column != table.image_column && column != split)
+      if (!row[column].empty() && column != known.image && column != known.split)
         columns.insert(column);
     }
   }
-  if (columns.size() == 2 && *columns.begin() < table.image_column &&
+  if (columns.size() == 2 && *columns.begin() < known.image &&
       is_row_number_column(table.rows, *columns.begin())) {
     columns.erase(columns.begin());
   }
   return columns;
 }
 
-std::string describe_column(const ListTable& table, std::size_t column) {
-  const std::string_view heading = cell_of(table.header, column);
-  return heading.empty() ? std::to_string(column + 1) : fmt::format("'{}'", heading);
-}
-
-// The column that `--captions` names.
-std::size_t column_named(const ListTable& table, const std::string& name) {
-  const auto heading = std::ranges::find(table.header, lower_case(name), lower_case);
-  const std::int64_t column = heading != table.header.end() ? heading - table.header.begin()
-                                                            : parse_integer(name).value_or(0) - 1;
-  const files::Row widest = std::ranges::max(table.rows, {}, &files::Row::size);
-  if (column >= 0 && column < std::max(std::ssize(widest), std::ssize(table.header)) &&
-      std::cmp_not_equal(column, table.image_column)) {
-    return static_cast<std::size_t>(column);
-  }
-  throw UsageError(
-      "--captions {}: {} has no such column besides the images, in rows such as '{}'. Give a "
-      "heading, or a number from 1.",
-      name, table.name, fmt::join(table.header.empty() ? widest : table.header, " | "));
-}
-
-// Names the column of captions, and any of the `others` that may be labels or captions overlooked.
-void report_columns(const ListTable& table, const ListColumns& columns,
-                    std::set<std::size_t> others, bool takes_labels) {
-  if (columns.caption) {
-    log::info("{}: the captions are column {}", table.name,
-              describe_column(table, *columns.caption));
-    others.erase(*columns.caption);
-  }
-  // Cells beyond the header are the overflow of a caption, and not columns.
-  if (!table.header.empty()) others.erase(others.lower_bound(table.header.size()), others.end());
-  if (columns.label || others.empty()) return;
-  std::vector<std::string> names;
-  names.reserve(others.size());
-  for (const std::size_t column : others) names.push_back(describe_column(table, column));
-  log::warning("{}: these columns are not packed: {}.{}{}", table.name, fmt::join(names, ", "),
-               takes_labels ? " If one holds labels, give it the heading 'label'." : "",
-               columns.caption ? "" : " If one holds captions, add --captions COLUMN.");
-}
-
-/// What tells captions from class names: captions are longer, and seldom repeat.
-struct ColumnProfile {
-  std::size_t cells = 0;
-  std::size_t distinct = 0;
-  bool is_prose = false;
-
-  ColumnProfile(const ListTable& table, std::size_t column) {
-    std::unordered_set<std::string_view> values;
-    double words = 0;
-    for (const files::Row& row : table.rows) {
-      const std::string_view cell = cell_of(row, column);
-      if (cell.empty()) continue;
-      ++cells;
-      values.insert(cell);
-      // Scripts that have no spaces take three bytes a character, and about two characters a word.
-      const auto is_wide = [](unsigned char c) { return c >= 0xE0; };
-      words += static_cast<double>(1 + std::ranges::count(cell, ' ')) +
-               static_cast<double>(std::ranges::count_if(cell, is_wide)) / 3;
-    }
-    distinct = values.size();
-    is_prose = words >= 3 * static_cast<double>(cells);
-  }
-
-  [[nodiscard]] bool is_mostly_distinct() const { return 4 * distinct > 3 * cells; }
-  [[nodiscard]] bool repeats_like_classes() const {
-    return distinct > 1 && (is_prose ? cells >= 4 * distinct : !is_mostly_distinct());
-  }
-};
-
 }  // namespace
 
-std::string_view cell_of(const files::Row& row, std::optional<std::size_t> column) {
-  return column && *column < row.size() ? std::string_view(row[*column]) : "";
+bool is_label_heading(std::string_view heading) {
+  return std::ranges::count(kLabelHeadings, letters_of(heading)) > 0;
 }
 
-bool ColumnChooser::heads_labels_or_splits(const files::Row& row) {
-  return find_column(row, kLabelHeadings) || find_column(row, kSplitHeadings);
-}
-
-bool ColumnChooser::heads_captions(const files::Row& row) const {
-  const std::string named = lower_case(options_.caption_column);
-  return (options_.takes_captions && find_column(row, kCaptionHeadings)) ||
-         (!named.empty() && std::ranges::count(row, named, lower_case) > 0);
-}
-
-ColumnChooser::Use ColumnChooser::guess_use(const ListTable& table, std::size_t column,
-                                            bool has_caption_heading) const {
-  constexpr std::size_t kManyClasses = 20;
-  const ColumnProfile profile(table, column);
-  const auto warn = [&](std::string_view use, std::string_view cure) {
-    log::warning("{}: column {} has {} in {}, and is taken for {}. {}", table.name,
-                 describe_column(table, column),
-                 count_of(static_cast<std::int64_t>(profile.distinct), "different value"),
-                 count_of(static_cast<std::int64_t>(profile.cells), "row"), use, cure);
+bool has_known_heading(const files::Row& row, const SourceOptions& options) {
+  const auto is_given = [&](const std::string& name) {
+    return !name.empty() && !parse_integer(name) &&
+           std::ranges::count(row.cells, lower_case(name), lower_case) > 0;
   };
-  if (has_caption_heading) {
-    if (!options_.takes_labels() || !profile.repeats_like_classes()) return Use::captions;
-    warn("both labels and captions", "For only one, add --classes none or --captions none.");
-    return Use::both;
-  }
-  if (profile.is_prose && profile.is_mostly_distinct()) {
-    warn("captions", "If it holds labels, add --captions none.");
-    return Use::captions;
-  }
-  if (options_.takes_labels() && !profile.repeats_like_classes() &&
-      (profile.is_prose || profile.distinct >= kManyClasses)) {
-    warn("labels", fmt::format("If it holds captions, add --captions {}.", column + 1));
-  }
-  return Use::labels;
+  const auto& [image, label, caption, split] = options.columns;
+  return column_headed(row, kLabelHeadings) || column_headed(row, kSplitHeadings) ||
+         column_headed(row, kCaptionHeadings) ||
+         std::ranges::any_of(std::array{image, label, caption, split}, is_given);
 }
 
-void ColumnChooser::assign_only_column(const ListTable& table, std::size_t column,
-                                       ListColumns& columns) {
-  const bool has_caption_heading = columns.caption == column;
-  std::optional<Use>& use = has_caption_heading ? headed_use_ : unheaded_use_;
-  if (!use)
-    use = options_.takes_captions ? guess_use(table, column, has_caption_heading) : Use::labels;
-  if (use != Use::captions) columns.label = column;
-  if (use != Use::labels) columns.caption = column;
-}
-
-ListColumns ColumnChooser::choose(const ListTable& table) {
-  const auto headed = [&](std::span<const std::string_view> headings) {
-    const auto column = find_column(table.header, headings);
-    return column == table.image_column ? std::nullopt : column;
+ListColumns find_columns(const ListTable& table, const SourceOptions& options) {
+  const ColumnNames& given = options.columns;
+  ListColumns columns{.image = given.image.empty()
+                                   ? table.image_column
+                                   : column_named(table, "--image-column", given.image)};
+  const auto find = [&](std::string_view option, const std::string& name,
+                        std::span<const std::string_view> headings) {
+    const auto column =
+        name.empty() ? column_headed(table.header, headings) : column_named(table, option, name);
+    if (column != columns.image) return column;
+    if (name.empty()) return std::optional<std::size_t>();
+    throw UsageError("{} {}: is the column of images in {}.", option, name, table.name);
   };
-  ListColumns columns{.label = headed(kLabelHeadings),
-                      .split = find_column(table.header, kSplitHeadings)};
-  const bool detects_captions = options_.caption_column.empty();
-  if (!detects_captions) {
-    columns.caption = column_named(table, options_.caption_column);
-  } else if (options_.takes_captions) {
-    columns.caption = headed(kCaptionHeadings);
-  }
-  std::set<std::size_t> others = other_columns(table, columns.split);
-  if (!columns.label && detects_captions && !table.is_json) {
-    if (others.size() == 1) {
-      assign_only_column(table, *others.begin(), columns);
-    } else if (!others.empty() && !columns.caption && options_.takes_labels()) {
-      throw DataError(
-          "{}: cannot tell which column has the labels, in rows such as '{}'. Give it the heading "
-          "'label', and put quotes round any cell that holds the delimiter. If there are no "
-          "labels, add --captions COLUMN or --classes none.",
-          table.name, fmt::join(std::ranges::max(table.rows, {}, &files::Row::size), " | "));
-    }
-  }
-  if (!options_.takes_labels()) columns.label.reset();
+  columns.split = find("--split-column", given.split, kSplitHeadings);
+  if (options.takes_labels()) columns.label = find("--label-column", given.label, kLabelHeadings);
+  if (options.takes_captions) columns.caption = find("--captions", given.caption, kCaptionHeadings);
+  if (columns.caption == columns.label && given.caption.empty()) columns.caption.reset();
+  if (columns.label == columns.caption && given.label.empty()) columns.label.reset();
+  if (columns.split == columns.label && given.split.empty()) columns.split.reset();
 
-  report_columns(table, columns, std::move(others), options_.takes_labels());
+  const std::set<std::size_t> others = other_columns(table, columns);
+  if (others.size() == 1) columns.only_other = *others.begin();
+  std::ranges::copy_if(others, std::back_inserter(columns.unused), [&](std::size_t column) {
+    return column != columns.label && column != columns.caption;
+  });
   return columns;
+}
+
+std::string describe_column(const ListTable& table, std::size_t column) {
+  const std::string_view heading = table.header[column];
+  return heading.empty() ? std::to_string(column + 1) : fmt::format("'{}'", heading);
 }
 
 }  // namespace tarmill::shardtool::sources

@@ -17,8 +17,8 @@ struct PossibleList {
 [[nodiscard]] std::vector<PossibleList> find_lists(const files::FileTree& tree);
 
 /// Where to look if `find_lists` yields no images: Hugging Face's `metadata` files in any folder,
-/// JSON Lines at the top, and the tables of a flat archive. Folders that are classes rule these
-/// out.
+/// and, unless folders are classes, JSON Lines at the top and the tables of a flat archive or of a
+/// split's folder.
 [[nodiscard]] std::vector<PossibleList> find_further_lists(const files::FileTree& tree,
                                                            const SourceOptions& options);
 

@@ -22,7 +22,7 @@ std::string_view without_extension(std::string_view path) {
 }
 
 Bytes read_as_utf8(const files::SourceFile& file) {
-  const std::string text = files::read_verbatim(file).text;
+  const std::string text = files::read_text(file).text;
   return {text.begin(), text.end()};
 }
 
@@ -45,19 +45,22 @@ struct Sidecar {
       remark = fmt::format("left out (named for two images: rename them as x.jpg.{})", field);
     } else if (file->probed.size > kMaxSidecarBytes) {
       remark = fmt::format("left out (.txt or .json of over {})", format_bytes(kMaxSidecarBytes));
-    } else if (const auto decoded = files::decode_text(file->read(kMaxSidecarBytes))) {
-      accept(*decoded);
     } else {
-      remark = "left out (not text: save them as UTF-8)";
+      const Bytes bytes = file->read(kMaxSidecarBytes);
+      try {
+        accept(decode_text(bytes));
+      } catch (const DataError&) {
+        remark = "left out (not text: save them as UTF-8)";
+      }
     }
   }
 
-  void accept(const files::DecodedText& decoded) {
-    if (files::stripped(decoded.text).empty()) {
+  void accept(const DecodedText& decoded) {
+    if (stripped(decoded.text).empty()) {
       const bool is_json = field == kJsonField;
       remark = is_json ? "left out (empty: copy them again)" : "blank (kept, as captions)";
       if (is_json) return;
-    } else if (!decoded.was_unicode) {
+    } else if (decoded.line_not_unicode > 0) {
       remark = "not UTF-8 (read as Windows-1252: if that is wrong, save them as UTF-8)";
     }
     annotation = Annotation{.field = field,

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "common/base/log.h"
-#include "common/base/text.h"
+#include "shardtool/sources/classes.h"
 #include "shardtool/sources/layouts.h"
 
 namespace tarmill::shardtool::sources {
@@ -15,20 +14,14 @@ Source list_layout(files::FileTree& tree, const SourceOptions& options) {
     if (auto source = list(tree)) return *std::move(source);
   }
   if (auto source = list_image_lists(tree, options)) return *std::move(source);
-  if (!options.caption_column.empty()) {
-    throw UsageError(
-        "--captions {}: names a column, but {} has no list. Name the list as a source.",
-        options.caption_column, tree.name());
+  if (const auto& [image, label, caption, split] = options.columns;
+      !(image + label + caption + split).empty()) {
+    throw UsageError("an option names a column, but {} has no list. Name the list as a source.",
+                     tree.name());
   }
-  if (auto source = list_imagenet(tree, options)) return *std::move(source);
+  if (auto source = options.splits ? std::nullopt : list_imagenet(tree, options))
+    return *std::move(source);
   return list_image_folders(tree, options);
-}
-
-void drop_labels(Source& source) {
-  source.classes.clear();
-  for (const shards::Split split : shards::kSplits) {
-    for (SourceSample& sample : source.samples[split]) sample.label = 0;
-  }
 }
 
 }  // namespace
@@ -42,18 +35,6 @@ bool Annotations::has(std::string_view field) const {
   return std::ranges::count(all(), field, &Annotation::field) > 0;
 }
 
-void WarningCounts::note(const std::string& remark, const std::string& file) {
-  Count& count = counts_[remark];
-  if (count.files++ == 0 || file < count.example) count.example = file;
-}
-
-void WarningCounts::warn() const {
-  for (const auto& [remark, count] : counts_) {
-    log::warning("{} {} {}, such as {}", count_of(count.files, "file"),
-                 count.files == 1 ? "is" : "are", remark, count.example);
-  }
-}
-
 Source list_source(const std::vector<Path>& paths, const Path& output,
                    const SourceOptions& options) {
   files::FileTree tree(paths, output);
@@ -65,7 +46,7 @@ Source list_source(const std::vector<Path>& paths, const Path& output,
         "on, or give a CSV file of path and label. Images with no labels need --classes none.",
         tree.name());
   }
-  if (!options.takes_labels()) drop_labels(source);
+  settle_classes(source, options);
   return source;
 }
 

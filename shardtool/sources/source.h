@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -12,6 +11,7 @@
 
 #include "common/base/file.h"
 #include "common/shards/split.h"
+#include "shardtool/sources/warning_counts.h"
 
 namespace tarmill::shardtool::sources {
 
@@ -43,6 +43,7 @@ class Annotations {
 struct SourceSample {
   std::int64_t position = 0;  // The index in the sorted split, before any hold-out.
   std::string name;           // Helps a person find the original; becomes part of the key.
+  std::string path;           // See `shards::Origin`. Empty if the image has no file of its own.
   std::uint32_t label = 0;    // 0 if the source has no classes.
   /// In a source with no classes, how many samples just before this one have the same image.
   std::uint32_t repeat = 0;
@@ -51,22 +52,11 @@ struct SourceSample {
   Annotations annotations;
 };
 
-/// Counts the files that each warning applies to, so that it is logged once, with an example.
-class WarningCounts {
- public:
-  /// Counts `file` under `remark`, which completes the sentence "3 files are …".
-  void note(const std::string& remark, const std::string& file);
-  void leave_out(const std::string& reason, const std::string& file) {
-    note("left out (" + reason + ")", file);
-  }
-  void warn() const;
-
- private:
-  struct Count {
-    std::int64_t files = 0;
-    std::string example;
-  };
-  std::map<std::string, Count> counts_;
+/// What a source's class names are, which decides how they may be numbered.
+enum class ClassKind : std::uint8_t {
+  names,
+  folders,  // The paths of the folders that hold the images, until `settle_classes` has run.
+  numbers,  // Stand-ins for the labels of a list: "0", "1", ….
 };
 
 /// A dataset in some layout, listed but not yet read.
@@ -76,9 +66,11 @@ struct Source {
   /// other source.
   std::string published_name;
   std::vector<std::string> classes;  // Empty if the samples have no labels.
+  ClassKind class_kind = ClassKind::names;
   shards::PerSplit<std::vector<SourceSample>> samples;
   bool has_own_splits = true;
   WarningCounts warnings;
+  std::vector<std::string> doubts;  // Warnings that a guess at the classes may be wrong.
 
   [[nodiscard]] bool is_empty() const { return samples.train.empty() && samples.val.empty(); }
 
@@ -89,14 +81,29 @@ struct Source {
   }
 };
 
-enum class ClassMode : std::uint8_t { folders, none };
+/// Larger numbers are more likely to be codes than labels.
+inline constexpr std::int64_t kMaxClassNumber = 99'999;
+
+enum class ClassMode : std::uint8_t { folders, leaves, numbers, listed, none };
+
+/// The columns of a list, each as a heading or a number from 1. An empty one is detected.
+struct ColumnNames {
+  std::string image;
+  std::string label;
+  std::string caption;
+  std::string split;
+};
 
 /// The user's choices, each of which replaces a guess.
 struct SourceOptions {
   /// If empty, folders are classes unless they plainly are something else.
   std::optional<ClassMode> classes;
+  Path class_list;  // For `ClassMode::listed`: a file of names, or a packed dataset.
+  /// What the splits are called, where an empty name stands for none. See `choose_splits`.
+  std::optional<shards::PerSplit<std::string>> splits;
   bool takes_captions = true;  // If false, sidecars are left out too.
-  std::string caption_column;  // A heading, or a number from 1. If empty, it is detected.
+  ColumnNames columns;
+  std::string encoding;  // Of lists. If empty, see `decode_text`.
 
   [[nodiscard]] bool takes_labels() const { return classes != ClassMode::none; }
 };

@@ -1,7 +1,6 @@
 #include "shardtool/sources/source_builder.h"
 
 #include <algorithm>
-#include <array>
 #include <set>
 #include <unordered_map>
 #include <utility>
@@ -16,42 +15,24 @@
 namespace tarmill::shardtool::sources {
 namespace {
 
-struct UnsupportedFormat {
-  std::string_view name;
-  std::size_t offset;
-  std::string_view magic;
-};
-
-constexpr auto kUnsupportedFormats = std::to_array<UnsupportedFormat>({
-    {"AVIF", 4, "ftypavi"},
-    {"BMP", 0, "BM"},
-    {"GIF", 0, "GIF8"},
-    {"HEIC", 4, "ftyphe"},
-    {"HEIC", 4, "ftypmif1"},
-    {"TIFF", 0, "II*"},
-    {"TIFF", 0, {"MM\0*", 4}},
-});
-
 // The reason to leave a file out, worded for a warning. Empty if the file can be packed.
-std::string why_unusable(const std::optional<files::FileProbe>& probed) {
+std::string why_unusable(std::string_view filename, const std::optional<files::FileProbe>& probed) {
   if (!probed) return "broken links or not files";
   if (probed->size == 0) return "empty: copy them again";
   if (probed->size > shards::kMaxMemberBytes)
     return fmt::format("over {}: shrink them", format_bytes(shards::kMaxMemberBytes));
+  // Prose may start as these formats do, and a camera's raw file is a TIFF of its thumbnail.
+  if (files::converted_format(probed->start()))
+    return files::has_image_extension(filename) ? "" : "not named as images";
   if (image::image_field(probed->start())) return "";
-  const std::string_view start = text_of(probed->start());
-  for (const UnsupportedFormat& format : kUnsupportedFormats) {
-    if (start.substr(std::min(format.offset, start.size())).starts_with(format.magic)) {
-      return fmt::format("{}: convert them to JPEG or PNG, as with mogrify -format jpg",
-                         format.name);
-    }
-  }
+  if (const auto format = files::unsupported_format(probed->start()))
+    return fmt::format("{}: convert them to JPEG or PNG, as with mogrify -format jpg", *format);
   return "not images";
 }
 
-bool is_misnamed(const files::SourceFile& file, std::string_view field) {
-  const auto extension = image::extension_of(file.filename());
-  return extension && extension->field != field;
+bool is_misnamed(std::string_view filename, std::string_view field) {
+  const auto extension = image::extension_of(filename);
+  return files::has_image_extension(filename) && (!extension || extension->field != field);
 }
 
 Annotation listed_caption(std::string text) {
@@ -64,9 +45,11 @@ Annotation listed_caption(std::string text) {
 }  // namespace
 
 void SourceBuilder::add(shards::Split split, files::SourceFile file, std::string class_name,
-                        std::string caption) {
-  candidates_.push_back(
-      {.split = split, .file = std::move(file), .class_name = std::move(class_name)});
+                        std::string caption, std::string sort_as) {
+  candidates_.push_back({.split = split,
+                         .file = std::move(file),
+                         .sort_as = std::move(sort_as),
+                         .class_name = std::move(class_name)});
   if (!caption.empty()) candidates_.back().annotations.add(listed_caption(std::move(caption)));
 }
 
@@ -89,7 +72,7 @@ void SourceBuilder::probe() {
     Candidate& candidate = candidates_[i];
     const auto probed = candidate.file.container->probe(candidate.file);
     candidate.file.probed = probed.value_or(files::FileProbe());
-    candidate.problem = why_unusable(probed);
+    candidate.problem = why_unusable(candidate.file.filename(), probed);
     if (!candidate.may_be_image && candidate.problem.empty()) candidate.problem = "not listed";
     candidate.is_sidecar = takes_sidecars_ && probed && !candidate.problem.empty() &&
                            sidecar_field(candidate.file.filename());
@@ -128,9 +111,7 @@ void SourceBuilder::note_lack_of(std::string_view field, const std::string& what
 }
 
 Source SourceBuilder::finish() && {
-  std::ranges::stable_sort(candidates_, files::comes_before, [](const Candidate& candidate) {
-    return std::string_view(candidate.file.path);
-  });
+  std::ranges::stable_sort(candidates_, files::comes_before, &Candidate::sort_key);
   probe();
   attach_sidecars();
   leave_out_unusable();
@@ -149,12 +130,14 @@ Source SourceBuilder::finish() && {
   shards::PerSplit<std::string> last_image;
   for (Candidate& candidate : candidates_) {
     files::SourceFile& file = candidate.file;
-    if (const std::string_view field = image::image_field(file.probed.start()).value_or("");
-        is_misnamed(file, field)) {
-      source_.warnings.note(fmt::format("{} under another extension (kept, as {})", field, field),
+    if (const auto field = image::image_field(file.probed.start());
+        field && !files::converted_format(file.probed.start()) &&
+        is_misnamed(file.filename(), *field)) {
+      source_.warnings.note(fmt::format("{0} under another extension (kept, as {0})", *field),
                             file.where());
     }
-    SourceSample sample{.name = std::string(file.stem()),
+    SourceSample sample{.name = std::string(files::stem_of(candidate.sort_key())),
+                        .path = std::move(file.path),
                         .size = file.probed.size,
                         .annotations = std::move(candidate.annotations)};
     if (!labels.empty()) {
@@ -162,17 +145,10 @@ Source SourceBuilder::finish() && {
     } else if (std::exchange(last_image[candidate.split], file.where()) == file.where()) {
       sample.repeat = source_.samples[candidate.split].back().repeat + 1;
     }
-    file.path = {};
     sample.read = [file = std::move(file)] { return file.read(shards::kMaxMemberBytes); };
     source_.add(candidate.split, std::move(sample));
   }
   return std::move(source_);
-}
-
-std::vector<std::string> numbered_classes(std::int64_t count, std::int64_t first) {
-  std::vector<std::string> names;
-  while (std::ssize(names) < count) names.push_back(std::to_string(first + std::ssize(names)));
-  return names;
 }
 
 }  // namespace tarmill::shardtool::sources

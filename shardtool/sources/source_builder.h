@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "shardtool/files/file_tree.h"
+#include "shardtool/sources/classes.h"
 #include "shardtool/sources/source.h"
 
 namespace tarmill::shardtool::sources {
@@ -16,9 +17,10 @@ class SourceBuilder {
   explicit SourceBuilder(Source start, bool takes_sidecars = false)
       : source_(std::move(start)), takes_sidecars_(takes_sidecars) {}
 
-  /// `class_name` is empty for all files or for none. An empty `caption` is no caption.
+  /// `class_name` is empty for all files or for none. An empty `caption` is no caption. `sort_as`,
+  /// if given, stands for the file's path in the order of samples and in the key.
   void add(shards::Split split, files::SourceFile file, std::string class_name,
-           std::string caption = "");
+           std::string caption = "", std::string sort_as = "");
   /// Adds a file that may be a sidecar, but is not to be packed as an image.
   void add_sidecar(files::SourceFile file);
   /// Adds the file at `path` in the tree, or counts it as missing.
@@ -41,9 +43,14 @@ class SourceBuilder {
     bool may_be_image = true;
     bool is_sidecar = false;
     files::SourceFile file;
+    std::string sort_as;
     std::string class_name;
     std::string problem;  // Why the file cannot be packed, and the remedy. Empty if it can be.
     Annotations annotations;
+
+    [[nodiscard]] std::string_view sort_key() const {
+      return sort_as.empty() ? file.path : sort_as;
+    }
   };
 
   void probe();
@@ -55,8 +62,5 @@ class SourceBuilder {
   const bool takes_sidecars_;
   std::vector<Candidate> candidates_;
 };
-
-/// Returns `count` class names that are the numbers from `first` up: "0", "1", ….
-[[nodiscard]] std::vector<std::string> numbered_classes(std::int64_t count, std::int64_t first = 0);
 
 }  // namespace tarmill::shardtool::sources

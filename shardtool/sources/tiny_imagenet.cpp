@@ -21,12 +21,12 @@ std::optional<Source> list_tiny_imagenet(files::FileTree& tree) {
     for (std::string& wnid : files::read_lines(*wnids)) classes.insert(std::move(wnid));
   }
   std::map<std::string, std::string, std::less<>> val_classes;  // By file name.
-  for (const files::Row& row : files::split_table(files::read_text(*annotations), '\t')) {
+  for (const files::Row& row : files::split_table(files::read_text(*annotations).text, '\t')) {
     if (row.size() < 2) {
       throw DataError("{}: '{}' is not a file, a tab and a class. Download it again.",
                       annotations->where(), row[0]);
     }
-    classes.insert(val_classes[row[0]] = row[1]);
+    classes.insert(val_classes[row.cells[0]] = row[1]);
   }
 
   SourceBuilder builder({.layout = "Tiny ImageNet", .published_name = "tiny-imagenet"});

@@ -5,11 +5,13 @@
 
 #include "common/base/hash.h"
 #include "common/base/json.h"
+#include "common/base/text.h"
 #include "common/selection/values_file.h"
 #include "common/shards/braces.h"
 #include "common/shards/catalogue_file.h"
 #include "common/shards/index_file.h"
 #include "common/shards/json_array.h"
+#include "common/shards/label_text.h"
 #include "common/shards/members.h"
 #include "common/shards/needs.h"
 #include "common/shards/patterns.h"
@@ -123,14 +125,16 @@ inline bool take_label(ByteView bytes) {
   const auto json = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
   std::optional<std::string> expected;
   if (const auto label = json.find("label"); label != json.end()) {
-    expected = label->is_number_integer() ? label->dump() : "";
+    expected = label->is_number() ? label->dump() : "";
+    if (label->is_string()) expected = label->get<std::string>();
   }
   const auto found = shards::label_in_json(text, "label");
-  if (found && found->syntax == shards::JsonSyntax::non_finite) return true;
-  require(
-      found.has_value() == expected.has_value() && shards::parse_label(found ? found->text : "") ==
-                                                       shards::parse_label(expected.value_or("")),
-      "the label is that of a whole parse");
+  if (found && json.is_discarded()) return true;  // Python's JSON, with NaN.
+  require(found.has_value() == expected.has_value() &&
+              shards::parse_label(found ? found->text : "") ==
+                  shards::parse_label(stripped(expected.value_or(""))),
+          "the label is that of a whole parse");
+  (void)shards::label_in_member(bytes, "cls", "");
   return plain || expected;
 }
 

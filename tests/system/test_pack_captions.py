@@ -1,54 +1,15 @@
 """`shardtool pack` on images with no classes, and with captions beside them or in a list."""
 
-import csv
-import io
 import json
 
 import miniatures
 import pytest
-import webdataset
-from harness import call, contents, members_of, refusal
+from harness import contents, members_of, refusal
 from miniatures import jpeg, lay_out, lines, tar, under, zipped
+from packing import ALL_TRAIN, Packed, numbered, table
 
 A, B, C, D = map(jpeg, range(4))
-ALL_TRAIN = ["--val-share", 0]
 CAPTIONS = ['"Hi", she said; a|b\tc', " two\nlines\r\nand a space ", "猫がソファで寝ている 🐈 é"]
-
-
-class Packed:
-    def __init__(self, work, files, *sources, options=ALL_TRAIN):
-        """Packs the `sources` among `files`, or else their folder, and reads the shards back."""
-        source = lay_out(work / "source", files)
-        self.folder = work / "out"
-        named = [source / name for name in sources] or [source]
-        self.said = call("shardtool", "pack", *named, self.folder, *options).stderr
-        manifest = json.loads((self.folder / "_info.json").read_text())
-        self.classes = manifest["classes"]
-        self.keys, self.splits = {}, {}
-        for split, listed in manifest["splits"].items():
-            tars = [str(self.folder / name) for name in listed["filenames"]]
-            samples = list(webdataset.WebDataset(tars, shardshuffle=False))
-            assert len(samples) == listed["num_samples"]
-            self.keys[split] = [sample["__key__"] for sample in samples]
-            self.splits[split] = [
-                {field: data for field, data in sample.items() if not field.startswith("__")}
-                for sample in sorted(samples, key=lambda sample: sample["__key__"])
-            ]
-        self.train = self.splits["train"]
-
-    def warning(self, text):
-        (line,) = [line for line in self.said.splitlines() if "warning" in line and text in line]
-        return line
-
-
-def numbered(count, folder=""):
-    return {f"{folder}{n:02}.jpg": jpeg(n) for n in range(count)}
-
-
-def table(rows, delimiter=","):
-    text = io.StringIO()
-    csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
-    return text.getvalue()
 
 
 def json_lines(rows):
@@ -283,11 +244,10 @@ WORDS = [f"word{n}" for n in range(24)]
 @pytest.mark.parametrize(
     ("heading", "values", "options", "fields", "hint"),
     [
-        (None, SENTENCES, [], {"txt"}, "--captions none"),
-        ("blip", [f"猫がソファで寝ている{n}" for n in range(24)], [], {"txt"}, "--captions none"),
+        (None, SENTENCES, [], {"cls"}, "--captions COLUMN"),
         (None, SENTENCES, ["--captions", "none"], {"cls"}, None),
         (None, ["Acura TL Sedan 2012", "BMW M3 Coupe 2012"] * 12, [], {"cls"}, None),
-        (None, WORDS, [], {"cls"}, "--captions 2"),
+        (None, WORDS, [], {"cls"}, "--captions COLUMN"),
         (None, WORDS, ["--captions", 2], {"txt"}, None),
         ("Blip", WORDS, ["--captions", "blip"], {"txt"}, None),
         ("label", SENTENCES, [], {"cls"}, None),
@@ -309,11 +269,12 @@ def test_the_only_other_column(heading, values, options, fields, hint, tmp_path)
     assert packed.warning(hint) if hint else "warning" not in packed.said
 
 
-def test_the_longest_list_decides_for_all_splits(tmp_path):
-    images, cars = numbered(10), ["Acura TL Sedan 2012", "BMW M3 Coupe 2012"] * 5
-    rows = list(zip(images, cars, strict=True))
-    files = images | {"test.csv": table(rows[:2]).encode(), "train.csv": table(rows[2:]).encode()}
-    assert [sample["cls"] for sample in Packed(tmp_path, files).splits["val"]] == [b"0", b"1"]
+def test_all_lists_together_decide_whether_captions_are_labels(tmp_path):
+    images = numbered(10)
+    rows = list(zip(images, ["cat", "dog"] * 5, strict=True))
+    parts = {"test.csv": rows[:2], "train.csv": rows[2:]}
+    lists = {name: table([["file", "title"], *part]).encode() for name, part in parts.items()}
+    assert Packed(tmp_path, images | lists).labels("val") == [0, 1]
 
 
 @pytest.mark.parametrize(

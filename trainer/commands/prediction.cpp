@@ -48,9 +48,8 @@ PreparedImage prepare(const Path& file, const augment::Chain& chain, bool turns_
     image::Decoder decoder;
     image::ConstImageView image = decoder.decode(image::Box::whole(decoder.open(bytes)));
     image::ImageBuffer upright;
-    if (turns_upright && image::image_field(bytes) == "jpg") {
+    if (turns_upright)
       image = image::apply_orientation(image, image::exif_orientation(bytes), upright);
-    }
     augment::Chain::SampledParams sampled;
     chain.draw(image.box.size(), RngKey(0, RngPurpose::augment), {}, sampled);
     PreparedImage result{.size = sampled.output(), .pixels = Bytes(sampled.output().bytes())};

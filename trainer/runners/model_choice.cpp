@@ -25,10 +25,10 @@ ModelChoice read_model_choice(const recipe::Setting& name) {
   const bool is_word =
       std::ranges::all_of(given, [](char c) { return is_alphanumeric(c) || is_among(c, "._-:/"); });
   name.refuse(fmt::format(
-      "'{}' is not among the models that tarmill models lists. Did you mean '{}'? Any other model "
+      "'{}' is not among the models that tarmill models lists.{} Any other model "
       "of torchvision or timm trains as model.name=model.pt, after: python -m tarmill.model_file "
       "{} model.pt --classes N",
-      given, nearest_word(given, names), is_word ? given : "NAME"));
+      given, did_you_mean(given, names), is_word ? given : "NAME"));
 }
 
 void check_sizes(const ModelChoice& choice, std::span<const image::Size> sizes,

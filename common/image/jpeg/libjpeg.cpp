@@ -44,22 +44,13 @@ class LibjpegCodec final : public Codec {
   ~LibjpegCodec() override { jpeg_destroy_decompress(&info_); }
 
   Size open(ByteView bytes) override {
-    in_header_ = true;
-    guarded([&] {
-      // A new decompressor each time: an old one keeps the tables of the image before, and would
-      // decode a file that lacks its own differently depending on which thread got it.
-      jpeg_destroy_decompress(&info_);
-      jpeg_create_decompress(&info_);
-      info_.progress = &progress_;
-      jpeg_mem_src(&info_, bytes.data(), bytes.size());
-      jpeg_read_header(&info_, TRUE);
-    });
-    in_header_ = false;
-    if (!has_end_marker({info_.src->next_input_byte, info_.src->bytes_in_buffer})) {
+    const Size size = read_header(bytes);
+    if (has_end_marker({info_.src->next_input_byte, info_.src->bytes_in_buffer})) return size;
+    completed_.assign(bytes.begin(), bytes.end());
+    completed_.insert(completed_.end(), {0xFF, JPEG_EOI});
+    if (size.pixels() > kMaxPixels || !has_all_coefficients(completed_))
       throw BadImage("the JPEG is cut short: it has no end marker");
-    }
-    return {.height = static_cast<int>(info_.image_height),
-            .width = static_cast<int>(info_.image_width)};
+    return read_header(completed_);
   }
 
   ConstImageView decode(Box box, ByteView /*seek_table*/) override {
@@ -82,6 +73,41 @@ class LibjpegCodec final : public Codec {
   }
 
  private:
+  Size read_header(ByteView bytes) {
+    in_header_ = true;
+    guarded([&] {
+      // A new decompressor each time: an old one keeps the tables of the image before, and would
+      // decode a file that lacks its own differently depending on which thread got it.
+      jpeg_destroy_decompress(&info_);
+      jpeg_create_decompress(&info_);
+      info_.progress = &progress_;
+      jpeg_mem_src(&info_, bytes.data(), bytes.size());
+      jpeg_read_header(&info_, TRUE);
+    });
+    in_header_ = false;
+    return {.height = static_cast<int>(info_.image_height),
+            .width = static_cast<int>(info_.image_width)};
+  }
+
+  // A file that ends between two scans raises no warning. Nor does one with arithmetic coding,
+  // wherever it ends, so that one cannot be vouched for.
+  bool has_all_coefficients(ByteView bytes) {
+    try {
+      read_header(bytes);
+      guarded([&] { jpeg_read_coefficients(&info_); });
+    } catch (const BadImage&) {
+      return false;
+    }
+    const auto is_exact = [](int missing_bits) { return missing_bits == 0; };
+    for (int c = 0; c < info_.num_components; ++c) {
+      if (info_.comp_info[c].quant_table == nullptr ||
+          (info_.coef_bits != nullptr && !std::ranges::all_of(info_.coef_bits[c], is_exact))) {
+        return false;
+      }
+    }
+    return info_.arith_code == FALSE;
+  }
+
   // Moves to the box's first row, and returns the wider box that will be decoded.
   Box start(Box box) {
     const int width = static_cast<int>(info_.image_width);
@@ -147,6 +173,7 @@ class LibjpegCodec final : public Codec {
   std::jmp_buf escape_{};
   std::array<char, JMSG_LENGTH_MAX> message_{};
   bool in_header_ = false;
+  Bytes completed_;  // A file that lacked only its end marker, with the marker.
 
   ImageBuffer buffer_;
   std::vector<std::uint8_t*> rows_;

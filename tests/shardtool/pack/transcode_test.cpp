@@ -23,25 +23,22 @@ Bytes sideways_jpeg() {
 }  // namespace
 
 TEST(Transcode, LeavesAnImageAloneUnlessAnOptionAppliesToIt) {
-  image::Decoder decoder;
-  EXPECT_FALSE(transcode(sideways_jpeg(), {.max_side = 64}, decoder));
+  EXPECT_THAT(transcode(sideways_jpeg(), {.max_side = 64}).bytes, ElementsAre());
   const Bytes untagged = image::jpeg::encode_jpeg(Image({8, 8}).view(), 95);
-  EXPECT_FALSE(transcode(untagged, {.turns_upright = true}, decoder));
+  EXPECT_THAT(transcode(untagged, {.turns_upright = true}).bytes, ElementsAre());
 }
 
 TEST(Transcode, AShrunkPngStaysAPngOfTheSameShape) {
   image::Decoder decoder;
   const Bytes png = image::encode_png(Image({30, 20}).view());
-  const Bytes shrunk = transcode(png, {.max_side = 15}, decoder).value_or(Transcoded()).bytes;
+  const Bytes shrunk = transcode(png, {.max_side = 15}).bytes;
   ASSERT_EQ(image::image_field(shrunk), "png");
   EXPECT_EQ(decoder.open(shrunk), (image::Size{15, 10}));
 }
 
 TEST(Transcode, ATurnedJpegIsUprightAndLosesItsTag) {
   image::Decoder decoder;
-  const Transcoded result =
-      transcode(sideways_jpeg(), {.max_side = 32, .turns_upright = true}, decoder)
-          .value_or(Transcoded());
+  const Transcoded result = transcode(sideways_jpeg(), {.max_side = 32, .turns_upright = true});
   ASSERT_EQ(image::image_field(result.bytes), "jpg");
   EXPECT_TRUE(result.is_shrunk && result.is_turned);
   EXPECT_EQ(image::exif_orientation(result.bytes), image::kUpright);

@@ -1,4 +1,4 @@
-#include "shardtool/sources/layouts.h"
+#include "shardtool/sources/source.h"
 #include "tests/shardtool/source_folder.h"
 
 namespace tarmill::shardtool::sources {
@@ -6,7 +6,7 @@ namespace {
 
 // Each sample of a split, as NAME=LABEL.
 std::vector<std::string> samples_in(const SourceFolder& folder, shards::Split split) {
-  const Source source = list_image_folders(folder.tree({"."}), {});
+  const Source source = list_source({folder.path()}, folder / "out", {});
   std::vector<std::string> samples;
   for (const SourceSample& sample : source.samples[split])
     samples.push_back(fmt::format("{}={}", sample.name, sample.label));
