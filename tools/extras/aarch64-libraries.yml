@@ -1,30 +1,21 @@
-# The libraries of environment.yml that the data path and its tests link, for `./run test-arm`.
+# The libraries for `./run test-arm`, besides those that tools/test_arm.sh takes from Debian.
 dependencies:
-  - aws-c-auth>=1.0
+  - aws-c-auth
   - aws-c-common
   - aws-c-io
   - aws-c-sdkutils
-  - cli11
-  - cppzmq
   - fmt
-  - gmock
-  - gtest
   - libarchive
   - libcurl
   - libdeflate
-  - libexif
   - libhwy
   - libjpeg-turbo
-  - libmatio
   - libpng
+  - libutf8proc
   - libwebp-base
-  - libzip
   - nlohmann_json
   - prometheus-cpp
-  - pugixml
   - spdlog>=1.17
-  - tbb-devel
-  - xxhash
   - yaml-cpp
   - zeromq
   - zlib
