@@ -199,7 +199,12 @@ def test_a_list_as_people_save_it(data, tmp_path):
     packed = Packed(tmp_path, LISTED | {"list.csv": data}, "list.csv", options=["--val-share", 0])
     assert packed.classes == ["cat", "great dane"]
     assert packed.labels() == {"train": {jpeg(1): 1, jpeg(2): 0, jpeg(3): 0}}
-    assert "warning" not in packed.said
+    warnings = [line for line in packed.said.splitlines() if "warning" in line]
+    if b"\xe9.jpg" in data:
+        assert "is read as Windows-1252" in warnings.pop()
+    if b"My pets" in data or b"# seen twice" in data:
+        assert "skipped as titles or comments" in warnings.pop()
+    assert warnings == []
 
 
 def test_a_list_with_numbers_splits_and_gaps(tmp_path):

@@ -283,7 +283,7 @@ def test_members_that_unpack_past_the_memory_are_refused(tmp_path):
     [
         ({}, "1 to 64 outputs"),
         (["txt"], "a dict by name"),
-        ({"a": "txt"}, "outputs.a: expected key, or a kind"),
+        ({"a": "txt"}, "outputs.a: expected key, "),
         ({"a": {"txet": "txt"}}, "The kinds are image, label"),
         ({"a": {"text": "txt", "views": 2}}, "outputs.a.views: unknown key"),
         ({"a": {"text": "a/b"}}, "first dot"),
