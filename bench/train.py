@@ -19,7 +19,7 @@ from bench.training_race import Race, Task
 from tools.jobs import Run, command
 from tools.shapes import pack_shapes
 
-CPU_PARTS = ["resnet20", "resnet18", "tiny", "checkpoint", "reinforced"]
+CPU_PARTS = ["resnet20", "resnet18", "airbench", "tiny", "checkpoint", "reinforced"]
 GPU_PARTS = ["micro32", "resnet18", "resnet50"]
 
 
@@ -51,7 +51,9 @@ class Bench:
         return shards
 
     def race(self, model: str, micro: int, ranks: int = 1) -> Race:
-        data = (self.small, 10, 32) if model == "resnet20" else (self.large, 1000, 224)
+        data = (
+            (self.small, 10, 32) if model in ("resnet20", "airbench") else (self.large, 1000, 224)
+        )
         task = Task(model, *data, self.options.micro or micro, ranks, self.options.device)
         race = Race(self.work, task)
         race.enter_tarmill("tarmill")
@@ -85,6 +87,20 @@ class Bench:
                 self.verdicts.at_most(
                     f"{title}, data wait in %", 100 * race.data_wait("tarmill"), 2
                 )
+
+    def airbench(self) -> None:
+        """All take SGD, since PyTorch's Muon takes no convolutions."""
+        with self.race("airbench", 125) as race:
+            race.enter_python("tuned", "tuned")
+            targets = [("tarmill", "tuned", 1.0)]
+            if "avx512_bf16" in Path("/proc/cpuinfo").read_text():
+                race.enter_tarmill("tarmill in bf16", "precision=fast")
+                race.enter_python("tuned in bf16", "tuned", "--bf16")
+                targets += [
+                    ("tarmill in bf16", "tuned in bf16", 1),
+                    ("tarmill in bf16", "tarmill", 1.6),
+                ]
+            self.hold(race, *targets)
 
     def against_classic(self, model: str, micro: int, target: float) -> None:
         with self.race(model, micro) as race:

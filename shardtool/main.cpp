@@ -101,6 +101,10 @@ void add_list_options(CLI::App& command, sources::SourceOptions& options) {
   command.add_option("--image-column", options.columns.image,
                      "A list's column of paths, by heading or number");
   command.add_option("--label-column", options.columns.label, "Its column of labels");
+  command
+      .add_option("--multi-label", options.label_separator,
+                  "A cell holds several labels, with this between them")
+      ->check([](const std::string& text) { return text.empty() ? "it is empty" : ""; });
   command.add_option("--split-column", options.columns.split, "Its column of splits");
   command.add_option_function<std::string>(
       "--captions",

@@ -11,8 +11,10 @@
 namespace tarmill::trainer {
 namespace {
 
-void add_machine_options(CLI::App& command, launch::LaunchOptions& launch) {
-  const CLI::Range counts(1, 1024);
+constexpr int kMaxCount = 1024;
+
+void add_compute_options(CLI::App& command, launch::LaunchOptions& launch) {
+  const CLI::Range counts(1, kMaxCount);
   command
       .add_option("--ranks", launch.placement.ranks,
                   "Ranks on this machine (default: one for each GPU)")
@@ -21,6 +23,11 @@ void add_machine_options(CLI::App& command, launch::LaunchOptions& launch) {
       .add_option("--threads", launch.threads, "Compute threads of each rank (default: its share)")
       ->check(counts);
   command.add_option("--device", launch.device, "auto, cpu, cuda or cuda:N")->capture_default_str();
+}
+
+void add_machine_options(CLI::App& command, launch::LaunchOptions& launch) {
+  const CLI::Range counts(1, kMaxCount);
+  add_compute_options(command, launch);
   command.add_option("--comms", launch.comms, "Default: nccl on cuda, else gloo")
       ->check(CLI::IsMember({"gloo", "nccl"}));
   command
@@ -102,7 +109,7 @@ void define_train(cli::Program& program) {
 void add_weights(CLI::App& command, commands::WeightsArguments& weights) {
   command
       .add_option("WEIGHTS", weights.path,
-                  "A run folder or its mirror, a checkpoint or a file of weights")
+                  "A run folder or its mirror, a checkpoint, a file of weights or hf://OWNER/NAME")
       ->required();
   command.add_option("--which", weights.which, "Which weights of a run: last, best or ema")
       ->capture_default_str();
@@ -114,6 +121,10 @@ void define_eval(cli::Program& program) {
   add_weights(command, eval.weights);
   cli::Program::add_recipe_words(command, eval.weights.recipe);
   add_machine_options(command, eval.launch);
+  command.add_flag("--per-class", eval.per_class,
+                   "Also score each class, and name the commonest confusions");
+  cli::Program::add_output(command, "--mistakes", eval.mistakes,
+                           "FILE.csv, for the images that were classified wrongly");
   command.add_flag("--json", eval.json, "Print a JSON object");
 }
 
@@ -121,17 +132,19 @@ void define_predict(cli::Program& program) {
   auto [command, predict] = program.command<commands::PredictCommand>(
       "predict", "Name the classes of new images", "runs/pets photos/ --top 3");
   add_weights(command, predict.weights);
-  command.add_option("IMAGE", predict.words, "Images and folders, and any KEY=VALUE to set")
+  command
+      .add_option("IMAGE", predict.words, "Images and folders, or shards, and any KEY=VALUE to set")
       ->required();
-  command.add_option("--top", predict.options.top, "How many classes to name for each image")
+  command.add_option("--top", predict.top, "How many classes to name for each image")
       ->capture_default_str()
       ->check(CLI::Range(1, 1 << 24));
-  command.add_option("--device", predict.device, "auto, cpu, cuda or cuda:N")
-      ->capture_default_str();
+  cli::Program::add_output(command, "--features", predict.features,
+                           "FILE.safetensors, for what enters the head for each image");
+  add_compute_options(command, predict.launch);
   command.add_option("--orient", predict.orient, "Whether to turn photos upright")
       ->capture_default_str()
       ->check(CLI::IsMember({"exif", "ignore"}));
-  command.add_flag("--json", predict.options.json, "Print a JSON object for each");
+  command.add_flag("--json", predict.json, "Print a JSON object for each");
 }
 
 void define_export(cli::Program& program) {

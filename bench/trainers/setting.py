@@ -4,16 +4,23 @@ import argparse
 import json
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
 import torchvision
 from torch import distributed, nn
 
-from tools.cifar_resnet import CifarResNet
+from tools.airbench_net import AirbenchNet
+from tools.cifar_resnet import resnet20
 from tools.tiny_net import TinyNet
 
 REPORT_SECONDS = 0.3
+TWINS: dict[str, Callable[[int], nn.Module]] = {
+    "airbench": AirbenchNet,
+    "resnet20": resnet20,
+    "tiny": TinyNet,
+}
 
 
 class Setting:
@@ -26,6 +33,7 @@ class Setting:
             parser.add_argument(number, type=int)
         parser.add_argument("device")
         parser.add_argument("--compile", action="store_true")
+        parser.add_argument("--bf16", action="store_true", help="also on a CPU")
         self.given = parser.parse_args()
         self.shards = [str(tar) for tar in sorted(self.given.shards.glob("*-train-*.tar"))] * 1000
         self.rank, self.ranks = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
@@ -39,8 +47,8 @@ class Setting:
 
     def model(self) -> nn.Module:
         name, classes = self.given.model, self.given.classes
-        if name in ("tiny", "resnet20"):
-            return TinyNet(classes) if name == "tiny" else CifarResNet(20, classes)
+        if name in TWINS:
+            return TWINS[name](classes)
         return torchvision.models.get_model(name, num_classes=classes)
 
     def count_step(self, loss: torch.Tensor) -> None:

@@ -1,7 +1,8 @@
 """Trains as PyTorch's tuning guide advises.
 
 Workers decode with torchvision into 8 bits; the device normalises; the model is channels-last,
-under autocast on a GPU, with a fused optimizer, and with --compile goes through torch.compile.
+under autocast on a GPU or with --bf16, with a fused optimizer, and with --compile goes through
+torch.compile.
 """
 
 from typing import Any
@@ -52,7 +53,9 @@ def main() -> None:
         images = pixels.to(device, non_blocking=True)
         images = images.to(torch.float32, memory_format=torch.channels_last)
         optimizer.zero_grad()
-        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+        with torch.autocast(
+            device.type, torch.bfloat16, enabled=device.type == "cuda" or setting.given.bf16
+        ):
             logits = forward(images.sub_(mean).div_(deviation))
             loss = torch.nn.functional.cross_entropy(logits, labels.to(device, non_blocking=True))
         loss.backward()

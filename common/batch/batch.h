@@ -39,6 +39,8 @@ struct Batch {
   // The next two fields are the default outputs.
   static constexpr std::string_view kImages = "images";  // u8 [count, height, width, 3]
   static constexpr std::string_view kLabels = "labels";  // i64 [count]
+  // Stands for `kLabels` where a sample has a list of them. Only `as_labelled` makes it.
+  static constexpr std::string_view kLabelLists = "label_lists";  // f32 [count, classes]: 0 or 1
   // The next two fields come with reinforcement sets. A sample with no stored view has its label
   // with a share of 1. Entries with a share of 0 are padding, whose class may repeat another.
   static constexpr std::string_view kTargetClasses = "target_classes";  // i64 [count, K]

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/base/log.h"
+#include "common/batch/labelled_batch.h"
 #include "common/recipe/quantity.h"
 #include "common/shards/braces.h"
 #include "common/shards/patterns.h"
@@ -64,22 +65,6 @@ shards::Fields read_fields(const recipe::Setting& setting) {
   }
 }
 
-shards::ShardAccess read_access(const recipe::Setting& data) {
-  shards::ShardAccess access{
-      .fields = read_fields(data.key("fields")),
-      .label_rules = data.key("fields").key("rules").integer_or_auto(1, 2) == 1
-                         ? shards::LabelRules::first
-                         : shards::LabelRules::second,
-      .cache = read_cache(data),
-      .cache_mounts = data.key("cache_mounts").boolean(),
-      .storage = {.timeout_seconds = recipe::read_seconds(data.key("timeout")),
-                  .patience_seconds = recipe::read_seconds(data.key("patience")),
-                  .requester_pays = data.key("requester_pays").boolean()}};
-  if (const recipe::Setting index = data.key("index"); !index.is_null())
-    access.indexes = read_folder(index);
-  return access;
-}
-
 shards::OpeningRules read_opening_rules(const recipe::Setting& recipe) {
   const recipe::Setting data = data_section(recipe);
   const recipe::Setting counts = data.key("counts");
@@ -137,6 +122,46 @@ std::unique_ptr<selection::Sources> DataConfig::find(shards::Split split) {
       selection::find_sources(sources[split], split, finder, access.storage), access, joined);
 }
 
+shards::ShardAccess read_access(const recipe::Setting& data) {
+  shards::ShardAccess access{
+      .fields = read_fields(data.key("fields")),
+      .label_rules = data.key("fields").key("rules").integer_or_auto(1, 2) == 1
+                         ? shards::LabelRules::first
+                         : shards::LabelRules::second,
+      .cache = read_cache(data),
+      .cache_mounts = data.key("cache_mounts").boolean(),
+      .storage = {.timeout_seconds = recipe::read_seconds(data.key("timeout")),
+                  .patience_seconds = recipe::read_seconds(data.key("patience")),
+                  .requester_pays = data.key("requester_pays").boolean()}};
+  if (const recipe::Setting index = data.key("index"); !index.is_null())
+    access.indexes = read_folder(index);
+  return access;
+}
+
+std::string read_label_lists(const recipe::Setting& data) {
+  const recipe::Setting labels = data.key("fields").key("labels");
+  if (labels.is_null()) return "";
+  if (!data.key("classes").is("same"))
+    labels.refuse("lists of labels cannot be renumbered. Set data.classes=same.");
+  return labels.text();
+}
+
+void adopt_label_lists(const recipe::Setting& recipe, DataConfig& config, shards::Split split) {
+  const recipe::Setting labels = data_section(recipe).key("fields").key("labels");
+  if (!labels.is_null()) return;
+  const std::string field =
+      config.finder.label_lists_in(config.sources[split].front().shards.front());
+  if (!field.empty()) labels.set(recipe::Value::scalar(field));
+}
+
+recipe::Value read_outputs(const recipe::Setting& data) {
+  const std::string label_lists = read_label_lists(data);
+  const recipe::Setting outputs = data.key("outputs");
+  return outputs.is_null() && !label_lists.empty()
+             ? TrainerOutputs{.label_lists = label_lists}.value()
+             : outputs.value();
+}
+
 int read_shards_at_once(const recipe::Setting& data) {
   const recipe::Setting shards = data.key("shuffle").key("shards");
   return shards.is("all") ? 0 : shards.small_integer(1, shards::kMaxShards);
@@ -148,7 +173,7 @@ recipe::Setting data_section(const recipe::Setting& recipe) {
       "{train: null, val: null, fields: {}, index: null, cache: ~/.cache/tarmill, cache_size: auto,"
       " cache_mounts: false, timeout: 30s, patience: 1h, requester_pays: false, max_bad: 0.01,"
       " shuffle: {}, outputs: null, counts: auto, classes: same}");
-  data.key("fields").declare("{image: auto, label: auto, rules: auto}");
+  data.key("fields").declare("{image: auto, label: auto, labels: null, rules: auto}");
   data.key("shuffle").declare("{run: auto, width: auto, shards: all}");
   return data;
 }
@@ -184,7 +209,7 @@ DataConfig read_data(const recipe::Setting& recipe, std::optional<shards::Split>
       .access = read_access(data),
       .opening = read_opening_rules(recipe),
       .max_bad = data.key("max_bad").number(0, 1),
-      .outputs = data.key("outputs").value()};
+      .outputs = read_outputs(data)};
   config.finder = shards::ShardFinder(config.access.storage);
 
   auto& [train, val] = config.sources;

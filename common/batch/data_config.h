@@ -27,6 +27,18 @@ struct DataConfig {
   [[nodiscard]] std::unique_ptr<selection::Sources> find(shards::Split split);
 };
 
+/// Reads the keys of `data` that say how to reach stored bytes. Opens nothing.
+[[nodiscard]] shards::ShardAccess read_access(const recipe::Setting& data);
+
+/// Reads `data.fields.labels`; empty if a sample has one label.
+[[nodiscard]] std::string read_label_lists(const recipe::Setting& data);
+/// Sets a null `data.fields.labels` to what the `_info.json` of the split's folder gives, if any.
+void adopt_label_lists(const recipe::Setting& recipe, DataConfig& config, shards::Split split);
+
+/// `data.outputs`, or else those that `data.fields.labels` stands for. Null for an image and a
+/// label.
+[[nodiscard]] recipe::Value read_outputs(const recipe::Setting& data);
+
 /// Reads `data.shuffle.shards`; 0 for all.
 [[nodiscard]] int read_shards_at_once(const recipe::Setting& data);
 

@@ -1,6 +1,7 @@
 #include "common/batch/output_fields.h"
 
 #include <array>
+#include <bit>
 
 namespace tarmill::batch {
 namespace {
@@ -60,6 +61,20 @@ std::vector<std::int64_t> shape_of_array_item(ByteView item) {
   std::vector<std::int64_t> shape(in.take(3).back());
   for (std::int64_t& length : shape) length = in.get<std::int64_t>();
   return shape;
+}
+
+std::vector<double> numbers_in_array_item(ByteView item) {
+  ByteReader in(item);
+  const std::string_view type = text_of(in.take(2));
+  if (type != "i\x08" && type != "f\x04")
+    throw DataError("a list of labels is neither int64 nor float32. Store it as JSON.");
+  (void)in.take(in.get<std::uint8_t>() * sizeof(std::int64_t));
+  std::vector<double> numbers;
+  while (!in.at_end()) {
+    numbers.push_back(type.front() == 'i' ? static_cast<double>(in.get<std::int64_t>())
+                                          : std::bit_cast<float>(in.get<std::uint32_t>()));
+  }
+  return numbers;
 }
 
 }  // namespace tarmill::batch

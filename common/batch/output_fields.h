@@ -31,5 +31,7 @@ void add_list(Batch& batch, const std::string& field, std::span<const std::optio
 /// An item of a list of arrays.
 [[nodiscard]] Bytes encode_array_item(const shards::NumberArray& array);
 [[nodiscard]] std::vector<std::int64_t> shape_of_array_item(ByteView item);
+/// Throws `DataError` unless the item is int64 or float32, as a list in JSON is.
+[[nodiscard]] std::vector<double> numbers_in_array_item(ByteView item);
 
 }  // namespace tarmill::batch

@@ -69,7 +69,7 @@ StreamConfig read_stream(const recipe::Setting& recipe) {
       .run = shuffle.key("run").integer_or_auto(1, kMaxRunLength),
       .width = shuffle.key("width").integer_or_auto(1, kMaxGlobalBatch),
       .shards = read_shards_at_once(data_section(recipe)),
-      .outputs = data_section(recipe).key("outputs").value()};
+      .outputs = read_outputs(data_section(recipe))};
   if (config.global && *config.global % config.micro != 0) {
     global.expected(fmt::format("a multiple of batch.micro, which is {}", config.micro));
   }

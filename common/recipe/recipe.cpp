@@ -106,7 +106,7 @@ Setting open_recipe(Value& recipe) {
       "{run: null, seed: 0, length: forever, reproducible: false, data: {}, augment: {}, model: "
       "{}, batch: {},"
       " precision: auto, objective: {}, optimizer: {}, schedule: {}, every: {}, eval: {},"
-      " checkpoints: {}, elastic: {}, quantize: null, reinforce: null}");
+      " checkpoints: {}, stop: {}, elastic: {}, quantize: null, reinforce: null}");
   return root;
 }
 

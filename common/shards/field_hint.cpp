@@ -54,9 +54,12 @@ std::string field_hint(std::span<const Shard> shards) {
   const std::vector fields(all.begin(), all.end());
   return fmt::format(
       " The fields here are {}{}. To read them, give tarmill.Loader outputs={}, or set "
-      "data.outputs to that for tarmill-loader.",
+      "data.outputs to that for tarmill-loader.{}",
       fmt::join(std::span(fields).first(std::min(fields.size(), kMaxFieldsShown)), ", "),
-      fields.size() > kMaxFieldsShown ? " and more" : "", outputs_for_fields(fields));
+      fields.size() > kMaxFieldsShown ? " and more" : "", outputs_for_fields(fields),
+      std::ranges::count(fields, "json", format_of_field) == 0
+          ? ""
+          : " To train on lists of labels in JSON, set data.fields.labels to FIELD or FIELD:NAME.");
 }
 
 }  // namespace tarmill::shards

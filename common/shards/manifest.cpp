@@ -34,7 +34,8 @@ std::optional<Manifest> read_manifest(const std::string& folder,
       throw DataError("{}: was written by a newer tarmill. Upgrade to read it.", file->name());
     }
     Manifest manifest{.name = json.value("name", ""),
-                      .classes = json.value("classes", std::vector<std::string>{})};
+                      .classes = json.value("classes", std::vector<std::string>{}),
+                      .label_lists = json.value("label_lists", "")};
     for (const auto& [name, entry] : json.at("splits").items()) {
       if (name != "train" && name != "val" && name != "validation") continue;
       manifest.splits[name == "train" ? Split::train : Split::val] = {
@@ -61,10 +62,11 @@ std::string encode_manifest(const Manifest& manifest) {
         {"shard_lengths", list.lengths}};
     if (!list.alt_label.empty()) splits[name_of(split)]["alt_label"] = list.alt_label;
   }
-  const Json json{{"tarmill_version", kManifestVersion},
-                  {"name", manifest.name},
-                  {"splits", splits},
-                  {"classes", manifest.classes}};
+  Json json{{"tarmill_version", kManifestVersion},
+            {"name", manifest.name},
+            {"splits", splits},
+            {"classes", manifest.classes}};
+  if (!manifest.label_lists.empty()) json["label_lists"] = manifest.label_lists;
   return to_text(json, 1) + "\n";
 }
 

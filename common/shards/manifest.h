@@ -29,6 +29,7 @@ struct Manifest {
   std::string name;
   std::vector<std::string> classes;  // Indexed by label. Empty if unknown.
   PerSplit<ShardList> splits;
+  std::string label_lists;  // The field of each sample's list of labels. Empty if it has one label.
 };
 
 /// Opens a file that a publisher may have put beside the shards; null if there is none.

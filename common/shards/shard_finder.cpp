@@ -38,6 +38,11 @@ bool has_wildcard(const std::string& name) {
          storage::filename_of(name).find_first_of(kWildcards) != std::string::npos;
 }
 
+bool may_be_one_folder(const std::string& pattern) {
+  const bool is_several = split_patterns(pattern).size() > 1 || expand_pattern(pattern).size() > 1;
+  return !is_several && !has_wildcard(pattern) && may_be_folder(pattern);
+}
+
 std::string_view cure_for_no_match(const std::string& pattern) {
   if (pattern.starts_with("http")) return "A web server cannot be listed: use a brace range.";
   if (storage::is_local(pattern)) return "Check the pattern.";
@@ -191,6 +196,11 @@ bool ShardFinder::add_folder(const std::string& folder, std::optional<Split> wan
   if (!filenames.empty()) return true;
   if (found.all.empty() && !storage::is_local(folder) && !storage::filename_of(folder).empty())
     return false;
+  if (!found.all.empty() && wanted == Split::val) {
+    throw DataError("{}: holds no val shards. To take its training shards, name them: {}",
+                    storage::without_secrets(folder),
+                    storage::without_secrets(storage::name_in(folder, "*.tar")));
+  }
   throw DataError("{}: holds no {} shards. {}", storage::without_secrets(folder),
                   wanted ? name_of(*wanted) : "tar",
                   folder.starts_with("http")
@@ -258,10 +268,14 @@ ShardNames ShardFinder::find(std::span<const std::string> patterns, std::optiona
 
 bool ShardFinder::has_validation_split(const std::string& pattern) {
   const std::string folder = with_variables(pattern);
-  const bool is_several = split_patterns(folder).size() > 1 || expand_pattern(folder).size() > 1;
-  if (is_several || has_wildcard(folder) || !may_be_folder(folder)) return false;
+  if (!may_be_one_folder(folder)) return false;
   const auto& [train, val] = listing(folder).splits;
   return !val.empty() && val != train;
+}
+
+std::string ShardFinder::label_lists_in(const std::string& pattern) {
+  const std::string folder = with_variables(pattern);
+  return may_be_one_folder(folder) ? manifest(folder).value_or(Manifest()).label_lists : "";
 }
 
 }  // namespace tarmill::shards

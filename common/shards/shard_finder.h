@@ -44,6 +44,9 @@ class ShardFinder {
   /// Whether `pattern` is a folder that holds validation shards beside training shards.
   [[nodiscard]] bool has_validation_split(const std::string& pattern);
 
+  /// `Manifest::label_lists`, if `pattern` is a folder with an `_info.json`; else empty.
+  [[nodiscard]] std::string label_lists_in(const std::string& pattern);
+
   /// The `_info.json` of `folder`; empty if there is none.
   [[nodiscard]] const std::optional<Manifest>& manifest(const std::string& folder);
 

@@ -93,6 +93,7 @@ class CachedObject final : public Object {
 }  // namespace
 
 std::unique_ptr<Object> through_cache(std::unique_ptr<Object> inner, std::shared_ptr<Cache> cache) {
+  if (!cache || cache->folder() == nullptr) return inner;
   return std::make_unique<CachedObject>(std::move(inner), std::move(cache));
 }
 

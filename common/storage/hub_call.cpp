@@ -37,10 +37,10 @@ std::string cure_for_refusal(int status, std::string_view code) {
   if (code == "RevisionNotFound") return "Check the revision after the @.";
   if (code == "EntryNotFound") return "The file is gone. Run the same command again.";
   std::string_view first = status == 404 ? "Check the name and HF_ENDPOINT" : "Check the name";
-  if (code == "GatedRepo") first = "Accept the dataset's terms on its page";
+  if (code == "GatedRepo") first = "Accept the terms on its page";
   return fmt::format("{}, and {}.", first,
                      hub_token().empty()
-                         ? "for a gated or private dataset set HF_TOKEN or run hf auth login"
+                         ? "if it is gated or private set HF_TOKEN or run hf auth login"
                          : "check that the token is valid and may read it");
 }
 

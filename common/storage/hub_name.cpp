@@ -25,15 +25,16 @@ HubName HubName::parse(const std::string& name) {
   const bool has_dots =
       std::ranges::any_of(parts, [](std::string_view part) { return part == "." || part == ".."; });
   const auto named = split(parts.size() < 3 ? "" : parts[2], "@");  // NAME, and any REVISION.
-  if (parts.size() < 3 || parts[0] != "datasets" || has_dots || without_secrets(name) != name ||
-      named.size() > 2 || !is_repository_part(parts[1]) || !is_repository_part(named[0]) ||
-      named.back().empty()) {
+  if (parts.size() < 3 || (parts[0] != "datasets" && parts[0] != "models") || has_dots ||
+      without_secrets(name) != name || named.size() > 2 || !is_repository_part(parts[1]) ||
+      !is_repository_part(named[0]) || named.back().empty()) {
     throw UsageError(
         "{}: expected hf://datasets/OWNER/NAME[@REVISION]/PATH. A token belongs in HF_TOKEN.",
         without_secrets(name));
   }
 
-  HubName parsed{.repository = fmt::format("{}/{}", parts[1], named[0])};
+  HubName parsed{.kind = std::string(parts[0]),
+                 .repository = fmt::format("{}/{}", parts[1], named[0])};
   if (named.size() == 2) parsed.revision = percent_decoded(named[1]);
   auto path = std::span(parts).subspan(3);
   // The Hub's own refs may be written with their slashes. In any other revision a slash is %2F.
@@ -46,12 +47,12 @@ HubName HubName::parse(const std::string& name) {
 }
 
 std::string HubName::resolve_target() const {
-  return fmt::format("/datasets/{}/resolve/{}/{}", repository, percent_encoded(revision),
-                     percent_encoded(path, "/"));
+  return fmt::format("{}/{}/resolve/{}/{}", kind == "models" ? "" : "/" + kind, repository,
+                     percent_encoded(revision), percent_encoded(path, "/"));
 }
 
 std::string HubName::tree_target() const {
-  return fmt::format("/api/datasets/{}/tree/{}{}{}", repository, percent_encoded(revision),
+  return fmt::format("/api/{}/{}/tree/{}{}{}", kind, repository, percent_encoded(revision),
                      path.empty() ? "" : "/", percent_encoded(path));
 }
 

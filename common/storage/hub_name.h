@@ -7,8 +7,9 @@ namespace tarmill::storage {
 
 inline constexpr std::string_view kHubPrefix = "hf://";
 
-/// The parts of `hf://datasets/OWNER/NAME[@REVISION]/PATH`.
+/// The parts of `hf://datasets/OWNER/NAME[@REVISION]/PATH`, or of the same with `models`.
 struct HubName {
+  std::string kind;        // `datasets` or `models`.
   std::string repository;  // OWNER/NAME.
   std::string revision = "main";
   std::string path;  // With no slash at either end, and empty for the top folder.

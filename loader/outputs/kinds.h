@@ -33,6 +33,7 @@ struct OutputSpec {
 [[nodiscard]] std::unique_ptr<Output> make_bytes_output(const OutputSpec& spec);
 [[nodiscard]] std::unique_ptr<Output> make_array_output(const OutputSpec& spec);
 [[nodiscard]] std::unique_ptr<Output> make_key_output(const OutputSpec& spec);
+[[nodiscard]] std::unique_ptr<Output> make_path_output(const OutputSpec& spec);
 [[nodiscard]] std::unique_ptr<Output> make_source_output(const OutputSpec& spec);
 
 }  // namespace tarmill::loader::outputs

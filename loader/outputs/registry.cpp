@@ -35,13 +35,14 @@ constexpr auto kOutputKinds = std::to_array<OutputKind>({
 
 std::unique_ptr<Output> make_output(const OutputSpec& spec) {
   if (spec.options.is("key")) return make_key_output(spec);
+  if (spec.options.is("path")) return make_path_output(spec);
   if (spec.options.is("source")) return make_source_output(spec);
   for (const OutputKind& kind : kOutputKinds) {
     if (spec.options.value().find(kind.name) != nullptr) return kind.make(spec);
   }
-  spec.options.expected(
-      fmt::format("key, source, or a kind and its field, such as {{text: txt}}. The kinds are {}",
-                  fmt::join(kOutputKinds | std::views::transform(&OutputKind::name), ", ")));
+  spec.options.expected(fmt::format(
+      "key, path, source, or a kind and its field, such as {{text: txt}}. The kinds are {}",
+      fmt::join(kOutputKinds | std::views::transform(&OutputKind::name), ", ")));
 }
 
 Outputs named_outputs(const batch::Job& job) {

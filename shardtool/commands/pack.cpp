@@ -63,12 +63,13 @@ pack::PlannedDataset plan_dataset(const sources::Source& source, pack::SampleLoa
                                   const pack::TranscodeOptions& transcoding) {
   pack::PlannedDataset dataset{
       .classes = source.classes,
+      .label_lists = std::string(source.has_label_lists() ? sources::kLabelListField : ""),
       .load = [&](shards::Split split,
                   std::size_t i) { return loader.load(source.samples[split][i]); },
       .digest = hash_options(transcoding)};
   for (const shards::Split split : shards::kSplits) {
     for (const sources::SourceSample& sample : source.samples[split]) {
-      dataset.sizes[split].push_back(bytes_in_tar(sample, !source.classes.empty()));
+      dataset.sizes[split].push_back(bytes_in_tar(sample, source.has_single_labels()));
       dataset.digest = hash_sample(sample, dataset.digest);
     }
   }
@@ -82,6 +83,12 @@ void check_paths(const PackOptions& options) {
       throw UsageError("{}: is both a source and the output. Name another folder last.",
                        path.string());
     }
+  }
+  if (options.adds && !options.listing.label_separator.empty()) {
+    throw UsageError(
+        "--add takes no --multi-label. Pack the new images into another folder with --classes {}, "
+        "and train on both folders.",
+        options.output.folder.string());
   }
   if (options.adds && !is_folder(options.output.folder)) {
     throw DataError("{}: there is no dataset to add to. Check the name, or run pack without --add.",
@@ -125,7 +132,7 @@ void pack(const PackOptions& options) {
   // fair selection.
   Random(key.fork(2)).shuffle(source.samples.val);
 
-  pack::SampleLoader loader(transcoding, !source.classes.empty());
+  pack::SampleLoader loader(transcoding, source.has_single_labels());
   pack::PlannedDataset dataset = plan_dataset(source, loader, transcoding);
   dataset.default_name = default_name(source, options.sources);
   if (growing) {

@@ -235,6 +235,7 @@ void reshard(const ReshardOptions& options) {
   pack::PlannedDataset dataset{
       .default_name = manifest ? manifest->name : "",
       .classes = options.classes ? number_named_labels(samples, *options.classes) : classes.names,
+      .label_lists = manifest ? manifest->label_lists : "",
       .load = [&](shards::Split split, std::size_t i) { return load_stored(samples[split][i]); }};
   for (const shards::Split split : shards::kSplits) {
     dataset.alt_labels[split] = common_alt_label(names[split].shards, names[split].alt_labels);

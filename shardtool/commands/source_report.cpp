@@ -29,19 +29,26 @@ std::string describe_contents(const sources::Source& source) {
   return fmt::format("{} and {}", fmt::join(parts.begin(), parts.end() - 1, ", "), parts.back());
 }
 
+std::vector<std::int64_t> count_images(const sources::Source& source) {
+  if (source.has_label_lists()) return source.list_counts;
+  auto counts = sources::count_labels(source.samples.train, source.classes.size());
+  std::ranges::transform(counts, sources::count_labels(source.samples.val, source.classes.size()),
+                         counts.begin(), std::plus());
+  return counts;
+}
+
 }  // namespace
 
 void describe_source(const std::string& name, const sources::Source& source) {
   constexpr std::size_t kClassesShown = 10;
   log::info("{}: {}, with {}", name, source.layout, describe_contents(source));
   if (source.classes.empty()) return;
-  const auto train = sources::count_labels(source.samples.train, source.classes.size());
-  const auto val = sources::count_labels(source.samples.val, source.classes.size());
+  const std::vector<std::int64_t> counts = count_images(source);
   std::vector<std::string> entries;
   for (std::size_t label = 0; label < source.classes.size(); ++label) {
-    if (const std::int64_t count = train[label] + val[label]; count > 0)
+    if (counts[label] > 0)
       entries.push_back(
-          fmt::format("{} '{}' ({})", label, source.classes[label], format_count(count)));
+          fmt::format("{} '{}' ({})", label, source.classes[label], format_count(counts[label])));
   }
   const std::size_t shown = std::min(entries.size(), kClassesShown);
   log::info("labels, classes and images: {}{}", fmt::join(std::span(entries).first(shown), ", "),
@@ -50,7 +57,7 @@ void describe_source(const std::string& name, const sources::Source& source) {
 
 void warn_about_classes(const sources::Source& source) {
   for (const std::string& doubt : source.doubts) log::warning("{}", doubt);
-  if (source.classes.empty()) return;
+  if (!source.has_single_labels()) return;
   for (const shards::Split split : shards::kSplits) {
     std::vector<bool> present(source.classes.size());
     for (const sources::SourceSample& sample : source.samples[split]) present[sample.label] = true;

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "common/base/bytes.h"
+#include "common/base/text.h"
 
 namespace tarmill::shardtool::files {
 namespace {
@@ -24,5 +25,10 @@ std::string normalised(std::string_view text, utf8proc_option_t form) {
 std::string composed(std::string_view text) { return normalised(text, UTF8PROC_COMPOSE); }
 
 std::string decomposed(std::string_view text) { return normalised(text, UTF8PROC_DECOMPOSE); }
+
+std::string folded(std::string_view text) {
+  constexpr int kForm = UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD;
+  return lower_case(normalised(text, static_cast<utf8proc_option_t>(kForm)));
+}
 
 }  // namespace tarmill::shardtool::files

@@ -40,6 +40,7 @@ void write_shards(const PlannedDataset& dataset, const OutputOptions& options,
                   shards::Manifest& manifest,
                   const std::function<void(std::span<const PlannedShard>)>& publish) {
   manifest.classes = dataset.classes;
+  manifest.label_lists = dataset.label_lists;
   std::atomic<std::int64_t> rewritten = 0;
   const auto load = [&](shards::Split split, std::size_t number) {
     PackedSample sample = dataset.load(split, number);

@@ -22,6 +22,7 @@ struct OutputOptions {
 struct PlannedDataset {
   std::string default_name;
   std::vector<std::string> classes;
+  std::string label_lists;                             // See `Manifest::label_lists`.
   shards::PerSplit<std::string> alt_labels;            // See `ShardList::alt_label`.
   shards::PerSplit<std::vector<std::uint64_t>> sizes;  // Each sample's bytes in a tar.
   std::function<PackedSample(shards::Split, std::size_t sample)> load;

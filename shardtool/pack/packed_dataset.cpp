@@ -61,9 +61,10 @@ PackedDataset read_packed_dataset(const OutputFolder& folder) {
                     folder.path().string());
   }
   if (!is_ours(folder.path() / shards::kManifestName) ||
-      !manifest->splits.train.alt_label.empty()) {
+      !manifest->splits.train.alt_label.empty() || !manifest->label_lists.empty()) {
     throw DataError(
-        "{}: was not made by shardtool pack, so nothing is added to it. Pack the new images into "
+        "{}: was not made by shardtool pack, or has lists of labels, so nothing is added to it. "
+        "Pack the new images into "
         "another folder, and name both as sources.",
         folder.path().string());
   }

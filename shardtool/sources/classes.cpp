@@ -83,11 +83,6 @@ std::optional<std::int64_t> class_number(const std::string& name) {
   return number >= 0 && number <= kMaxClassNumber ? number : std::nullopt;
 }
 
-bool are_numbers(const Names& names) {
-  return std::ranges::all_of(names,
-                             [](const auto& name) { return class_number(name).has_value(); });
-}
-
 void take_names_as_numbers(Source& source) {
   std::int64_t count = 0;
   relabel(source, [&](std::uint32_t label) {
@@ -105,7 +100,8 @@ void take_names_as_numbers(Source& source) {
 void follow_class_list(Source& source, const Path& path) {
   const ClassList list(path);
   // Numbers in a list are labels already, unless the names are numbers too.
-  const bool keeps_labels = source.class_kind == ClassKind::numbers && !are_numbers(list.names());
+  const bool keeps_labels =
+      source.class_kind == ClassKind::numbers && !are_class_numbers(list.names());
   relabel(source, [&](std::uint32_t label) -> std::size_t {
     if (keeps_labels && label < list.names().size()) return label;
     const std::string& name = source.classes[label];
@@ -121,7 +117,7 @@ void follow_class_list(Source& source, const Path& path) {
 void doubt_the_numbering(Source& source) {
   constexpr std::size_t kImagenetClassCount = 1000;
   const Names& classes = source.classes;
-  if (source.class_kind == ClassKind::folders && are_numbers(classes)) {
+  if (source.class_kind == ClassKind::folders && are_class_numbers(classes)) {
     for (std::size_t label = 0; label < classes.size(); ++label) {
       if (class_number(classes[label]) == static_cast<std::int64_t>(label)) continue;
       source.doubts.push_back(fmt::format(
@@ -171,6 +167,11 @@ void extend_classes(Source& source, Names known) {
   relabel(source,
           [&](std::uint32_t label) { return labels.at(files::composed(source.classes[label])); });
   source.classes = std::move(known);
+}
+
+bool are_class_numbers(const Names& names) {
+  return std::ranges::all_of(names,
+                             [](const auto& name) { return class_number(name).has_value(); });
 }
 
 Names numbered_classes(std::int64_t count, std::int64_t first) {

@@ -16,6 +16,9 @@ void settle_classes(Source& source, const SourceOptions& options);
 /// Renumbers the classes to match `known`, and gives the others the next numbers.
 void extend_classes(Source& source, std::vector<std::string> known);
 
+/// Whether each name is a whole number that can be a label.
+[[nodiscard]] bool are_class_numbers(const std::vector<std::string>& names);
+
 /// Returns `count` class names that are the numbers from `first` up: "0", "1", ….
 [[nodiscard]] std::vector<std::string> numbered_classes(std::int64_t count, std::int64_t first = 0);
 

@@ -110,9 +110,9 @@ std::optional<ImageList> read_json_lines(const files::SourceFile& file, const Im
     return [column](const files::Row& row) { return row[column].starts_with('['); };
   };
   if (const auto row = std::ranges::find_if(table.rows, has_array_in(columns.label));
-      row != table.rows.end()) {
+      row != table.rows.end() && options.label_separator.empty()) {
     throw DataError(
-        "{}: the label is a list, and an image has one label. Add --classes none, or "
+        "{}: the label is a list. Add --multi-label , to pack such lists, or --classes none, or "
         "choose another value with --label-column.",
         line_of(table.name, row->line));
   }

@@ -7,6 +7,7 @@
 #include "common/base/parallel.h"
 #include "common/base/text.h"
 #include "shardtool/files/text_file.h"
+#include "shardtool/sources/label_lists.h"
 #include "shardtool/sources/layouts.h"
 #include "shardtool/sources/list_finder.h"
 #include "shardtool/sources/listed_rows.h"
@@ -167,13 +168,19 @@ std::optional<Source> list_image_lists(const files::FileTree& tree, const Source
   std::vector<ListedRow>& rows = all.rows;
   if (rows.empty()) return std::nullopt;
 
-  const bool has_labels =
-      all.may_be_other_kind ? weigh_only_column(rows, all.has_labels) : all.has_labels;
+  const bool has_lists = all.has_labels && !options.label_separator.empty();
+  const bool has_labels = all.may_be_other_kind && !has_lists
+                              ? weigh_only_column(rows, all.has_labels)
+                              : all.has_labels;
   const shards::PerSplit<NameSet> splits = splits_of(rows, options);
   Source start{.layout = has_labels ? "a list of images and labels" : "a list of images",
                .has_own_splits = !splits.val.empty(),
                .warnings = std::move(all.warnings)};
-  start.classes = normalise_labels(rows, start.doubts);
+  if (has_lists) {
+    for (ListedRow& row : rows) row.label = row.label.empty() ? kNoLabels : row.label;
+  } else {
+    start.classes = normalise_labels(rows, start.doubts);
+  }
   if (!start.classes.empty()) start.class_kind = ClassKind::numbers;
   SourceBuilder builder(std::move(start), options.takes_captions);
   add_unlisted_files(tree, all, options.takes_captions, builder);
@@ -193,6 +200,7 @@ std::optional<Source> list_image_lists(const files::FileTree& tree, const Source
   }
   Source source = std::move(builder).finish();
   doubt_similar_names(source.classes, source.doubts);
+  doubt_lists_as_names(source);
   return source;
 }
 

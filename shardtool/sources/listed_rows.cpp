@@ -7,6 +7,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/shards/label_text.h"
+#include "shardtool/files/unicode.h"
 #include "shardtool/sources/classes.h"
 #include "shardtool/sources/list_faults.h"
 
@@ -117,7 +118,7 @@ void doubt_similar_names(const std::vector<std::string>& classes,
                          std::vector<std::string>& doubts) {
   std::map<std::string, std::string_view> seen;
   for (const std::string& name : classes) {
-    std::string letters = lower_case(name);
+    std::string letters = files::folded(name);
     if (!parse_number(name)) std::erase_if(letters, [](char c) { return is_among(c, " ._-"); });
     if (const auto [similar, is_new] = seen.emplace(letters, name); !is_new) {
       doubts.push_back(

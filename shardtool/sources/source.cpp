@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "common/base/hash.h"
 #include "shardtool/sources/classes.h"
+#include "shardtool/sources/label_lists.h"
 #include "shardtool/sources/layouts.h"
 
 namespace tarmill::shardtool::sources {
@@ -15,7 +17,7 @@ Source list_layout(files::FileTree& tree, const SourceOptions& options) {
   }
   if (auto source = list_image_lists(tree, options)) return *std::move(source);
   if (const auto& [image, label, caption, split] = options.columns;
-      !(image + label + caption + split).empty()) {
+      !(image + label + caption + split + options.label_separator).empty()) {
     throw UsageError("an option names a column, but {} has no list. Name the list as a source.",
                      tree.name());
   }
@@ -25,6 +27,12 @@ Source list_layout(files::FileTree& tree, const SourceOptions& options) {
 }
 
 }  // namespace
+
+Annotation Annotation::holding(std::string_view field, std::string text) {
+  Annotation annotation{.field = field, .size = text.size(), .hash = hash_bytes(bytes_of(text))};
+  annotation.read = [text = std::move(text)] { return Bytes(text.begin(), text.end()); };
+  return annotation;
+}
 
 void Annotations::add(Annotation annotation) {
   if (!list_) list_ = std::make_unique<std::vector<Annotation>>();
@@ -46,7 +54,11 @@ Source list_source(const std::vector<Path>& paths, const Path& output,
         "on, or give a CSV file of path and label. Images with no labels need --classes none.",
         tree.name());
   }
-  settle_classes(source, options);
+  if (options.label_separator.empty()) {
+    settle_classes(source, options);
+  } else {
+    settle_label_lists(source, options);
+  }
   return source;
 }
 

@@ -17,13 +17,16 @@ namespace tarmill::shardtool::sources {
 
 inline constexpr std::string_view kCaptionField = "txt";
 inline constexpr std::string_view kJsonField = "json";
+inline constexpr std::string_view kLabelListField = "labels.json";
 
-/// A caption or a JSON document that is packed with an image.
+/// A caption, a JSON document or a list of labels that is packed with an image.
 struct Annotation {
-  std::string_view field;  // `kCaptionField` or `kJsonField`.
+  std::string_view field;  // One of the three above.
   std::uint64_t size = 0;
   std::uint64_t hash = 0;
   std::function<Bytes()> read;  // Returns UTF-8. Any thread may call it.
+
+  [[nodiscard]] static Annotation holding(std::string_view field, std::string text);
 };
 
 /// A sample's annotations. It is the size of a pointer, since millions of samples may have none.
@@ -44,7 +47,7 @@ struct SourceSample {
   std::int64_t position = 0;  // The index in the sorted split, before any hold-out.
   std::string name;           // Helps a person find the original; becomes part of the key.
   std::string path;           // See `shards::Origin`. Empty if the image has no file of its own.
-  std::uint32_t label = 0;    // 0 if the source has no classes.
+  std::uint32_t label = 0;    // 0 if the source has no classes, or has lists of labels.
   /// In a source with no classes, how many samples just before this one have the same image.
   std::uint32_t repeat = 0;
   std::uint64_t size = 0;       // An upper bound on the bytes that `read` returns.
@@ -67,11 +70,15 @@ struct Source {
   std::string published_name;
   std::vector<std::string> classes;  // Empty if the samples have no labels.
   ClassKind class_kind = ClassKind::names;
+  /// How many images have each class, if they have lists of labels as annotations; else empty.
+  std::vector<std::int64_t> list_counts;
   shards::PerSplit<std::vector<SourceSample>> samples;
   bool has_own_splits = true;
   WarningCounts warnings;
   std::vector<std::string> doubts;  // Warnings that a guess at the classes may be wrong.
 
+  [[nodiscard]] bool has_label_lists() const { return !list_counts.empty(); }
+  [[nodiscard]] bool has_single_labels() const { return !classes.empty() && !has_label_lists(); }
   [[nodiscard]] bool is_empty() const { return samples.train.empty() && samples.val.empty(); }
 
   /// Appends `sample` to a split, and sets its position.
@@ -103,7 +110,8 @@ struct SourceOptions {
   std::optional<shards::PerSplit<std::string>> splits;
   bool takes_captions = true;  // If false, sidecars are left out too.
   ColumnNames columns;
-  std::string encoding;  // Of lists. If empty, see `decode_text`.
+  std::string label_separator;  // If not empty, a cell of labels is a list that this parts.
+  std::string encoding;         // Of lists. If empty, see `decode_text`.
 
   [[nodiscard]] bool takes_labels() const { return classes != ClassMode::none; }
 };

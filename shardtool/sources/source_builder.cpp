@@ -5,7 +5,6 @@
 #include <unordered_map>
 #include <utility>
 
-#include "common/base/hash.h"
 #include "common/base/parallel.h"
 #include "common/base/progress_bar.h"
 #include "common/base/text.h"
@@ -35,13 +34,6 @@ bool is_misnamed(std::string_view filename, std::string_view field) {
   return files::has_image_extension(filename) && (!extension || extension->field != field);
 }
 
-Annotation listed_caption(std::string text) {
-  Annotation caption{
-      .field = kCaptionField, .size = text.size(), .hash = hash_bytes(bytes_of(text))};
-  caption.read = [text = std::move(text)] { return Bytes(text.begin(), text.end()); };
-  return caption;
-}
-
 }  // namespace
 
 void SourceBuilder::add(shards::Split split, files::SourceFile file, std::string class_name,
@@ -50,7 +42,8 @@ void SourceBuilder::add(shards::Split split, files::SourceFile file, std::string
                          .file = std::move(file),
                          .sort_as = std::move(sort_as),
                          .class_name = std::move(class_name)});
-  if (!caption.empty()) candidates_.back().annotations.add(listed_caption(std::move(caption)));
+  if (!caption.empty())
+    candidates_.back().annotations.add(Annotation::holding(kCaptionField, std::move(caption)));
 }
 
 void SourceBuilder::add_sidecar(files::SourceFile file) {

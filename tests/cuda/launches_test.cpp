@@ -26,7 +26,7 @@ MockRank resnet50(std::string_view model_keys = "", std::string_view other_keys 
 std::int64_t model_launches(const engine::EngineConfig& config,
                             const models::BatchNormFunction& norm = {}) {
   const tensor::DeviceContext context(kMockGpu, config.precision);
-  const auto model = config.model.choice.native->make(kClasses);
+  const auto model = config.model.choice.native->make(kClasses, {});
   model->to(context.device());
   model->replace_batch_norm(norm);
   for (const at::Tensor& parameter : model->parameters()) {

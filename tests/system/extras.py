@@ -1,11 +1,20 @@
+"""What tools/extras/ lists. No test installs anything itself."""
+
 import pytest
 
 from tools.jobs import ROOT
 
 
-def reader(program):
-    """One of the programs of tools/extras/readers.yml. No test installs anything itself."""
-    prefix = ROOT / ".deps/readers"
+def installed(name):
+    prefix = ROOT / ".deps" / name
     if not (prefix / ".complete").exists():
-        pytest.skip("needs what `tools/extra.sh readers` installs")
-    return prefix / "bin" / program
+        pytest.skip(f"needs what `tools/extra.sh {name}` installs")
+    return prefix
+
+
+def reader(program):
+    return installed("readers") / "bin" / program
+
+
+def packages_of(name):
+    return installed(name) / "lib/python3.12/site-packages"

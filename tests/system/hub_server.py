@@ -80,11 +80,12 @@ def serving(answer: Callable[[str, str | None], Answer]) -> Iterator[str]:
 
 
 class Hub:
-    """Serves `root` as one dataset. Its large files are redirected to signed addresses."""
+    """Serves `root` as one dataset or model. Its large files are redirected to signed addresses."""
 
     def __init__(self, root: Path):
         self.revisions = {"main": root, COMMIT: root}
-        self.large_suffixes = {".tar"}
+        self.repository = f"datasets/{REPOSITORY}"
+        self.large_suffixes = {".tar", ".safetensors"}
         self.token: str | None = None  # If set, the dataset is gated.
         self.signature = "sesame-0"  # Addresses with any other have expired.
         # May answer for the Hub, or act before the store does.
@@ -107,11 +108,11 @@ class Hub:
         if answer := self.before_hub(target):
             return answer
         url = urlsplit(target)
-        form = r"/(?:api/)?datasets/([^/]+/[^/]+)/(tree|resolve)/([^/]+)/?(.*)"
+        form = r"/(?:api/)?(?:models/)?((?:datasets/)?[^/]+/[^/]+)/(tree|resolve)/([^/]+)/?(.*)"
         if not (parts := re.fullmatch(form, url.path)):
             return 404, {}, b""
         repository, route, revision, path = map(unquote, parts.groups())
-        if repository != REPOSITORY:
+        if repository != self.repository:
             return refusal(401, "RepoNotFound")
         if revision not in self.revisions:
             return refusal(404, "RevisionNotFound")

@@ -1,6 +1,6 @@
 """The manual, held to the programs."""
 
-import os
+import functools
 import re
 import shlex
 import subprocess
@@ -12,30 +12,13 @@ import torch
 import torchvision
 import yaml
 from harness import call
+from manual import run_commands_of
 
 from bench.bar_chart import bar_chart
-from tools.jobs import BIN, ROOT
+from tools.jobs import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 REFERENCE = (ROOT / "docs/recipes.md").read_text()
-
-
-def run_commands_of(page, work):
-    """Runs a page's commands as shown, except that training is cut short and `./run` is skipped."""
-    (work / "recipes").symlink_to(ROOT / "recipes")
-    (work / "build").mkdir()
-    (work / "build/bin").symlink_to(BIN)
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    lines = [line for line in "".join(blocks).splitlines() if not line.startswith("./run ")]
-    short = 'tarmill() { [ "$1" != train ] || set -- "$@" length=4 "batch={micro: 2}"'
-    short += ' schedule.scale=linear schedule.reference_batch=99999; command tarmill "$@"; }'
-    script = "\n".join(["set -ex", short, *lines])
-    env = os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"}
-    result = subprocess.run(
-        ["bash", "-c", script], cwd=work, env=env, capture_output=True, text=True
-    )
-    assert result.returncode == 0, result.stderr
-    return result.stdout
 
 
 def test_the_readmes_commands(image_folder, tmp_path):
@@ -137,6 +120,11 @@ def anchors_of(page):
     return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
 
 
+@functools.cache
+def help_of(*words):
+    return call(*words, "--help").stdout
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_commands_have_the_flags_shown(page):
     text = page.read_text()
@@ -147,7 +135,7 @@ def test_links_lead_somewhere_and_commands_have_the_flags_shown(page):
     pattern = r"^(shardtool|tarmill-loader|tarmill) (\w+) (.*)"
     code = "".join(text.split("```")[1::2]).replace("\\\n", " ")
     for program, name, rest in re.findall(pattern, code, re.MULTILINE):
-        if name in call(program, "--help").stdout.split():
-            known = call(program, name, "--help").stdout
+        if name in help_of(program).split():
+            known = help_of(program, name)
             for word in shlex.split(rest, comments=True):
                 assert not word.startswith("--") or word.partition("=")[0] in known, (name, word)

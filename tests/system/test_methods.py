@@ -11,7 +11,7 @@ from harness import call, refusal
 from torch import nn
 from twins import assert_took_the_same_step, dumped_tensors, twin_of, weights_in
 
-OPTIMIZERS = ["sgd", "adam", "adamw", "adagrad", "rmsprop", "lars", "tvlars", "lamb"]
+OPTIMIZERS = ["sgd", "adam", "adamw", "adagrad", "rmsprop", "lars", "tvlars", "lamb", "muon"]
 PLAIN_STEP = ["optimizer={momentum: 0, clip_norm: null}", "schedule={name: none, lr: 1}"]
 
 

@@ -2,7 +2,9 @@
 
 import json
 import math
+import re
 import subprocess
+from collections import Counter
 from unittest import mock
 
 import pytest
@@ -16,7 +18,16 @@ from torchvision.models.regnet import BlockParams
 from tools.jobs import command
 
 CLASSES = 10
-ONLY_OURS = {"tiny", "resnet20", "resnet32", "resnet44", "resnet56", "mobilenet", "mobilevit"}
+ONLY_OURS = {
+    "airbench",
+    "tiny",
+    "resnet20",
+    "resnet32",
+    "resnet44",
+    "resnet56",
+    "mobilenet",
+    "mobilevit",
+}
 
 # A member of each family and of each kind of block, with the smallest images that try it fairly.
 MEMBERS = {
@@ -178,6 +189,60 @@ def test_a_family_starts_and_trains_as_its_peer_does(ask, name, tmp_path):
     assert ours["logits"] == pytest.approx(logits.flatten().tolist(), abs=tolerance)
     assert_like(ours["gradients"], ((n, t.grad) for n, t in model.named_parameters()), tolerance)
     assert_like(ours["buffers"], model.named_buffers(), tolerance)
+
+
+# timm's name and options for a model, and the tensors that it or torchvision lists out of turn.
+IN_TIMM = {
+    "convnext_tiny": ("convnext_tiny", {}, "none"),
+    "densenet121": ("densenet121", None, None),
+    "efficientnet_b0": ("efficientnet_b0", {"drop_rate": 0.2}, "none"),
+    "mnasnet1_0": ("mnasnet_100", {"drop_rate": 0.2}, "none"),
+    "mobilenet_v2": ("mobilenetv2_100", {"drop_rate": 0.2}, "none"),
+    "mobilenet_v3_large": ("mobilenetv3_large_100", {"drop_rate": 0.2, "bn_eps": 1e-3}, "none"),
+    "regnet_y_800mf": ("regnety_008_tv", {}, "proj|downsample"),
+    "resnet50d": ("resnet50d", {}, "none"),
+    "vgg11_bn": ("vgg11_bn", None, None),
+    "vit_b_32": ("vit_base_patch32_224", {}, "pos_emb"),
+}
+
+
+@pytest.mark.parametrize("name", IN_TIMM)
+def test_layers_and_stochastic_depth_are_timms(ask, name, tmp_path):
+    import timm
+    from timm.optim._param_groups import param_groups_layer_decay
+
+    timm_name, options, out_of_turn = IN_TIMM[name]
+    more = {} if options is None else options | {"drop_path_rate": 0.6}
+    with torch.device("meta" if options is None else "cpu"):
+        model = timm.create_model(timm_name, num_classes=CLASSES, **more)
+    shapes, ours, theirs = dict(ask("describe", name)["parameters"]), Counter(), Counter()
+    for parameter, depth in ask("depths", name).items():
+        ours[0.5**depth] += math.prod(shapes[parameter])
+    for group in param_groups_layer_decay(model, layer_decay=0.5):
+        theirs[group["lr_scale"]] += sum(tensor.numel() for tensor in group["params"])
+    assert ours == theirs
+    if options is None:
+        return
+
+    def in_turn(names):
+        return sorted(names, key=lambda name: bool(re.search(out_of_turn, name)))
+
+    parameters, weights = dict(model.named_parameters()), {}
+    for own, their in zip(in_turn(shapes), in_turn(parameters), strict=True):
+        tensor = parameters[their].detach()
+        if tensor.dim() == 1:  # Zeros and tiny scales would hide whole branches.
+            tensor.add_(torch.randn_like(tensor), alpha=0.1)
+        weights[own] = tensor.reshape(shapes[own])
+    buffers = ask("describe", name)["buffers"]
+    save_file(weights | {n: torch.ones(shape) for n, shape in buffers}, file := tmp_path / "w")
+    shape = [4, 3, *MEMBERS.get(name, (64, 64))]
+    details = {"weights": str(file), "input": shape, "drop_path": 0.6}
+    logits = ask("run", name, mode="train", seed=5, **details)["logits"]
+    file.unlink()
+    torch.manual_seed(5)
+    with torch.no_grad():
+        expected = model.train()(pattern("input", *shape).float()).flatten()
+    assert logits == pytest.approx(expected.tolist(), abs=0.01 * expected.abs().max().item())
 
 
 def reference_cases():

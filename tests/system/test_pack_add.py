@@ -121,7 +121,7 @@ def test_changed_removed_and_moved_files(has_origins, tmp_path):
     dataset.add({"cat/4.jpg": jpeg(99)})
     assert dataset.samples() == before
     removed, changed, relabelled = (
-        [line for line in dataset.said.splitlines() if f"1 file is {word}" in line][0]
+        next(line for line in dataset.said.splitlines() if f"1 file is {word}" in line)
         for word in ["removed", "changed", "now in another class"]
     )
     assert removed.endswith("cat/1.jpg" if has_origins else "00000001_1")

@@ -5,11 +5,12 @@ import json
 
 import numpy as np
 import pytest
-import tarmill
 from harness import call, contents, encoded, listing, refusal, write_tar
 from miniatures import jpeg
 from packing import ALL_TRAIN, CASES, Packed
 from PIL import Image, ImageOps
+
+import tarmill
 
 NOISE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (10, 14, 4), np.uint8))
 RGB = NOISE.convert("RGB")

@@ -38,11 +38,9 @@ def test_timms_weights_get_pythons_top1_count(name, tmp_path, capsys):
     members = {}
     for path, label in labelled.items():
         members |= {f"{path.stem}.jpg": path.read_bytes(), f"{path.stem}.cls": b"%d" % label}
-    recipe = [f"model.name={name}", f"data.val={write_tar(tmp_path / 'val.tar', members)}"]
-    recipe += [
-        "augment.val=[{resize: {size: 235, interpolation: bicubic}}, {center_crop: {size: 224}}]"
-    ]
-    ours = json.loads(call("tarmill", "eval", published(name), *recipe, "--json").stdout)
+    words = [f"hf://timm/{name}.a1_in1k", f"data.val={write_tar(tmp_path / 'val.tar', members)}"]
+    env = os.environ | {"HF_ENDPOINT": HUB}
+    ours = json.loads(call("tarmill", "eval", *words, "--json", env=env).stdout)
 
     model = timm.create_model(name).eval()
     model.load_state_dict(load_file(published(name)))
@@ -75,10 +73,10 @@ def test_three_commands_fine_tune_on_a_few_hundred_images(tmp_path, capsys):
     recipe = [
         ROOT / "recipes/finetune.yaml",
         "data.train=shards",
-        f"model.weights={published('resnet18')}",
+        "model.weights=hf://timm/resnet18.a1_in1k",
     ]
     call("shardtool", "pack", "photos", "shards", "--val-share", 0.1, cwd=tmp_path)
-    call("tarmill", "train", *recipe, cwd=tmp_path)
+    call("tarmill", "train", *recipe, cwd=tmp_path, env=os.environ | {"HF_ENDPOINT": HUB})
     rows = json_lines(
         call("tarmill", "predict", "runs/finetune", "new", "--json", cwd=tmp_path).stdout
     )

@@ -3,10 +3,11 @@
 import json
 
 import pytest
-import tarmill
 from harness import TINY, call, listing, members_of, refusal, write_tar
 from miniatures import jpeg
 from packing import CASES
+
+import tarmill
 
 
 def labels_of(shards):

@@ -11,6 +11,7 @@ from harness import dump
 from PIL import Image
 from safetensors.torch import load_file
 
+from tools.airbench_net import AirbenchNet
 from tools.cifar_resnet import CifarResNet
 from tools.jobs import ROOT
 from tools.tiny_net import TinyNet
@@ -21,8 +22,8 @@ torch.set_num_threads(1)
 
 
 def python_model(name):
-    if name == "tiny":
-        return TinyNet(5)
+    if name in ("tiny", "airbench"):
+        return TinyNet(5) if name == "tiny" else AirbenchNet(5)
     depth = int(name.removeprefix("resnet"))
     return (
         torchvision.models.get_model(name, num_classes=5)

@@ -14,8 +14,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ResolvedConfig, recipe, class_na
 }  // namespace tarmill::trainer::config
 
 namespace tarmill::trainer::engine {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Scores, loss_sum, label_loss_sum, teacher_loss_sum,
-                                                top1_hits, top5_hits, count, finite)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Scores, loss_sum, metric_sums, top1_hits, top5_hits,
+                                                count, finite)
 }  // namespace tarmill::trainer::engine
 
 namespace tarmill::trainer::checkpoint {
@@ -24,7 +24,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Lineage::Start, id, samples)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Lineage, run, starts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TaskMarks, report, eval, checkpoint, finish)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TaskSchedule, samples, seconds, open, report_timer,
-                                                eval_timer, checkpoint_timer, keep_timer, kept)
+                                                eval_timer, checkpoint_timer, keep_timer, kept,
+                                                evaluated, evaluations_since_best)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Meter, scores, samples, seconds)
 
 // NOLINTBEGIN(misc-use-internal-linkage): the library finds these by their argument's namespace.
@@ -46,19 +47,40 @@ void for_each_field(auto& progress, const auto& visit) {
   visit("since_evaluation", progress.since_evaluation);
   visit("rate", progress.learning_rate);
   visit("teachers_validated", progress.teachers_validated);
-  visit("best_top1", progress.best_top1);
+  visit("best_by", progress.best_by);
+  visit("best_top1", progress.best_score);
   visit("best_at", progress.best_at);
   visit("bad_train", progress.bad.train);
   visit("bad_val", progress.bad.val);
 }
 
+// The first release had sums for distillation's two metrics alone.
+void adopt_distillation_sums(nlohmann::json& scores) {
+  if (!scores.contains("label_loss_sum")) return;
+  scores["metric_sums"] = decltype(engine::Scores::metric_sums){scores.at("label_loss_sum"),
+                                                                scores.at("teacher_loss_sum")};
+}
+
 }  // namespace
 
-bool Progress::note_evaluation(double top1) {
+void Progress::forget_best_score() {
+  best_score = kNoScore;
+  task_schedule.evaluations_since_best = 0;
+}
+
+bool Progress::note_evaluation(config::BestBy by, double score) {
   constexpr std::size_t kRemembered = 4;
-  if (top1 <= best_top1) return false;
-  best_top1 = top1;
-  best_at.push_back(task_schedule.samples);
+  const std::int64_t now = task_schedule.samples;
+  if (std::exchange(task_schedule.evaluated, now) == now)
+    return !best_at.empty() && best_at.back() == now;
+  if (std::exchange(best_by, by) != by) forget_best_score();
+  if (!(score > best_score)) {
+    ++task_schedule.evaluations_since_best;
+    return false;
+  }
+  best_score = score;
+  task_schedule.evaluations_since_best = 0;
+  best_at.push_back(now);
   if (best_at.size() > kRemembered) best_at.erase(best_at.begin());
   return true;
 }
@@ -67,7 +89,7 @@ void Progress::continue_under(config::ResolvedConfig next) {
   if (next.train_fingerprint != config.train_fingerprint) bad.train = {};
   if (next.val_fingerprint != config.val_fingerprint) {
     bad.val = {};
-    best_top1 = -1;
+    forget_best_score();
   }
   if (next.teachers_fingerprint != config.teachers_fingerprint) teachers_validated = false;
   config = std::move(next);
@@ -81,7 +103,8 @@ std::string encode_progress(const Progress& progress) {
 
 Progress decode_progress(std::string_view text) {
   try {
-    const auto stored = nlohmann::json::parse(text);
+    auto stored = nlohmann::json::parse(text);
+    if (stored.contains("meter")) adopt_distillation_sums(stored["meter"]["scores"]);
     Progress progress;
     for_each_field(progress,
                    [&](const char* name, auto& field) { field = stored.value(name, field); });

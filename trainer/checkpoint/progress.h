@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,15 +33,20 @@ struct Progress {
   double learning_rate = 0;         // The learning rate of the latest step.
   bool teachers_validated = false;
 
-  double best_top1 = -1;
+  static constexpr double kNoScore = std::numeric_limits<double>::lowest();
+  config::BestBy best_by = config::BestBy::top1;
+  double best_score = kNoScore;  // Higher is better, so a loss is negated.
   /// The samples seen at the last few best evaluations. The newest may never have been
   /// checkpointed.
   std::vector<std::int64_t> best_at;
 
   shards::PerSplit<BadSamples> bad;
 
-  /// Returns whether this evaluation is the best so far.
-  bool note_evaluation(double top1);
+  /// Counts the evaluation at the current samples, unless it has been counted. Returns whether it
+  /// is the best so far. A score that is not a number never is.
+  bool note_evaluation(config::BestBy by, double score);
+  /// Makes the next evaluation the best.
+  void forget_best_score();
 
   /// Switches to the config `next`, and forgets what was known of any dataset or teachers that it
   /// replaces.

@@ -4,6 +4,7 @@
 
 #include "common/recipe/yaml.h"
 #include "trainer/checkpoint/checkpoint_directory.h"
+#include "trainer/checkpoint/hub_weights.h"
 #include "trainer/weights/weight_file.h"
 
 namespace tarmill::trainer::checkpoint {
@@ -50,6 +51,16 @@ StoredModel model_of_run(const Path& run, config::Which which) {
   return model_in(chosen == last ? newest : load_checkpoint(file), file, which);
 }
 
+StoredModel described_model(const config::WeightsSource& source) {
+  weights::Snapshot weights =
+      source.is_on_hub() ? read_hub_weights(source) : weights::read_weights(source.path);
+  auto [recipe, class_names] = describe_weights(source);
+  return {.file = source.path,
+          .weights = std::move(weights),
+          .recipe = std::move(recipe),
+          .class_names = std::move(class_names)};
+}
+
 }  // namespace
 
 runners::TrainedModel StoredModel::as(runners::ModelConfig model, int usual_classes) const {
@@ -65,20 +76,22 @@ runners::TrainedModel StoredModel::as(runners::ModelConfig model, int usual_clas
 }
 
 StoredModel load_stored_model(const config::WeightsSource& source) {
+  if (source.is_on_hub()) return described_model(source);
   if (!path_exists(source.path)) {
     throw UsageError(
         "{}: there are no such weights. Name a run folder, a checkpoint or a file of weights, and "
         "train that run first if it is still to come.",
         source.path.string());
   }
-  const auto& [path, which] = source;
+  const Path& path = source.path;
+  const config::Which which = source.which;
   if (is_folder(path)) return model_of_run(path, which);
   const bool is_bare = !is_checkpoint(path);
   if (which == config::Which::best || (which == config::Which::ema && is_bare)) {
     throw UsageError("{}: has no {} weights to choose. Name a run folder, or leave the choice out.",
                      path.string(), config::kWhichNames[static_cast<std::size_t>(which)]);
   }
-  if (is_bare) return {.file = path, .weights = weights::read_weights(path)};
+  if (is_bare) return described_model(source);
   return model_in(load_checkpoint(path), path, which);
 }
 

@@ -12,7 +12,7 @@ namespace tarmill::trainer::checkpoint {
 struct StoredModel {
   Path file;                            // Never a run folder, whose newest checkpoint may change.
   weights::Snapshot weights;            // Named as in the model's `state_dict`.
-  std::optional<recipe::Value> recipe;  // Empty for a plain file of weights.
+  std::optional<recipe::Value> recipe;  // Empty for bare weights, and partial for described ones.
   std::vector<std::string> class_names;
 
   /// Pairs the weights with `model`. If `model.classes` is `auto`, it comes from the weights' head,

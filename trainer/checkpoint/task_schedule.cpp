@@ -51,7 +51,7 @@ void TaskSchedule::review_length(const config::Intervals& intervals, std::int64_
   const bool reached = length.is_amount() ? samples >= length.samples(epoch)
                                           : length.unit == recipe::Quantity::Unit::seconds &&
                                                 seconds >= length.value;
-  if (!reached) {
+  if (!reached && !is_out_of_patience(intervals)) {
     open.finish = -1;
     return;
   }

@@ -38,12 +38,19 @@ struct TaskSchedule {
 
   std::vector<std::int64_t> kept;  // Checkpoints that `keep_every` asked for.
 
+  std::int64_t evaluated = -1;  // The samples seen at the last evaluation that was counted.
+  int evaluations_since_best = 0;
+
+  [[nodiscard]] bool is_out_of_patience(const config::Intervals& intervals) const {
+    return intervals.patience && evaluations_since_best >= *intervals.patience;
+  }
+
   /// Counts a committed step of `step` samples, and opens the tasks that fall due. `epoch` is the
   /// dataset's size.
   void advance(std::int64_t step, const config::Intervals& intervals, std::int64_t epoch);
 
-  /// Opens the final tasks if the run has reached its length, and withdraws `finish` if the length
-  /// has since been raised.
+  /// Opens the final tasks if the run has reached its length or run out of patience, and withdraws
+  /// `finish` if that limit has since been raised.
   void review_length(const config::Intervals& intervals, std::int64_t epoch);
 };
 

@@ -29,17 +29,26 @@ runners::TrainedModel teacher_from(const config::TeacherConfig& given,
                                    int classes) {
   StoredModel stored = load_stored_model(source);
   std::vector<image::Size> sizes;
-  if (stored.recipe) {
+  if (stored.recipe && given.model)
+    stored.recipe->put("model.name", recipe::Value::scalar(given.model->name));
+  if (stored.recipe && stored.recipe->find("model.name") != nullptr) {
+    const auto knows = [&](const char* key) { return stored.recipe->find(key) != nullptr; };
+    const bool knows_val = knows("augment.val");
+    const bool knows_train = knows("augment.train");
+    const bool knows_normalization = knows("augment.normalize");
     const engine::EngineConfig own = config::read_config(*stored.recipe).engine;
-    model = own.model;
-    sizes = own.sizes.val.empty() ? own.sizes.train : own.sizes.val;
+    const augment::Normalization students = std::exchange(model, own.model).normalization;
+    if (!knows_normalization) model.normalization = students;
+    if (knows_val) sizes = own.sizes.val;
+    if (sizes.empty() && knows_train) sizes = own.sizes.train;
   } else if (!given.model) {
     throw UsageError(
         "{}: these weights do not name their model. Give this teacher as "
         "{{weights: FILE, model: NAME}}.",
         stored.file.string());
   }
-  if (given.model) model.choice = *given.model;
+  if (model.is_multi_label)
+    throw UsageError("{}: was trained on lists of labels, and cannot teach.", stored.file.string());
   runners::TrainedModel teacher = stored.as(model, classes);
   if (!sizes.empty()) teacher.size = sizes.back();
   return teacher;
@@ -92,7 +101,7 @@ std::vector<runners::TrainedModel> load_teachers(const config::TrainConfig& conf
 
 std::uint64_t fingerprint_of(const runners::TrainedModel& teacher) {
   constexpr std::uint64_t kMaxModelFile = std::uint64_t{64} << 30U;
-  const auto& [choice, classes, quantizer, normalization] = teacher.model;
+  const auto& [choice, classes, quantizer, normalization, is_multi_label] = teacher.model;
   const image::Size size = teacher.size.value_or(image::Size{});
   const std::string use = fmt::format(
       "{} {} {} {} {}{}", size.height, size.width, normalization.mean, normalization.deviation,

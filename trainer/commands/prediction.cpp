@@ -3,14 +3,15 @@
 #include <algorithm>
 
 #include "common/augment/chain.h"
-#include "common/base/json.h"
-#include "common/base/log.h"
 #include "common/base/parallel.h"
 #include "common/base/system.h"
 #include "common/base/text.h"
 #include "common/image/decoder.h"
 #include "common/image/extensions.h"
 #include "common/image/orientation.h"
+#include "common/shards/manifest.h"
+#include "common/storage/location.h"
+#include "trainer/launch/openmp.h"
 
 namespace tarmill::trainer::commands {
 namespace {
@@ -73,34 +74,23 @@ batch::Batch batch_of(std::span<const PreparedImage> prepared) {
                   image::kChannels};
   batch::Batch batch;
   batch.fields.emplace(batch::Batch::kImages, std::move(images));
-  batch.fields.emplace(batch::Batch::kLabels,
-                       Array::holding(DType::i64, std::vector<std::int64_t>(prepared.size())));
   batch.fields.emplace(batch::Batch::kWeights,
                        Array::holding(DType::f32, std::vector<float>(prepared.size())));
   return batch;
 }
 
-void print_top_k(std::span<const Path> files, const batch::TopK& top_k,
-                 const std::vector<std::string>& names, bool as_json) {
-  const std::size_t top = top_k.classes.size() / files.size();
-  for (std::size_t row = 0; row < files.size(); ++row) {
-    Json ranked = Json::array();
-    std::string line = printable(files[row].native());
-    for (std::size_t at = row * top; at < (row + 1) * top; ++at) {
-      const auto label = static_cast<std::size_t>(top_k.classes[at]);
-      const std::string name = label < names.size() ? names[label] : std::to_string(label);
-      ranked.push_back(
-          {{"label", label}, {"class", name}, {"probability", top_k.probabilities[at]}});
-      line += fmt::format("\t{}\t{:.4f}", printable(name), top_k.probabilities[at]);
-    }
-    fmt::print("{}\n", as_json ? to_text({{"path", files[row].native()}, {"top", ranked}}) : line);
-  }
+bool is_shards(const std::string& word) {
+  if (!storage::is_local(word)) return true;
+  if (!is_folder(word)) return storage::has_tar_extension(word);
+  if (path_exists(Path(word) / shards::kManifestName)) return true;
+  const auto is_tar = [](const Path& entry) { return storage::has_tar_extension(entry.native()); };
+  if (std::ranges::none_of(list_folder(word), is_tar)) return false;
+  std::vector<Path> images;
+  gather_images(word, /*follows_links=*/true, images);
+  return images.empty();
 }
 
-}  // namespace
-
-bool predict(const runners::TrainedModel& model, const config::TrainConfig& config,
-             const std::vector<std::string>& paths, const PredictionOptions& options) {
+std::vector<Path> images_in(const std::vector<std::string>& paths) {
   std::vector<Path> files;
   for (const Path path : paths) {
     const std::size_t before = files.size();
@@ -111,36 +101,59 @@ bool predict(const runners::TrainedModel& model, const config::TrainConfig& conf
     }
     if (files.size() == before) throw UsageError("{}: holds no images.", path.string());
   }
-  runners::check_sizes(model.model.choice, config.engine.sizes.val, shards::Split::val);
+  return files;
+}
+
+}  // namespace
+
+bool names_shards(const std::vector<std::string>& words) {
+  const auto count = std::ranges::count_if(words, is_shards);
+  if (count > 0 && count < std::ssize(words))
+    throw UsageError("name either images or shards. For both, run the command twice.");
+  return count > 0;
+}
+
+void predict_on_files(const OpenedWeights& weights, const std::vector<std::string>& paths,
+                      loop::PredictionRequest request, const launch::LaunchOptions& options,
+                      bool turns_upright, PredictionWriter& writer) {
+  if (options.placement.ranks.value_or(1) > 1) {
+    throw UsageError(
+        "--ranks is for shards. Leave it out, or pack the images first: shardtool pack IMAGES "
+        "SHARDS --classes none --val-share 0");
+  }
+  const config::TrainConfig& config = weights.config;
+  const std::vector<Path> files = images_in(paths);
+  const int threads = options.threads > 0 ? options.threads : usable_cpus();
+  const tensor::Device device = launch::first_device(options.device);
+  launch::start_openmp_leaving_no_file();
+  tensor::use_threads(threads);
+  const loop::Predictor predictor(weights.model(), config, device, request, std::ssize(files));
   recipe::Value stages = config.stream.stages.val;
   const augment::Chain chain(recipe::Setting(stages, "augment.val"));
-  const auto classifier =
-      engine::make_classifier({&model, 1}, options.device, config.engine.precision);
 
   // Images that keep their own sizes cannot share a batch.
   const auto micro =
       static_cast<std::size_t>(config.engine.sizes.val.empty() ? 1 : config.stream.micro);
-  bool all_used = true;
   for (std::size_t first = 0; first < files.size(); first += micro) {
     std::vector<PreparedImage> images(std::min(micro, files.size() - first));
-    for_each_in_parallel(images.size(), usable_cpus(), [&](std::size_t i) {
-      images[i] = prepare(files[first + i], chain, options.turns_upright);
+    for_each_in_parallel(images.size(), threads, [&](std::size_t i) {
+      images[i] = prepare(files[first + i], chain, turns_upright);
     });
     std::vector<Path> good;
     for (std::size_t i = 0; i < images.size(); ++i) {
       if (images[i].failure.empty()) {
         good.push_back(files[first + i]);
       } else {
-        log::error("{}", images[i].failure);
-        all_used = false;
+        writer.add({.failure = images[i].failure});
       }
     }
     std::erase_if(images, [](const PreparedImage& one) { return !one.failure.empty(); });
     if (good.empty()) continue;
-    const int top = std::min(options.top, model.model.classes);
-    print_top_k(good, classifier->top_k(batch_of(images), top), model.class_names, options.json);
+    for (std::size_t row = 0; loop::Prediction& prediction : predictor.predict(batch_of(images))) {
+      prediction.path = good[row++];
+      writer.add(prediction);
+    }
   }
-  return all_used;
 }
 
 }  // namespace tarmill::trainer::commands

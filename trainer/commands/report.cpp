@@ -65,8 +65,12 @@ std::vector<Path> runs_named(const std::vector<Path>& words) {
 struct ReportCommand {
   std::vector<Path> runs;
   Path out;
+  std::string axis = "samples";
 
   [[nodiscard]] ExitStatus run() const {
+    recipe::Value word = recipe::Value::scalar(axis);
+    const auto abscissa = static_cast<metrics::Abscissa::Kind>(
+        recipe::Setting(word, "--axis").choice(metrics::Abscissa::kNames));
     const auto folders = runs_named(runs);
     const bool has_home = runs.size() == 1 && !is_mirror(runs[0]);
     const Path default_page = metrics::page_in(has_home ? folder_named(runs[0]) : "");
@@ -79,7 +83,7 @@ struct ReportCommand {
     std::vector<metrics::History> histories;
     std::ranges::transform(folders, std::back_inserter(histories), mirror::inspect_run);
     if (page.has_parent_path()) make_folders(page.parent_path());
-    write_atomically(page, bytes_of(metrics::report_page(histories)));
+    write_atomically(page, bytes_of(metrics::report_page(histories, abscissa)));
     fmt::print("{}\n", page.string());
     return ExitStatus::done;
   }
@@ -112,6 +116,7 @@ void define_report_commands(cli::Program& program) {
       program.command<ReportCommand>("report", "Draw the curves of runs on one HTML page",
                                      "runs/resnet20 runs/resnet56 --out both.html");
   report_app.add_option("RUN", report.runs, "Run folders, mirrors, or folders of them")->required();
+  report_app.add_option("--axis", report.axis, "samples, epochs or time")->capture_default_str();
   cli::Program::add_output(report_app, "--out", report.out,
                            "Default: report.html, in RUN if that is one run folder, else here");
 }

@@ -30,7 +30,8 @@ std::string figures_of(const metrics::Event& event, std::initializer_list<Figure
 
 std::string describe_evaluation(const metrics::Event& eval) {
   return fmt::format("{}, at {} samples",
-                     figures_of(eval, {{"top1", "top-1 {:.2f}%", 100},
+                     figures_of(eval, {{"map", "mAP {:.2f}%", 100},
+                                       {"top1", "top-1 {:.2f}%", 100},
                                        {"top5", "top-5 {:.2f}%", 100},
                                        {"loss", "loss {:.3f}"}}),
                      format_count(eval.samples()));

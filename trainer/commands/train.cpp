@@ -8,6 +8,8 @@
 #include "common/recipe/recipe.h"
 #include "common/recipe/yaml.h"
 #include "common/storage/output_path.h"
+#include "trainer/checkpoint/checkpoint.h"
+#include "trainer/checkpoint/weights_description.h"
 #include "trainer/config/train_config.h"
 #include "trainer/metrics/failure_event.h"
 #include "trainer/metrics/live_report.h"
@@ -43,6 +45,34 @@ void inherit_numbering(recipe::Value& recipe, const config::TrainConfig& config)
   }
 }
 
+// What `model.weights` say of their use. A run or a checkpoint says nothing here: a recipe that
+// starts from one has always had the usual defaults.
+std::optional<recipe::Value> recipe_of_first_weights(const config::TrainConfig& config,
+                                                     const config::WeightsSource& source) {
+  try {
+    if (!source.is_on_hub() && (is_folder(source.path) || checkpoint::is_checkpoint(source.path)))
+      return std::nullopt;
+    return checkpoint::describe_weights(source).recipe;
+  } catch (const Error&) {
+    // A run that has begun has no more need of them.
+    if (const auto text = saved_recipe(config)) return recipe::parse_yaml(*text);
+    if (source.is_on_hub()) throw;
+    return std::nullopt;  // The leader will meet the same error, and report it.
+  }
+}
+
+void inherit_from_first_weights(recipe::Value& recipe) {
+  recipe::Value provisional = recipe;
+  const config::TrainConfig config = config::read_config(provisional);
+  const auto described =
+      config.first_weights ? recipe_of_first_weights(config, *config.first_weights) : std::nullopt;
+  if (!described) return;
+  for (const char* key : checkpoint::kKeysOfMeaning) {
+    const recipe::Value* const value = described->find(key);
+    if (value != nullptr && recipe.find(key) == nullptr) recipe.put(key, *value);
+  }
+}
+
 }  // namespace
 
 ExitStatus TrainCommand::run() const {
@@ -54,10 +84,15 @@ ExitStatus TrainCommand::run() const {
   classic.apply(tree);
   arguments.apply_overrides(tree);
   if (which) tree.put("model.which", recipe::Value::scalar(*which));
+  inherit_from_first_weights(tree);
   const config::TrainConfig config = config::read_config(tree);
   (void)storage::output_path("run", config.run);
   inherit_numbering(tree, config);
-  if (launch.loaders.empty()) (void)batch::read_data(recipe::Setting(tree), shards::Split::train);
+  if (launch.loaders.empty()) {
+    const recipe::Setting root(tree);
+    batch::DataConfig data = batch::read_data(root, shards::Split::train);
+    batch::adopt_label_lists(root, data, shards::Split::train);
+  }
   for (const std::string& key : allowed_changes) {
     if (tree.find(key) == nullptr && key != "threads" && key != "device") {
       throw UsageError("--allow-change {}: the recipe has no such key.", key);

@@ -1,91 +1,33 @@
 #include "trainer/commands/weights_commands.h"
 
 #include "common/base/json.h"
-#include "common/base/system.h"
+#include "common/base/text.h"
 #include "common/batch/data_config.h"
-#include "common/recipe/recipe.h"
+#include "common/batch/labelled_batch.h"
 #include "common/recipe/yaml.h"
-#include "trainer/launch/openmp.h"
-#include "trainer/mirror/reader.h"
+#include "trainer/checkpoint/weights_description.h"
+#include "trainer/commands/eval_report.h"
+#include "trainer/commands/prediction.h"
 #include "trainer/weights/weight_file.h"
 
 namespace tarmill::trainer::commands {
 namespace {
 
-// Merges `top` into `base` key by key, where `Value::put` would replace a whole section. A source
-// is replaced whole, since its rules are about its shards.
-void merge_into(recipe::Value& base, const recipe::Value& top, const std::string& prefix = "") {
-  for (const recipe::Value& entry : top.children) {
-    const recipe::Value* under = base.find(prefix + entry.key);
-    const bool is_source = prefix == "data." && (entry.key == "train" || entry.key == "val");
-    if (entry.kind == recipe::Value::Kind::map && !is_source && under != nullptr &&
-        under->kind == recipe::Value::Kind::map) {
-      merge_into(base, entry, prefix + entry.key + ".");
-    } else {
-      base.put(prefix + entry.key, entry);
-    }
+launch::Outcome score(recipe::Value recipe, launch::Assignment task,
+                      const launch::LaunchOptions& options, bool names_samples = false) {
+  const recipe::Setting root(recipe);
+  if (options.loaders.empty()) {
+    batch::DataConfig data = batch::read_data(root, shards::Split::val);
+    batch::adopt_label_lists(root, data, shards::Split::val);
   }
-}
-
-/// Weights, and a recipe whose `model.weights` they are.
-struct OpenedWeights {
-  checkpoint::StoredModel stored;
-  recipe::Value recipe;
-  config::TrainConfig config;
-
-  [[nodiscard]] runners::TrainedModel model() const { return stored.as(config.engine.model, 1); }
-};
-
-// Loads the weights and builds their recipe. A recipe file overrides the run's own recipe, and the
-// command line overrides both.
-OpenedWeights open_weights(const WeightsArguments& given) {
-  const recipe::RecipeArguments arguments(given.recipe);
-  recipe::Value word = recipe::Value::scalar(given.which);
-  const auto which =
-      static_cast<config::Which>(recipe::Setting(word, "--which").choice(config::kWhichNames));
-  checkpoint::StoredModel stored = mirror::load_stored_model({.path = given.path, .which = which});
-
-  const recipe::Value trained = stored.recipe.value_or(recipe::Value{});
-  recipe::Value recipe = trained;
-  recipe.put("eval.samples", recipe::Value::scalar("all"));
-  // Every shard will be read anyway, and an index is exact where a published count may not be.
-  recipe.put("data.counts", recipe::Value::scalar("false"));
-  // Classes that were joined by name keep the labels that they had in training.
-  if (const recipe::Value* classes = trained.find("data.classes");
-      classes != nullptr && classes->text != "same") {
-    recipe::Value names{.kind = recipe::Value::Kind::list};
-    std::ranges::transform(stored.class_names, std::back_inserter(names.children),
-                           recipe::Value::scalar);
-    recipe.put("data.classes", std::move(names));
-  }
-  // Keep the precision of training, except that bf16 becomes auto, since a device without bf16
-  // would only emulate it.
-  const recipe::Value* precision = trained.find("precision");
-  if (precision == nullptr || precision->text == "bf16") {
-    recipe.put("precision", recipe::Value::scalar(precision == nullptr ? "fp32" : "auto"));
-  }
-  // A new `data.train` clears `data.val`, since its folder may have a validation set.
-  if (arguments.load().find("data.train") != nullptr) recipe.put("data.val", {});
-  merge_into(recipe, arguments.file());
-  arguments.apply_overrides(recipe);
-  // Only training needs these sections, and a teacher or a set that they name may be long gone.
-  for (const char* key : {"objective", "optimizer", "schedule"}) recipe.put(key, {});
-  recipe.put("model.weights", recipe::Value::scalar(stored.file));
-  recipe.put("model.which", recipe::Value::scalar(which == config::Which::ema ? "ema" : "last"));
-  if (const recipe::Value* classes = trained.find("model.classes")) {
-    recipe::Setting(recipe).key("model").key("classes").resolve_auto(classes->text);
-  }
-  config::TrainConfig config = config::read_config(recipe);
-  return {.stored = std::move(stored), .recipe = std::move(recipe), .config = std::move(config)};
-}
-
-launch::Outcome score(recipe::Value recipe, std::vector<std::string> quantizers,
-                      const launch::LaunchOptions& options) {
-  if (options.loaders.empty()) (void)batch::read_data(recipe::Setting(recipe), shards::Split::val);
   recipe.put("data.train", {});
-  return launch::launch(
-      recipe, {.task = launch::Assignment::Task::score, .quantizers = std::move(quantizers)},
-      options, options.standalone());
+  task.task = launch::Assignment::Task::score;
+  if (names_samples) {
+    const batch::TrainerOutputs outputs{
+        .label_lists = batch::read_label_lists(batch::data_section(root)), .has_paths = true};
+    task.outputs = recipe::to_yaml(outputs.value());
+  }
+  return launch::launch(recipe, std::move(task), options, options.standalone());
 }
 
 std::string cell_of(std::string_view column, const Json& value) {
@@ -94,25 +36,54 @@ std::string cell_of(std::string_view column, const Json& value) {
                                         : fmt::format("{:.4f}", value.get<double>());
 }
 
+// A slip of the user's must not replace a checkpoint or a shard.
+void require_extension(std::string_view flag, const Path& file, std::string_view extension) {
+  if (lower_case(file.extension().native()) != extension)
+    throw UsageError("{} {}: expected a file name that ends in {}.", flag, file.string(),
+                     extension);
+}
+
+void require_other_file(const Path& output, const OpenedWeights& opened) {
+  if (std::error_code absent; equivalent(output, opened.stored.file, absent))
+    throw UsageError("{}: is the file to be read. Give the result another name.", output.string());
+}
+
 }  // namespace
 
 ExitStatus EvalCommand::run() const {
-  const recipe::Value recipe = open_weights(weights).recipe;
+  if (!mistakes.empty()) require_extension("--mistakes", mistakes, ".csv");
+  const OpenedWeights opened = open_weights(weights);
+  opened.warn_of_defaults();
+  const bool breaks_down = per_class || !mistakes.empty();
   const launch::Outcome outcome =
-      score(recipe, {recipe::to_inline_yaml(*recipe.find("quantize"))}, launch);
+      score(opened.recipe,
+            {.quantizers = {recipe::to_inline_yaml(*opened.recipe.find("quantize"))},
+             .breaks_down = breaks_down},
+            launch, /*names_samples=*/!mistakes.empty());
   if (outcome.result.empty()) return outcome.status;
-  const Json scores = Json::parse(outcome.result).at(0);
+  Json scores = Json::parse(outcome.result).at(0);
+  Json classes = Json::object();
+  if (breaks_down) {
+    const auto breakdown = loop::Breakdown::decode(scores.at("breakdown"));
+    if (!mistakes.empty()) write_mistakes(breakdown, opened, mistakes);
+    if (per_class) classes = scores_by_class(breakdown, scores.at("precisions"), opened);
+    for (const char* field : {"breakdown", "precisions"}) scores.erase(field);
+  }
   if (json) {
+    scores.update(classes);
     fmt::print("{}\n", to_text(scores));
     return ExitStatus::done;
   }
   for (const auto& [name, value] : scores.items())
     fmt::print("{:8} {}\n", name, cell_of(name, value));
+  if (per_class) print_scores_by_class(classes);
   return ExitStatus::done;
 }
 
 ExitStatus QuantizeCommand::run() const {
-  recipe::Value recipe = open_weights(weights).recipe;
+  const OpenedWeights opened = open_weights(weights);
+  opened.warn_of_defaults();
+  recipe::Value recipe = opened.recipe;
   std::vector<std::string> sections{"null"};
   Json rows = Json::array({{{"quantizer", "none"}, {"bits", 32}}});
   for (const std::string& name : quantizers) {
@@ -123,7 +94,7 @@ ExitStatus QuantizeCommand::run() const {
       rows.push_back({{"quantizer", name}, {"bits", width}});
     }
   }
-  const launch::Outcome outcome = score(recipe, sections, launch);
+  const launch::Outcome outcome = score(recipe, {.quantizers = sections}, launch);
   if (outcome.result.empty()) return outcome.status;
 
   const Json results = Json::parse(outcome.result);
@@ -151,26 +122,31 @@ ExitStatus PredictCommand::run() const {
     const bool is_override = word.find('=') != std::string::npos && !path_exists(word);
     (is_override ? given.recipe : paths).push_back(word);
   }
-  if (paths.empty()) throw UsageError("name an image, or a folder of them.");
+  if (paths.empty()) throw UsageError("name an image, a folder of them, or shards.");
+  if (!features.empty()) require_extension("--features", features, ".safetensors");
   const OpenedWeights opened = open_weights(given);
-  PredictionOptions chosen = options;
-  chosen.device = launch::first_device(device);
-  chosen.turns_upright = orient == "exif";
-  launch::start_openmp_leaving_no_file();
-  tensor::use_threads(usable_cpus());
-  return predict(opened.model(), opened.config, paths, chosen) ? ExitStatus::done
-                                                               : ExitStatus::failed;
+  opened.warn_of_defaults();
+  require_other_file(features, opened);
+
+  const loop::PredictionRequest request{.top = top, .has_features = !features.empty()};
+  PredictionWriter writer(opened, json, features);
+  if (names_shards(paths)) {
+    const ExitStatus status = predict_on_shards(opened, paths, request, launch, writer);
+    if (status != ExitStatus::done) return status;
+  } else {
+    predict_on_files(opened, paths, request, launch, /*turns_upright=*/orient == "exif", writer);
+  }
+  return writer.finish();
 }
 
 ExitStatus ExportCommand::run() const {
   weights::check_weights_name(output);
   const OpenedWeights opened = open_weights(weights);
-  if (std::error_code absent; equivalent(Path(output), opened.stored.file, absent)) {
-    throw UsageError("{}: is the file to be read. Give the result another name.", output);
-  }
+  require_other_file(output, opened);
   const bool quantizes = opened.config.engine.model.quantizer.has_value();
   weights::write_weights(
-      quantizes ? engine::effective_weights(opened.model()) : opened.stored.weights, output);
+      quantizes ? engine::effective_weights(opened.model()) : opened.stored.weights, output,
+      checkpoint::encode_description(opened.given, opened.config, opened.stored.class_names));
   fmt::print("wrote {}{}\n", output, quantizes ? ", quantized" : "");
   return ExitStatus::done;
 }

@@ -3,21 +3,17 @@
 #include <string>
 #include <vector>
 
-#include "trainer/commands/prediction.h"
+#include "trainer/commands/opened_weights.h"
 #include "trainer/launch/launch.h"
 
 /// The commands that take WEIGHTS.
 namespace tarmill::trainer::commands {
 
-struct WeightsArguments {
-  std::string path;
-  std::string which = "last";
-  std::vector<std::string> recipe;  // `[RECIPE] [KEY=VALUE…]`, laid over the run's own.
-};
-
 struct EvalCommand {
   WeightsArguments weights;
   launch::LaunchOptions launch;
+  bool per_class = false;
+  std::string mistakes;  // The file to write them to; or empty.
   bool json = false;
 
   [[nodiscard]] ExitStatus run() const;
@@ -35,10 +31,12 @@ struct QuantizeCommand {
 
 struct PredictCommand {
   WeightsArguments weights;
-  std::vector<std::string> words;  // Images, folders and KEY=VALUE.
-  PredictionOptions options;
-  std::string device = "auto";
+  std::vector<std::string> words;  // Images, folders, shards and KEY=VALUE.
+  launch::LaunchOptions launch;
+  int top = 5;
+  std::string features;  // The file to write them to; or empty.
   std::string orient = "exif";
+  bool json = false;
 
   [[nodiscard]] ExitStatus run() const;
 };

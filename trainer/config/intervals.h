@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "common/recipe/quantity.h"
 
 namespace tarmill::trainer::config {
@@ -12,6 +14,7 @@ struct Intervals {
   recipe::Quantity checkpoint;
   recipe::Quantity keep;  // How often a checkpoint is kept from pruning.
   recipe::Quantity layers;
+  std::optional<int> patience;  // The run ends after this many evaluations with no new best.
 };
 
 }  // namespace tarmill::trainer::config

@@ -22,9 +22,14 @@ struct TeacherConfig {
                                                const batch::StreamConfig& stream,
                                                const objectives::ObjectiveConfig& objective);
 
-/// Reads a section's keys `weights` and `which`, and writes the path back in absolute form.
-[[nodiscard]] std::optional<WeightsSource> read_weights_source(const recipe::Setting& section);
+/// Weights of that name, to be reached as the recipe's `data` says.
+[[nodiscard]] WeightsSource weights_named(const std::string& name, Which which,
+                                          const recipe::Setting& recipe);
 
-[[nodiscard]] std::vector<TeacherConfig> read_teachers(const recipe::Setting& teachers);
+/// Reads a section's keys `weights` and `which`, and writes a path back in absolute form.
+[[nodiscard]] std::optional<WeightsSource> read_weights_source(const recipe::Setting& section,
+                                                               const recipe::Setting& recipe);
+
+[[nodiscard]] std::vector<TeacherConfig> read_teachers(const recipe::Setting& recipe);
 
 }  // namespace tarmill::trainer::config

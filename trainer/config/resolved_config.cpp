@@ -17,6 +17,7 @@ constexpr auto kFreeKeys = std::to_array<std::string_view>({"length",
                                                             "every",
                                                             "eval",
                                                             "checkpoints",
+                                                            "stop",
                                                             "elastic",
                                                             "run",
                                                             "data.train",
@@ -42,6 +43,11 @@ bool covers(std::string_view section, std::string_view key) {
 std::string shown(const recipe::Value& recipe, const std::string& key) {
   const recipe::Value* value = recipe.find(key);
   return value == nullptr ? "unset" : recipe::to_inline_yaml(*value);
+}
+
+bool is_resolved_at_first_start(const recipe::Value& recipe, const std::string& key) {
+  const std::string given = shown(recipe, key);
+  return given == "auto" ? key != "checkpoints.best" : key == "precision" && given == "fast";
 }
 
 std::string known_as(std::string_view noun, std::uint64_t fingerprint) {
@@ -98,7 +104,7 @@ ConfigDiff resolve_for_resume(const ResolvedConfig& earlier, const RequestedConf
   RequestedConfig inheriting = requested;
   for (const std::string& key : recipe::differences(before, requested.recipe)) {
     const recipe::Value* saved = before.find(key);
-    if (saved != nullptr && shown(requested.recipe, key) == "auto")
+    if (saved != nullptr && is_resolved_at_first_start(requested.recipe, key))
       inheriting.recipe.put(key, *saved);
   }
   const bool exact = is_reproducible(before) && is_reproducible(inheriting.recipe);

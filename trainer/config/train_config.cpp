@@ -22,13 +22,49 @@ Intervals read_intervals(const recipe::Setting& recipe) {
   const recipe::Quantity layers = read_period(every.key("layers"));
   if (layers.unit == recipe::Quantity::Unit::seconds)
     every.key("layers").expected("an amount, or never");
-  recipe.key("checkpoints").declare("{keep: 3, keep_every: never, mirror: null, grace: 1min}");
+  recipe.key("checkpoints")
+      .declare("{keep: 3, keep_every: never, best: auto, mirror: null, grace: 1min}");
+  recipe.key("stop").declare("{patience: null}");
+  const recipe::Setting patience = recipe.key("stop").key("patience");
   return {.length = recipe::read_quantity(recipe.key("length"), "forever"),
           .report = read_period(every.key("report")),
           .eval = read_period(every.key("eval")),
           .checkpoint = read_period(every.key("checkpoint")),
           .keep = read_period(recipe.key("checkpoints").key("keep_every")),
-          .layers = layers};
+          .layers = layers,
+          .patience = patience.is_null() ? std::nullopt
+                                         : std::optional(patience.small_integer(1, 1'000'000))};
+}
+
+BestBy read_best_by(const recipe::Setting& best, bool is_multi_label) {
+  if (best.is("auto")) return is_multi_label ? BestBy::map : BestBy::top1;
+  return static_cast<BestBy>(best.choice(kBestByNames));
+}
+
+// These conflicts matter only to training, and some show only once the shards are known.
+void refuse_what_cannot_train(const recipe::Setting& recipe, const TrainConfig& config,
+                              const Datasets& datasets) {
+  if (config.engine.model.is_multi_label && !config.engine.objective.takes_label_lists) {
+    recipe.key("objective")
+        .key("name")
+        .refuse(
+            "takes one label for each image, and these shards have lists. Set objective.name=bce.");
+  }
+  if (!config.engine.model.is_multi_label && config.best_by == BestBy::map) {
+    recipe.key("checkpoints")
+        .key("best")
+        .refuse(
+            "map is for lists of labels, and these shards have one for each image. Take top1 or "
+            "loss.");
+  }
+  if (!config.intervals.patience) return;
+  const recipe::Setting patience = recipe.key("stop").key("patience");
+  if (!datasets.val || config.intervals.eval.unit == recipe::Quantity::Unit::endless)
+    patience.refuse("counts evaluations, and this run has none. Set data.val and every.eval.");
+  if (config.engine.reproducible && !config.intervals.eval.is_amount()) {
+    patience.refuse(
+        "would end a reproducible run by the clock. Give every.eval as an amount, such as 1ep.");
+  }
 }
 
 std::optional<recipe::Quantity> read_eval_samples(const recipe::Setting& section) {
@@ -83,26 +119,28 @@ TrainConfig read_config(recipe::Value& recipe) {
   // The objective comes first, because the stream depends on which keys it declares.
   const objectives::ObjectiveConfig objective = objectives::read_objective(root.key("objective"));
   const batch::StreamConfig stream = batch::read_stream(root);
-  if (!stream.outputs.is_null()) {
-    batch::data_section(root).key("outputs").refuse(
+  if (const recipe::Setting outputs = batch::data_section(root).key("outputs");
+      !outputs.is_null()) {
+    outputs.refuse(
         "the trainer takes an image and a label, which data.fields chooses. Outputs are for "
         "tarmill.Loader and tarmill-loader.");
   }
   engine::EngineConfig engine = read_engine(root, stream, objective);
-  auto teachers = engine.objective.has_teachers
-                      ? read_teachers(root.key("objective").key("teachers"))
-                      : std::vector<TeacherConfig>();
+  auto teachers =
+      engine.objective.has_teachers ? read_teachers(root) : std::vector<TeacherConfig>();
+  const bool is_multi_label = engine.model.is_multi_label;
   return {.run = read_run_folder(root),
           .stream = stream,
           .max_bad = batch::data_section(root).key("max_bad").number(0, 1),
           .storage_patience = recipe::read_seconds(batch::data_section(root).key("patience")),
           .engine = std::move(engine),
-          .first_weights = read_weights_source(root.key("model")),
+          .first_weights = read_weights_source(root.key("model"), root),
           .teachers = std::move(teachers),
           .lr_schedule = optim::LrSchedule(root.key("schedule")),
           .intervals = read_intervals(root),
           .eval_samples = read_eval_samples(root.key("eval")),
           .checkpoints_kept = root.key("checkpoints").key("keep").small_integer(1, 1'000'000),
+          .best_by = read_best_by(root.key("checkpoints").key("best"), is_multi_label),
           .mirror = read_mirror(root),
           .timeouts = read_timeouts(root.key("elastic"))};
 }
@@ -113,9 +151,10 @@ void resolve_recipe(recipe::Value& recipe, const Datasets& datasets, int declare
   const shards::DatasetInfo& train = *datasets.train;
   const recipe::Setting root(recipe);
   const batch::StreamConfig stream = batch::resolve_stream(root, train, declared_ranks);
-  root.key("precision")
-      .resolve_auto(
-          std::string(name_of(tensor::precision_on(device, tensor::Precision::automatic))));
+  const recipe::Setting precision = root.key("precision");
+  const auto requested = static_cast<tensor::Precision>(precision.choice(tensor::kPrecisionNames));
+  precision.set(
+      recipe::Value::scalar(std::string(name_of(tensor::precision_on(device, requested)))));
   optim::resolve_horizon(root.key("schedule"), root.key("length"));
   root.key("schedule")
       .key("reference_batch")
@@ -126,9 +165,13 @@ void resolve_recipe(recipe::Value& recipe, const Datasets& datasets, int declare
         "the shards' published counts do not tell it. Give the number of classes, or set "
         "data.counts=false.");
   }
+  if (model_classes.is("auto") && train.class_names.empty() && !stream.outputs.is_null())
+    model_classes.refuse("lists of labels do not tell it. Give the number of classes.");
   model_classes.resolve_auto(std::to_string(train.classes()));
 
-  const engine::EngineConfig engine = read_config(recipe).engine;
+  const TrainConfig config = read_config(recipe);
+  refuse_what_cannot_train(root, config, datasets);
+  const engine::EngineConfig& engine = config.engine;
   const int classes = engine.model.classes;
   if (engine.objective.has_stored_targets && train.reinforcement_fingerprint != 0 &&
       train.reinforcement_classes != classes) {

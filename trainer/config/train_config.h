@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "common/base/file.h"
@@ -14,6 +15,10 @@
 
 namespace tarmill::trainer::config {
 
+/// The score by which one evaluation is better than another.
+enum class BestBy : std::uint8_t { top1, loss, map };
+inline constexpr std::array<std::string_view, 3> kBestByNames{"top1", "loss", "map"};
+
 /// A whole recipe, checked and typed.
 struct TrainConfig {
   Path run;
@@ -27,6 +32,7 @@ struct TrainConfig {
   Intervals intervals;
   std::optional<recipe::Quantity> eval_samples;  // Empty for the whole validation set.
   int checkpoints_kept = 0;
+  BestBy best_by = BestBy::top1;
   std::optional<MirrorConfig> mirror;
   distributed::Timeouts timeouts;
 
@@ -41,7 +47,7 @@ struct TrainConfig {
 
 using Datasets = shards::PerSplit<std::optional<shards::DatasetInfo>>;
 
-/// Replaces every `auto` that training depends on. Requires a training set.
+/// Replaces `precision: fast`, and every `auto` that training depends on. Requires a training set.
 /// Throws `UsageError` if the model could not output the datasets' labels.
 void resolve_recipe(recipe::Value& recipe, const Datasets& datasets, int declared_ranks,
                     tensor::Device device);

@@ -11,7 +11,7 @@ namespace {
 
 // Ranks of different versions refuse each other. Raise the revision with any change to what they
 // all-reduce, so that builds between two releases refuse each other too.
-constexpr const char* kVersionAmongRanks = TARMILL_VERSION " (revision 2)";
+constexpr const char* kVersionAmongRanks = TARMILL_VERSION " (revision 3)";
 constexpr double kLastHeartbeatSeconds = 1;
 // Nodes of one job start minutes apart, and the store's may be the last.
 constexpr double kLongestWaitForNewStore = 1800;

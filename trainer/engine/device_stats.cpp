@@ -27,6 +27,13 @@ constexpr std::int64_t index_at(std::size_t offset) {
   return static_cast<std::int64_t>(offset / sizeof(std::int64_t));
 }
 
+// Marks the first class in each row of `ranked` that is true.
+at::Tensor first_matches(const at::Tensor& ranked, const at::Tensor& truth) {
+  if (truth.dim() == 1) return ranked.eq(truth.unsqueeze(1));
+  const at::Tensor matches = truth.gather(1, ranked).gt(0);
+  return matches.cumsum(1).eq(1).logical_and_(matches);
+}
+
 }  // namespace
 
 DeviceStats::DeviceStats(const tensor::DeviceContext& context)
@@ -41,20 +48,24 @@ at::Tensor DeviceStats::operator[](std::int64_t StepStats::* field) const {
   return values_[&(layout.*field) - layout.values().data()];
 }
 
-void DeviceStats::add_weighted(std::int64_t StepStats::* field, const at::Tensor& values,
-                               const at::Tensor& weights, int terms) const {
-  add_fixed_point((*this)[field], values.detach().dot(weights), terms,
-                  (*this)[&StepStats::non_finite]);
+at::Tensor DeviceStats::metric(std::size_t index) const {
+  StepStats layout;
+  return values_[&layout.metrics.at(index) - layout.values().data()];
 }
 
-void DeviceStats::count_hits(const at::Tensor& logits, const at::Tensor& true_classes,
+void DeviceStats::add_weighted(const at::Tensor& field, const at::Tensor& values,
+                               const at::Tensor& weights, int terms) const {
+  add_fixed_point(field, values.detach().dot(weights), terms, (*this)[&StepStats::non_finite]);
+}
+
+void DeviceStats::count_hits(const at::Tensor& logits, const at::Tensor& truth,
                              const at::Tensor& weights) const {
   const std::int64_t k = std::min(kTopK, logits.size(1));
   const auto [largest, top_k] = logits.topk(k);
   // `topk` ranks NaN first, so a row whose top logit is not finite must not count as a hit.
   const at::Tensor finite =
       largest.narrow(1, 0, 1).abs().lt(std::numeric_limits<float>::infinity());
-  const at::Tensor matches = top_k.eq(true_classes.unsqueeze(1)).logical_and_(finite);
+  const at::Tensor matches = first_matches(top_k, truth).logical_and_(finite);
 
   // Each sample's row is laid out as `weight` and `hits` are, so that one sum counts them all.
   const at::Tensor rows = at::empty({logits.size(0), 1 + k}, values_.options());

@@ -15,11 +15,13 @@ class DeviceStats {
   /// All the terms in one tensor, to be zeroed or all-reduced.
   [[nodiscard]] const at::Tensor& tensor() const { return values_; }
   [[nodiscard]] at::Tensor operator[](std::int64_t StepStats::* field) const;
+  [[nodiscard]] at::Tensor metric(std::size_t index) const;
 
   /// Adds the weighted sum of `values` to a fixed-point field. See `add_fixed_point` for `terms`.
-  void add_weighted(std::int64_t StepStats::* field, const at::Tensor& values,
-                    const at::Tensor& weights, int terms) const;
-  void count_hits(const at::Tensor& logits, const at::Tensor& true_classes,
+  void add_weighted(const at::Tensor& field, const at::Tensor& values, const at::Tensor& weights,
+                    int terms) const;
+  /// `truth` is in the form of `DeviceBatch::labels`. With a list of labels, any of them is a hit.
+  void count_hits(const at::Tensor& logits, const at::Tensor& truth,
                   const at::Tensor& weights) const;
 
   /// Uploads the host's term. Call this at most once between two reads.

@@ -20,6 +20,15 @@ tensor::NamedTensors prefixed(std::string_view prefix, const tensor::NamedTensor
   return result;
 }
 
+/// Any loss serves a pass in which no sample has weight.
+class SumOfLogits final : public runners::Loss {
+ public:
+  [[nodiscard]] runners::Losses losses(const at::Tensor& logits,
+                                       const runners::Targets& /*targets*/) const override {
+    return {.total = logits.sum(1)};
+  }
+};
+
 class TorchEngine final : public Engine {
  public:
   TorchEngine(const EngineConfig& config, tensor::Device device,
@@ -35,7 +44,10 @@ class TorchEngine final : public Engine {
             [](const auto&, const at::Tensor& tensor) { return tensor.requires_grad(); })),
         buffers_(runner_->buffers().tensors, context_.device()),
         buckets_(context_, trainable_.tensors, buffers_.size(), config.reproducible),
-        optimizers_(config.optimizer, trainable_),
+        optimizers_(
+            config.optimizer, trainable_,
+            {.is_in_head = std::bind_front(&runners::ModelRunner::is_in_head, runner_.get()),
+             .depth = std::bind_front(&runners::ModelRunner::depth_of, runner_.get())}),
         ema_(config.ema_decay ? std::optional(Ema(runner_->tensors(), *config.ema_decay))
                               : std::nullopt),
         copier_(context_, state()),
@@ -116,8 +128,7 @@ class TorchEngine final : public Engine {
     };
     const ForwardPass::Source source{
         .logits = logits, .quantization_error = [this] { return runner_->quantization_error(); }};
-    return classifiers_.try_emplace(target, context_, config_.model.normalization, source)
-        .first->second;
+    return classifiers_.try_emplace(target, context_, config_.model, source).first->second;
   }
 
   std::function<weights::Snapshot()> capture() override { return copier_.capture(); }
@@ -157,16 +168,14 @@ class TorchEngine final : public Engine {
     const double share = static_cast<double>(pending_.size()) / shape_.micro_batches;
     const runners::LossInputs loss_inputs =
         runners::LossInputs::concatenated(std::exchange(pending_, {}));
-    const runners::ModelRunner::Pass pass = run_pass(loss_inputs, share);
-    const auto add = [&](std::int64_t StepStats::* field, const at::Tensor& losses) {
-      stats_.add_weighted(field, losses, loss_inputs.weights, shape_.micro_batches);
+    const runners::ModelRunner::Pass pass = run_pass(loss_inputs, *objective_, share);
+    const auto add = [&](const at::Tensor& field, const at::Tensor& values) {
+      stats_.add_weighted(field, values, loss_inputs.weights, shape_.micro_batches);
     };
-    add(&StepStats::loss, pass.losses.total);
-    if (pass.losses.label.defined() && pass.losses.teacher.defined()) {
-      add(&StepStats::label_loss, pass.losses.label);
-      add(&StepStats::teacher_loss, pass.losses.teacher);
-    }
-    stats_.count_hits(pass.logits, loss_inputs.true_classes, loss_inputs.weights);
+    add(stats_[&StepStats::loss], pass.losses.total);
+    for (std::size_t i = 0; i < pass.losses.metrics.size(); ++i)
+      add(stats_.metric(i), pass.losses.metrics[i]);
+    stats_.count_hits(pass.logits, loss_inputs.truth, loss_inputs.weights);
   }
 
   // Runs a pass on one blank image of weight 0, only to join global batch norm's all-reduces.
@@ -180,15 +189,17 @@ class TorchEngine final : public Engine {
     (void)run_pass(
         {.images = at::zeros({1, size.height, size.width, 3}, floats).permute({0, 3, 1, 2}),
          .weights = at::zeros({1}, floats),
-         .labels = at::zeros({1, config_.model.classes}, floats)},
-        0);
+         .targets = {at::zeros({1, config_.model.classes}, floats)}},
+        SumOfLogits(), 0);
   }
 
-  runners::ModelRunner::Pass run_pass(const runners::LossInputs& loss_inputs, double share) {
+  runners::ModelRunner::Pass run_pass(const runners::LossInputs& loss_inputs,
+                                      const runners::Loss& loss, double share) {
     tensor::seed_generator(context_.device(),
                            RngKey(config_.seed, RngPurpose::dropout).fork(first_position_));
     try {
-      runners::ModelRunner::Pass pass = runner_->accumulate(loss_inputs, 1.0 / shape_.samples);
+      runners::ModelRunner::Pass pass =
+          runner_->accumulate(loss_inputs, loss, 1.0 / shape_.samples);
       buffers_.extract_change(buckets_.buffer_change(), share);
       buckets_.end_micro_batch();
       return pass;

@@ -16,6 +16,7 @@ namespace tarmill::trainer::engine {
 struct EngineConfig {
   runners::ModelConfig model;
   runners::WeightInit init = runners::WeightInit::standard;
+  models::TrainingVariant variant;
   bool frozen_backbone = false;
   bool global_batch_norm = false;
   std::optional<double> ema_decay;
@@ -31,6 +32,7 @@ struct EngineConfig {
 
   [[nodiscard]] runners::TrainingOptions training_options() const {
     return {.init = init,
+            .variant = variant,
             .frozen_backbone = frozen_backbone,
             .seed = seed,
             .micro = micro,

@@ -14,19 +14,25 @@ class ForwardPass final : public Classifier {
   struct Source {
     std::function<at::Tensor(const at::Tensor& images)> logits;
     std::function<double()> quantization_error = [] { return 0; };
+    std::shared_ptr<const at::Tensor> features;  // Where `logits` leaves them, if it does.
   };
 
-  ForwardPass(const tensor::DeviceContext& context, const augment::Normalization& normalization,
+  ForwardPass(const tensor::DeviceContext& context, const runners::ModelConfig& model,
               Source source)
-      : uploader_(context, normalization), stats_(context), source_(std::move(source)) {}
+      : uploader_(context, model.normalization),
+        stats_(context),
+        is_multi_label_(model.is_multi_label),
+        source_(std::move(source)) {}
 
-  void score(const batch::Batch& batch, int terms, StepStats& stats) override;
+  Logits score(const batch::Batch& batch, int terms, StepStats& stats) override;
   [[nodiscard]] batch::TopK top_k(const batch::Batch& batch, int top) override;
+  [[nodiscard]] Array features() override;
   [[nodiscard]] double quantization_error() override { return source_.quantization_error(); }
 
  private:
   Uploader uploader_;
   DeviceStats stats_;
+  bool is_multi_label_;
   Source source_;
 };
 

@@ -10,8 +10,7 @@ namespace tarmill::trainer::engine {
 /// Step stats added up, over the steps since the last report or over an evaluation.
 struct Scores {
   double loss_sum = 0;
-  double label_loss_sum = 0;
-  double teacher_loss_sum = 0;
+  std::array<double, kMaxMetrics> metric_sums{};
   double confidence_sum = 0;
   std::int64_t top1_hits = 0;
   std::int64_t top5_hits = 0;
@@ -20,8 +19,8 @@ struct Scores {
 
   void add(const StepStats& stats) {
     loss_sum += static_cast<double>(stats.loss) / kFixedPointOne;
-    label_loss_sum += static_cast<double>(stats.label_loss) / kFixedPointOne;
-    teacher_loss_sum += static_cast<double>(stats.teacher_loss) / kFixedPointOne;
+    for (std::size_t i = 0; i < kMaxMetrics; ++i)
+      metric_sums[i] += static_cast<double>(stats.metrics[i]) / kFixedPointOne;
     confidence_sum += static_cast<double>(stats.confidence) / kFixedPointOne;
     top1_hits += stats.top1;
     top5_hits += stats.top5;

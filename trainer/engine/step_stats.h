@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <type_traits>
@@ -9,13 +11,15 @@ namespace tarmill::trainer::engine {
 /// 1.0 in fixed point. Where the order of a sum must not matter, x is summed as round(x × 2³²).
 inline constexpr double kFixedPointOne = 0x1p32;
 
+/// The most metrics that an objective may name.
+inline constexpr std::size_t kMaxMetrics = 4;
+
 /// The counters and flags of one step's all-reduce. Every field is summed over the ranks, so a flag
 /// that any rank raises is seen by all, at the same step.
 struct StepStats {
-  // Computed on the device. The first four are weighted sums in fixed point.
+  // Computed on the device. The first three are weighted sums in fixed point.
   std::int64_t loss = 0;
-  std::int64_t label_loss = 0;
-  std::int64_t teacher_loss = 0;
+  std::array<std::int64_t, kMaxMetrics> metrics{};
   std::int64_t confidence = 0;
   std::int64_t top1 = 0;
   std::int64_t top5 = 0;

@@ -19,7 +19,8 @@ struct Field {
 
 constexpr auto kUploadedFields = std::to_array<Field>({
     {batch::Batch::kImages, DType::u8, true},
-    {batch::Batch::kLabels, DType::i64, true},
+    {batch::Batch::kLabels, DType::i64, false},
+    {batch::Batch::kLabelLists, DType::f32, false},
     {batch::Batch::kWeights, DType::f32, true},
     {batch::Batch::kTargetClasses, DType::i64, false},
     {batch::Batch::kTargetShares, DType::f32, false},
@@ -139,6 +140,7 @@ tensor::DeviceBatch Uploader::finish(const Upload& upload) {
                             .weights = field(batch::Batch::kWeights),
                             .target_classes = field(batch::Batch::kTargetClasses),
                             .target_shares = field(batch::Batch::kTargetShares)};
+  if (!batch.labels.defined()) batch.labels = field(batch::Batch::kLabelLists);
   if (upload.mix) apply_mix(*upload.mix, upload.fields.at(kPartners), batch);
   return batch;
 }

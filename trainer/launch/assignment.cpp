@@ -20,11 +20,15 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GroupOptions, store, store_returns, listen, o
                                    fewest, comms, device, logs_waits)
 }  // namespace tarmill::trainer::distributed
 
+namespace tarmill::trainer::loop {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PredictionRequest, top, has_features)
+}  // namespace tarmill::trainer::loop
+
 namespace tarmill::trainer::launch {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, task, recipe, from, allowed_changes, save_prefix,
-                                   quantizers, output, loaders, keys, threads, default_threads,
-                                   group)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, task, recipe, outputs, from, allowed_changes,
+                                   save_prefix, quantizers, breaks_down, prediction, parts, output,
+                                   loaders, keys, threads, default_threads, group)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, message, result, may_pass)
 
 namespace {

@@ -6,22 +6,29 @@
 #include <vector>
 
 #include "trainer/distributed/group.h"
+#include "trainer/loop/predicting.h"
 
 namespace tarmill::trainer::launch {
 
 /// What a supervisor tells a rank process, on its standard input. Both are the same program, so the
 /// encoding need not stay compatible.
 struct Assignment {
-  enum class Task : std::uint8_t { train, score, reinforce };
+  enum class Task : std::uint8_t { train, score, predict, reinforce };
 
   Task task = Task::train;
   std::string recipe;  // YAML, with the defaults.
+  /// The outputs that the task takes in place of those of the recipe, as YAML; or empty.
+  std::string outputs;
   // Used by `Task::train`.
   std::string from;
   std::vector<std::string> allowed_changes;
   std::string save_prefix;
   // Used by `Task::score`, which scores `model.weights` once for each of these `quantize` values.
   std::vector<std::string> quantizers;
+  bool breaks_down = false;
+  // Used by `Task::predict`. Each rank writes the part with its number.
+  loop::PredictionRequest prediction;
+  std::vector<std::string> parts;
   // Used by `Task::reinforce`.
   std::string output;
 
@@ -32,7 +39,7 @@ struct Assignment {
   distributed::GroupOptions group;
 
   /// Whether all ranks end together. If not, each works alone to the end of its own share.
-  [[nodiscard]] bool ends_with_group() const { return task != Task::reinforce; }
+  [[nodiscard]] bool ends_with_group() const { return task == Task::train || task == Task::score; }
 };
 
 [[nodiscard]] std::string encode_assignment(const Assignment& assignment);

@@ -103,6 +103,8 @@ Outcome launch(const recipe::Value& recipe, Assignment task, const LaunchOptions
     throw UsageError("--keys is for the loaders that --loaders names. Give both, or neither.");
   }
   task.recipe = recipe::to_yaml(recipe);
+  recipe::Value served = recipe;
+  if (!task.outputs.empty()) served.put("data.outputs", recipe::parse_yaml(task.outputs));
   auto assignments = assign_ranks(std::move(task), options, placement);
   (void)std::signal(SIGPIPE, SIG_IGN);
   stop_signals::watch();
@@ -120,7 +122,7 @@ Outcome launch(const recipe::Value& recipe, Assignment task, const LaunchOptions
   std::optional<client::LocalLoader> loader;
   if (options.loaders.empty()) {
     try {
-      loader.emplace(recipe, loader_arguments(options, placement));
+      loader.emplace(served, loader_arguments(options, placement));
       if (const auto failure = loader->wait_until_ready(stop_signals::token()))
         return {.status = *failure};
     } catch (const Cancelled&) {

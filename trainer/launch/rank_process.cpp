@@ -31,6 +31,12 @@ void keep_freed_memory() {
   // NOLINTEND(concurrency-mt-unsafe)
 }
 
+config::TrainConfig config_for(const Assignment& assignment, recipe::Value& recipe) {
+  config::TrainConfig config = config::read_config(recipe);
+  if (!assignment.outputs.empty()) config.stream.outputs = recipe::parse_yaml(assignment.outputs);
+  return config;
+}
+
 /// Owns a rank's parts. It is never destroyed, because the process ends at once.
 class Rank {
  public:
@@ -38,23 +44,31 @@ class Rank {
       : assignment_(std::move(assignment)),
         report_(report),
         recipe_(recipe::parse_yaml(assignment_.recipe)),
-        config_(config::read_config(recipe_)) {}
+        config_(config_for(assignment_, recipe_)) {}
 
   Outcome run() {
     client::ClientOptions client{.timeout_seconds = config_.timeouts.timeout};
     if (!assignment_.keys.empty()) client.keys = protocol::read_client_keys(assignment_.keys);
     for (const shards::Split split : shards::kSplits) {
       sources_[split] = client::connect_to_loaders(assignment_.loaders, client);
-      datasets_[split] = sources_[split]->describe(split, {}, stop_signals::token());
+      datasets_[split] =
+          sources_[split]->describe(split, config_.stream.outputs, stop_signals::token());
       if (const auto& served = datasets_[split]) batch::require_served(recipe_, split, *served);
     }
     if (assignment_.task == Assignment::Task::train) return {.status = train_to_end()};
     tensor::use_threads(assignment_.threads > 0 ? assignment_.threads
                                                 : assignment_.default_threads);
     if (assignment_.task == Assignment::Task::score) return {.result = score()};
-    loop::reinforce_share(recipe_, dataset(shards::Split::train), *sources_.train,
-                          assignment_.output, assignment_.group,
-                          [this](std::int64_t done) { report_.set_samples(done); });
+    const auto on_progress = [this](std::int64_t done) { report_.set_samples(done); };
+    if (assignment_.task == Assignment::Task::predict) {
+      loop::predict_share(config_, dataset(shards::Split::val), *sources_.val,
+                          assignment_.prediction,
+                          assignment_.parts.at(static_cast<std::size_t>(assignment_.group.order)),
+                          assignment_.group, on_progress);
+    } else {
+      loop::reinforce_share(recipe_, dataset(shards::Split::train), *sources_.train,
+                            assignment_.output, assignment_.group, on_progress);
+    }
     return {};
   }
 
@@ -111,7 +125,7 @@ class Rank {
 
   std::string score() {
     loop::Scoring scoring(config_, dataset(shards::Split::val), assignment_.quantizers,
-                          assignment_.group.device);
+                          assignment_.breaks_down, assignment_.group.device);
     return to_text(scoring.run(start_group(assignment_.group), *sources_.val));
   }
 

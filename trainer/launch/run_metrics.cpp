@@ -35,6 +35,7 @@ constexpr auto kCheckpointGauges = std::to_array<FieldGauge>({
 });
 constexpr auto kEvaluationGauges = std::to_array<FieldGauge>({
     {"top1", "tarmill_val_top1_ratio", "The top-1 accuracy at the latest evaluation."},
+    {"map", "tarmill_val_map_ratio", "The mean average precision at the latest evaluation."},
     {"loss", "tarmill_val_loss", "The loss at the latest evaluation."},
 });
 

@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "common/base/json.h"
+#include "common/batch/labelled_batch.h"
 
 namespace tarmill::trainer::loop {
 namespace {
 
 // The labels of a dataset that is numbered by published counts cannot be checked at the start.
 void require_known_labels(const batch::Batch& batch, int classes) {
+  if (batch.fields.contains(batch::Batch::kLabelLists)) return;
   const std::int64_t top = std::ranges::max(batch[batch::Batch::kLabels].values<std::int64_t>());
   if (top < classes) return;
   throw UsageError(
@@ -23,8 +25,8 @@ void require_known_labels(const batch::Batch& batch, int classes) {
 std::optional<batch::Batch> Contribution::fetch(batch::BatchSource& source,
                                                 distributed::Group& group, int classes) {
   try {
-    batch::Batch batch =
-        group.without_stall_check([&] { return source.next(group.interrupted()); });
+    batch::Batch batch = batch::as_labelled(
+        group.without_stall_check([&] { return source.next(group.interrupted()); }), classes);
     require_known_labels(batch, classes);
     stats.bad_samples += std::ssize(batch.bad);
     bad.insert(bad.end(), batch.bad.begin(), batch.bad.end());

@@ -19,14 +19,21 @@ double quantization_error_of(Replica& replica) {
   return replica.engine().classifier(engine::EvalTarget::model).quantization_error();
 }
 
+double epochs_seen(const Replica& replica) {
+  return static_cast<double>(replica.samples()) / static_cast<double>(replica.train_set().samples);
+}
+
 }  // namespace
 
-Json fields_of(const engine::Scores& scores) {
-  return {{"count", scores.count},
-          {"top1", scores.top1()},
-          {"top5", scores.top5()},
-          {"loss", scores.loss()},
-          {"confidence", scores.mean(scores.confidence_sum)}};
+Json fields_of(const Evaluation& evaluation) {
+  const engine::Scores& scores = evaluation.scores;
+  Json fields{{"count", scores.count},
+              {"top1", scores.top1()},
+              {"top5", scores.top5()},
+              {"loss", scores.loss()},
+              {"confidence", scores.mean(scores.confidence_sum)}};
+  if (!evaluation.precisions.empty()) fields["map"] = evaluation.map();
+  return fields;
 }
 
 Json report_fields(const checkpoint::Meter& meter, Replica& replica) {
@@ -36,30 +43,29 @@ Json report_fields(const checkpoint::Meter& meter, Replica& replica) {
               {"top1", scores.top1()},
               {"lr", replica.progress().learning_rate},
               {"samples_per_second", speed},
-              {"seconds_left", seconds_left(replica, speed)}};
+              {"seconds_left", seconds_left(replica, speed)},
+              {"epoch", epochs_seen(replica)}};
   const engine::EngineConfig& engine = replica.config().engine;
-  if (engine.objective.has_teachers) {
-    fields["label_loss"] = scores.mean(scores.label_loss_sum);
-    fields["teacher_loss"] = scores.mean(scores.teacher_loss_sum);
-  }
+  for (std::size_t i = 0; i < engine.objective.metrics.size(); ++i)
+    fields[engine.objective.metrics[i]] = scores.mean(scores.metric_sums.at(i));
   if (engine.model.quantizer) fields["quantization_error"] = quantization_error_of(replica);
   return fields;
 }
 
-Json eval_fields(const engine::Scores& scores, const std::optional<engine::Scores>& ema_scores,
+Json eval_fields(const Evaluation& evaluation, const std::optional<Evaluation>& ema,
                  Replica& replica) {
   const engine::Scores& trained = replica.progress().since_evaluation;
-  Json fields = fields_of(scores);
-  fields["epoch"] =
-      static_cast<double>(replica.samples()) / static_cast<double>(replica.train_set().samples);
+  Json fields = fields_of(evaluation);
+  fields["epoch"] = epochs_seen(replica);
   fields["lr"] = replica.progress().learning_rate;
   fields["train_loss"] = trained.count > 0 ? Json(trained.loss()) : Json();
   fields["train_top1"] = trained.count > 0 ? Json(trained.top1()) : Json();
   fields["quantization_error"] = quantization_error_of(replica);
-  if (ema_scores) {
-    fields.update({{"ema_top1", ema_scores->top1()},
-                   {"ema_top5", ema_scores->top5()},
-                   {"ema_loss", ema_scores->loss()}});
+  if (ema) {
+    fields.update({{"ema_top1", ema->scores.top1()},
+                   {"ema_top5", ema->scores.top5()},
+                   {"ema_loss", ema->scores.loss()}});
+    if (!ema->precisions.empty()) fields["ema_map"] = ema->map();
   }
   return fields;
 }

@@ -53,7 +53,8 @@ InitialState branch(const Path& from, const config::RequestedConfig& requested) 
   // Forgets what refers to the other run's folder.
   progress.origin = from;
   progress.lineage = {};
-  progress.best_top1 = -1;
+  progress.forget_best_score();
+  progress.task_schedule.evaluated = -1;
   progress.best_at.clear();
   progress.task_schedule.kept.clear();
   progress.task_schedule.open = {.checkpoint = progress.task_schedule.samples};

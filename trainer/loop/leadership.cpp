@@ -44,6 +44,13 @@ void warn_of_doubtful_config(const Replica& replica, int ranks) {
       !config.first_weights && replica.samples() == 0) {
     log::warning("model.freeze keeps the backbone random, as no model.weights are given");
   }
+  if (config.engine.precision == tensor::Precision::bf16 &&
+      precision_on(replica.requested().device, tensor::Precision::fast) !=
+          tensor::Precision::bf16) {
+    log::warning(
+        "this device only emulates bf16, which is slow. Set precision=fp32, with --allow-change "
+        "precision if the run has a checkpoint.");
+  }
   if (const std::string& warning = config.engine.objective.warning; !warning.empty()) {
     log::warning("{}", warning);
   }

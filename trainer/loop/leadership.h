@@ -68,7 +68,7 @@ class Leadership {
   [[nodiscard]] checkpoint::TaskMarks& done() { return done_; }
   /// How the run was opened, until `announce` has recorded the `start` event.
   [[nodiscard]] Start& unannounced() { return unannounced_; }
-  /// Whether the run has reached its length, and `finish` has been called.
+  /// Whether the run has reached its end, and `finish` has been called.
   [[nodiscard]] bool is_finished() const {
     const std::int64_t due_at = replica_.progress().task_schedule.open.finish;
     return due_at >= 0 && due_at <= done_.finish;

@@ -6,7 +6,6 @@
 #include "common/base/log.h"
 #include "common/base/stop_signals.h"
 #include "common/base/text.h"
-#include "trainer/loop/evaluation.h"
 #include "trainer/loop/event_fields.h"
 #include "trainer/loop/memory_advice.h"
 
@@ -177,7 +176,8 @@ void StepLoop::run_due_tasks() {
     validate_teachers();
   }
   // A pre-empted machine has only seconds, so a due evaluation is left to the next generation.
-  if (open.eval > done.eval && !is_stopping()) evaluate();
+  if (is_evaluation_due() && !is_stopping()) evaluate();
+  if (open.report >= 0) report();  // The evaluation may have ended the run.
   if (is_stopping()) open.checkpoint = task_schedule_.samples;
   if (open.checkpoint > done.checkpoint) await_writer([&] { leadership_.save(); });
   if (open.finish > done.finish && open.eval <= done.eval) {
@@ -205,8 +205,8 @@ void StepLoop::report() {
   step_times_ = {};
 }
 
-std::optional<engine::Scores> StepLoop::score(engine::EvalTarget target,
-                                              const shards::DatasetInfo& val) {
+std::optional<Evaluation> StepLoop::score(engine::EvalTarget target,
+                                          const shards::DatasetInfo& val) {
   const auto reduce = [&](Contribution& contribution) {
     raise_flags(contribution.stats);
     group_.all_reduce(contribution.stats.values());
@@ -214,35 +214,57 @@ std::optional<engine::Scores> StepLoop::score(engine::EvalTarget target,
     record_bad_samples(contribution, shards::Split::val);
     return !is_stopping();
   };
-  return loop::evaluate(replica_.engine().classifier(target), group_, *sources_.val,
-                        config_.stream.job(shards::Split::val, val), config_.eval_count(val),
-                        config_.stream.micro, config_.engine.model.classes, reduce);
+  return loop::evaluate(replica_.engine().classifier(target), group_, *sources_.val, config_, val,
+                        {.reduce = reduce});
 }
 
 void StepLoop::validate_teachers() {
   if (const auto& val = replica_.requested().datasets.val) {
-    const auto scores = score(engine::EvalTarget::teachers, *val);
-    if (!scores) return;
-    leadership_.record("teacher", fields_of(*scores));
+    const auto evaluation = score(engine::EvalTarget::teachers, *val);
+    if (!evaluation) return;
+    leadership_.record("teacher", fields_of(*evaluation));
   }
   progress_.teachers_validated = true;
 }
 
+// The log may have an evaluation that a resumed state has not counted. Patience must count them
+// all.
+bool StepLoop::is_evaluation_due() const {
+  const std::int64_t due_at = task_schedule_.open.eval;
+  return due_at > leadership_.done().eval ||
+         (config_.intervals.patience && due_at > task_schedule_.evaluated);
+}
+
+void StepLoop::conclude_evaluation(const Evaluation& evaluation,
+                                   const std::optional<Evaluation>& ema) {
+  const bool is_best =
+      progress_.note_evaluation(config_.best_by, evaluation.merit(config_.best_by));
+  if (task_schedule_.samples > leadership_.done().eval) {
+    // The weights go first: a new leader takes the event to mean that all of this is done.
+    await_writer([&] { leadership_.export_weights(evaluation.scores.top1()); });
+    Json fields = eval_fields(evaluation, ema, replica_);
+    fields.update({{"best", is_best}, {"since_best", task_schedule_.evaluations_since_best}});
+    leadership_.record("eval", fields);
+  }
+  progress_.since_evaluation = {};
+  if (is_best && config_.intervals.checkpoint.unit != recipe::Quantity::Unit::endless)
+    task_schedule_.open.checkpoint = task_schedule_.samples;
+  if (!task_schedule_.is_out_of_patience(config_.intervals)) return;
+  if (group_.rank_info().is_leader()) {
+    log::info("stopping, as {} in a row brought no new best (stop.patience)",
+              count_of(task_schedule_.evaluations_since_best, "evaluation"));
+  }
+  task_schedule_.review_length(config_.intervals, epoch_);
+}
+
 void StepLoop::evaluate() {
   if (const auto& val = replica_.requested().datasets.val) {
-    const auto scores = score(engine::EvalTarget::model, *val);
-    if (!scores) return;
+    const auto evaluation = score(engine::EvalTarget::model, *val);
+    if (!evaluation) return;
     const bool has_ema = config_.engine.ema_decay.has_value();
-    const auto ema_scores = has_ema ? score(engine::EvalTarget::ema, *val) : std::nullopt;
-    if (has_ema && !ema_scores) return;
-    // The weights go first: a new leader takes the event to mean that all of this is done.
-    await_writer([&] { leadership_.export_weights(scores->top1()); });
-    leadership_.record("eval", eval_fields(*scores, ema_scores, replica_));
-    progress_.since_evaluation = {};
-    const bool saves = config_.intervals.checkpoint.unit != recipe::Quantity::Unit::endless;
-    if (scores->finite && progress_.note_evaluation(scores->top1()) && saves) {
-      task_schedule_.open.checkpoint = task_schedule_.samples;
-    }
+    const auto ema = has_ema ? score(engine::EvalTarget::ema, *val) : std::nullopt;
+    if (has_ema && !ema) return;
+    conclude_evaluation(*evaluation, ema);
   }
   leadership_.done().eval = task_schedule_.samples;
   // The timer restarts now, or an evaluation that outlasts its period would follow every step.

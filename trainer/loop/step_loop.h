@@ -5,6 +5,7 @@
 
 #include "common/base/awake_clock.h"
 #include "trainer/loop/contribution.h"
+#include "trainer/loop/evaluation.h"
 #include "trainer/loop/leadership.h"
 #include "trainer/loop/step_times.h"
 
@@ -30,7 +31,7 @@ class StepLoop {
 
   enum class Exit : std::uint8_t {
     reform,    // The members must change.
-    finished,  // The run has reached its length, and all its output is on disk.
+    finished,  // The run has reached its end, and all its output is on disk.
     left,      // This rank was told to stop, and a checkpoint is on disk.
     halted,    // The whole group was told to stop, or the run's end is on disk but not mirrored.
   };
@@ -58,10 +59,12 @@ class StepLoop {
   void run_due_tasks();
   void await_writer(const std::function<void()>& wait);
   void report();
-  [[nodiscard]] std::optional<engine::Scores> score(engine::EvalTarget target,
-                                                    const shards::DatasetInfo& val);
+  [[nodiscard]] std::optional<Evaluation> score(engine::EvalTarget target,
+                                                const shards::DatasetInfo& val);
   void validate_teachers();
+  [[nodiscard]] bool is_evaluation_due() const;
   void evaluate();
+  void conclude_evaluation(const Evaluation& evaluation, const std::optional<Evaluation>& ema);
   [[nodiscard]] Exit close();
 
   distributed::Group& group_;

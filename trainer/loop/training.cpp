@@ -23,8 +23,10 @@ StepLoop::Exit train_generation(const StepLoop::Parts& parts) {
   if (!leadership.is_finished()) {
     leadership.announce(rank_info.generation, ranks, cause);
   } else if (rank_info.is_leader()) {
-    log::info("{} has finished, at {} samples. To train on, raise its length.", run.string(),
-              format_count(replica.samples()));
+    const bool gave_up =
+        replica.progress().task_schedule.is_out_of_patience(replica.config().intervals);
+    log::info("{} has finished, at {} samples. To train on, raise its {}.", run.string(),
+              format_count(replica.samples()), gave_up ? "stop.patience" : "length");
   }
   return StepLoop(parts).run();
 }

@@ -49,8 +49,11 @@ Axis axis_for(const Panel& panel, std::span<const Curve> curves) {
 
 class SvgChart {
  public:
-  SvgChart(const Panel& panel, Axis samples, Axis values)
-      : panel_(panel), samples_(std::move(samples)), values_(std::move(values)) {}
+  SvgChart(const Panel& panel, const Abscissa& abscissa, Axis values)
+      : panel_(panel),
+        abscissa_(abscissa),
+        places_(Axis::counting(abscissa.end())),
+        values_(std::move(values)) {}
 
   void draw_axes() {
     for (const double tick : values_.ticks()) {
@@ -58,29 +61,32 @@ class SvgChart {
       put(R"(<text class="y" x="{}" y="{:.1f}">{}</text>)", kLeft - 6, y(tick) + 4,
           format_value(tick));
     }
-    for (const double tick : samples_.ticks()) {
+    for (const double tick : places_.ticks()) {
       put(R"(<text x="{:.1f}" y="{}">{}</text>)", x(tick), kBottom + 21, short_number(tick));
     }
-    put(R"(<text x="{}" y="{}">samples</text>)", (kLeft + kRight) / 2, kHeight - 2);
+    put(R"(<text x="{}" y="{}">{}</text>)", (kLeft + kRight) / 2, kHeight - 2, abscissa_.unit());
   }
 
   // Markers that would touch are drawn as one.
-  void draw_markers(std::size_t run, std::span<const ChartMarker> markers, ChartMarker::Kind kind) {
+  void draw_markers(std::size_t run, const History& history, ChartMarker::Kind kind) {
+    const auto place_of = [&](const ChartMarker* marker) {
+      return abscissa_.of(history, static_cast<double>(marker->samples));
+    };
     std::vector<const ChartMarker*> chosen;
-    for (const ChartMarker& marker : markers) {
+    for (const ChartMarker& marker : history.markers) {
       if (marker.kind == kind) chosen.push_back(&marker);
     }
     for (auto first = chosen.begin(); first != chosen.end();) {
-      const double at = x((*first)->samples);
+      const double at = x(place_of(*first));
       const auto next = std::find_if(first, chosen.end(), [&](const ChartMarker* marker) {
-        return std::abs(x(marker->samples) - at) >= kMarkerSpacing;
+        return std::abs(x(place_of(marker)) - at) >= kMarkerSpacing;
       });
       const std::string shape =
           kind == ChartMarker::Kind::checkpoint
               ? fmt::format(R"(checkpoint" d="M{:.1f},{}l3,6h-6z)", at, kBottom + 2)
               : fmt::format(R"(membership" d="M{:.1f},{}V{}l-3,-6h6l-3,6)", at, kBottom, kTop - 2);
-      put(R"(<path class="{} {}"><title>{} at {} samples{}</title></path>)", run_class(run), shape,
-          escape_html((*first)->text), format_count((*first)->samples),
+      put(R"(<path class="{} {}"><title>{} at {}{}</title></path>)", run_class(run), shape,
+          escape_html((*first)->text), abscissa_.describe(place_of(*first)),
           next - first > 1 ? fmt::format(", and {} more", next - first - 1) : "");
       first = next;
     }
@@ -92,8 +98,8 @@ class SvgChart {
         class_of(curve.measure.stroke), curve.measure.tag);
     if (std::ranges::any_of(buckets, [](const Bucket& bucket) { return bucket.count > 1; })) {
       put(R"(<polygon points=")");
-      for (const Bucket& bucket : buckets) put_vertex({bucket.mean.samples, bucket.high});
-      for (auto i = buckets.size(); i-- > 0;) put_vertex({buckets[i].mean.samples, buckets[i].low});
+      for (const Bucket& bucket : buckets) put_vertex({bucket.mean.place, bucket.high});
+      for (auto i = buckets.size(); i-- > 0;) put_vertex({buckets[i].mean.place, buckets[i].low});
       put(R"("/>)");
     }
     put(R"(<polyline points=")");
@@ -104,11 +110,11 @@ class SvgChart {
     const bool dotted = buckets.size() == 1 || (stride == 1 && curve.measure.event == "eval");
     for (std::size_t i = (buckets.size() - 1) % stride; i < buckets.size(); i += stride) {
       const Point& point = buckets[i].mean;
-      put(R"(<circle{} cx="{:.1f}" cy="{:.1f}" r="2.5"><title>{}: {} {} at {} samples</title>)"
+      put(R"(<circle{} cx="{:.1f}" cy="{:.1f}" r="2.5"><title>{}: {} {} at {}</title>)"
           "</circle>",
-          dotted ? R"( class="dot")" : "", x(point.samples), y(point.value),
+          dotted ? R"( class="dot")" : "", x(point.place), y(point.value),
           escape_html(run.filename().native()), curve.measure.label, format_value(point.value),
-          format_count(std::llround(point.samples)));
+          abscissa_.describe(point.place));
     }
     put("</g>\n");
   }
@@ -121,10 +127,10 @@ class SvgChart {
     fmt::format_to(std::back_inserter(svg_), format, std::forward<Args>(args)...);
   }
 
-  void put_vertex(const Point& point) { put("{:.1f},{:.1f} ", x(point.samples), y(point.value)); }
+  void put_vertex(const Point& point) { put("{:.1f},{:.1f} ", x(point.place), y(point.value)); }
 
-  [[nodiscard]] double x(auto samples) const {
-    return std::lerp(kLeft, kRight, samples_.position(static_cast<double>(samples)));
+  [[nodiscard]] double x(double place) const {
+    return std::lerp(kLeft, kRight, places_.position(place));
   }
   [[nodiscard]] double y(double value) const {
     return std::lerp(kBottom, kTop, values_.position(value));
@@ -135,7 +141,8 @@ class SvgChart {
   }
 
   const Panel& panel_;
-  const Axis samples_;
+  const Abscissa& abscissa_;
+  const Axis places_;
   const Axis values_;
   std::string svg_;
 };
@@ -152,17 +159,17 @@ std::string legend_of(std::span<const Curve> curves) {
 
 }  // namespace
 
-std::vector<Bucket> downsample(std::span<const Point> curve, double samples, int columns) {
+std::vector<Bucket> downsample(std::span<const Point> curve, double end, int columns) {
   std::vector<Bucket> buckets;
   int open_column = -1;
   for (const Point& point : curve) {
-    const int column = std::min(static_cast<int>(point.samples / samples * columns), columns - 1);
+    const int column = std::min(static_cast<int>(point.place / end * columns), columns - 1);
     if (std::exchange(open_column, std::max(column, open_column)) < column) {
       buckets.push_back({.low = point.value, .high = point.value});
     }
     Bucket& bucket = buckets.back();
     const double share = 1.0 / ++bucket.count;
-    bucket.mean.samples = std::lerp(bucket.mean.samples, point.samples, share);
+    bucket.mean.place = std::lerp(bucket.mean.place, point.place, share);
     bucket.mean.value = std::lerp(bucket.mean.value, point.value, share);
     bucket.low = std::min(bucket.low, point.value);
     bucket.high = std::max(bucket.high, point.value);
@@ -172,24 +179,24 @@ std::vector<Bucket> downsample(std::span<const Point> curve, double samples, int
 
 std::string run_class(std::size_t index) { return fmt::format("run{}", index); }
 
-std::string draw_chart(const Panel& panel, std::span<const History> runs) {
-  double samples = 1;
-  for (const History& run : runs) samples = std::max(samples, static_cast<double>(run.samples));
+std::string draw_chart(const Panel& panel, std::span<const History> runs,
+                       const Abscissa& abscissa) {
   std::vector<Curve> curves;
   for (std::size_t i = 0; i < kMeasures.size(); ++i) {
     for (std::size_t run = 0; run < runs.size(); ++run) {
       if (kMeasures[i].panel != panel || runs[run].curves[i].empty()) continue;
-      curves.push_back(
-          {run, kMeasures[i], downsample(runs[run].curves[i], samples, kChartColumns)});
+      std::vector<Point> points = runs[run].curves[i];
+      for (Point& point : points) point.place = abscissa.of(runs[run], point.place);
+      curves.push_back({run, kMeasures[i], downsample(points, abscissa.end(), kChartColumns)});
     }
   }
   if (curves.empty()) return "";
 
-  SvgChart chart(panel, Axis::counting(samples), axis_for(panel, curves));
+  SvgChart chart(panel, abscissa, axis_for(panel, curves));
   chart.draw_axes();
   for (std::size_t run = 0; run < runs.size(); ++run) {
-    chart.draw_markers(run, runs[run].markers, ChartMarker::Kind::checkpoint);
-    chart.draw_markers(run, runs[run].markers, ChartMarker::Kind::membership);
+    chart.draw_markers(run, runs[run], ChartMarker::Kind::checkpoint);
+    chart.draw_markers(run, runs[run], ChartMarker::Kind::membership);
   }
   for (const Curve& curve : curves) chart.draw_curve(curve, runs[curve.run].run);
   return fmt::format(

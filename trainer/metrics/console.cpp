@@ -41,6 +41,8 @@ std::string scores_in(const Json& event) {
   std::string text = fmt::format("top-1 {:.2f}%, top-5 {:.2f}%, loss {:.3f}, on {} images",
                                  100 * number_in(event, "top1"), 100 * number_in(event, "top5"),
                                  number_in(event, "loss"), format_count(event.at("count")));
+  if (event.contains("map"))
+    text = fmt::format("mAP {:.2f}%, {}", 100 * number_in(event, "map"), text);
   if (event.contains("ema_top1")) {
     text += fmt::format("; top-1 {:.2f}% for the EMA", 100 * number_in(event, "ema_top1"));
   }

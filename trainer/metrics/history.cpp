@@ -5,6 +5,25 @@
 namespace tarmill::trainer::metrics {
 namespace {
 
+// An older run's events do not say which is the best, and it went by top-1.
+bool is_best(const Event& eval, const std::optional<Event>& best) {
+  if (eval["best"].is_boolean()) return eval["best"];
+  return !best || eval.number("top1") > best->number("top1");
+}
+
+void note_clocks(History& history, const Event& event) {
+  const auto samples = static_cast<double>(event.samples());
+  if (const double epochs = event.number("epoch").value_or(0); epochs > 0 && samples > 0)
+    history.epoch = samples / epochs;
+  if (history.seconds.empty()) {
+    history.seconds.push_back({.place = samples});
+    return;
+  }
+  const Point last = history.seconds.back();
+  const double passed = event.is("start") ? 0 : std::max(event.time() - history.latest_time, 0.0);
+  history.seconds.push_back({.place = std::max(samples, last.place), .value = last.value + passed});
+}
+
 void note_latest(History& history, const Event& event) {
   if (event.is("report")) history.report = event;
   if (event.is("eval")) history.eval = event;
@@ -15,10 +34,7 @@ void note_latest(History& history, const Event& event) {
   if (event.is("error") || event.is("wait")) history.trouble = event;
   if (event.is("start") || event.is("members") || event.is("wait_end")) history.trouble.reset();
   if (event.is("bad_sample")) ++history.bad_samples;
-  if (event.is("eval") &&
-      (!history.best_eval || event.number("top1") > history.best_eval->number("top1"))) {
-    history.best_eval = event;
-  }
+  if (event.is("eval") && is_best(event, history.best_eval)) history.best_eval = event;
   history.samples = std::max(history.samples, event.samples());
   history.latest_time = event.time();
 }
@@ -49,6 +65,7 @@ History read_history(const Path& run, const File& events) {
       }
     }
     note_marker(history, event);
+    note_clocks(history, event);
     note_latest(history, event);
   });
   return history;

@@ -11,7 +11,7 @@
 namespace tarmill::trainer::metrics {
 
 struct Point {
-  double samples = 0;
+  double place = 0;  // The samples seen, until a chart moves the point to its own axis.
   double value = 0;
 };
 
@@ -40,6 +40,10 @@ struct History {
 
   std::array<std::vector<Point>, kMeasures.size()> curves;  // One for each of `kMeasures`.
   std::vector<ChartMarker> markers;
+
+  std::optional<double> epoch;  // The samples in an epoch, if an event tells.
+  /// The seconds that the run had trained at its events, without the gaps before its starts.
+  std::vector<Point> seconds;
 };
 
 /// Reads only the events, and leaves `liveness` at its default.

@@ -53,7 +53,8 @@ void LiveReport::update(bool is_last) {
     const FileStatus status = File::for_reading(events_in(run_)).status();
     if (shown_ == status && !is_last) return;
     const std::array runs{inspect_run(run_)};
-    write_atomically(page_in(run_), bytes_of(report_page(runs, is_last ? 0 : kReloadSeconds)));
+    write_atomically(page_in(run_), bytes_of(report_page(runs, Abscissa::Kind::samples,
+                                                         is_last ? 0 : kReloadSeconds)));
     if (!std::exchange(shown_, status)) open_in_browser(page_in(run_));
   } catch (const std::exception& error) {
     if (!std::exchange(warned_, true)) log::warning("{} Training goes on.", error.what());

@@ -44,12 +44,14 @@ namespace panels {
 inline constexpr Panel kLoss{"Loss", Panel::Scale::logarithmic_if_wide};
 inline constexpr Panel kTop1{"Top-1 accuracy", Panel::Scale::percent};
 inline constexpr Panel kTop5{"Top-5 accuracy", Panel::Scale::percent};
+inline constexpr Panel kMap{"Mean average precision", Panel::Scale::percent};
 inline constexpr Panel kLearningRate{"Learning rate"};
 inline constexpr Panel kSpeed{"Samples a second"};
 inline constexpr Panel kWait{"Data wait", Panel::Scale::percent};
 inline constexpr Panel kWork{"Share of a step's time", Panel::Scale::percent};
 inline constexpr Panel kConfidence{"Confidence", Panel::Scale::percent};
 inline constexpr Panel kDistillation{"Distillation losses", Panel::Scale::logarithmic_if_wide};
+inline constexpr Panel kBinary{"Binary losses", Panel::Scale::logarithmic_if_wide};
 inline constexpr Panel kQuantization{"Quantization error", Panel::Scale::logarithmic_if_wide};
 inline constexpr Panel kNone{};  // No chart: the measure goes only to TensorBoard.
 }  // namespace panels
@@ -65,6 +67,8 @@ inline constexpr auto kMeasures = std::to_array<Measure>({
     {"eval", "ema_top1", "val/ema_top1", panels::kTop1, "EMA weights", Stroke::dotted},
     {"eval", "top5", "val/top5", panels::kTop5, "validation", Stroke::dashed},
     {"eval", "ema_top5", "val/ema_top5", panels::kTop5, "EMA weights", Stroke::dotted},
+    {"eval", "map", "val/map", panels::kMap, "validation", Stroke::dashed},
+    {"eval", "ema_map", "val/ema_map", panels::kMap, "EMA weights", Stroke::dotted},
     {"report", "lr", "train/lr", panels::kLearningRate, ""},
     {"report", "samples_per_second", "speed/samples_per_second", panels::kSpeed, ""},
     {"report", "data_wait", "speed/data_wait", panels::kWait, ""},
@@ -73,6 +77,9 @@ inline constexpr auto kMeasures = std::to_array<Measure>({
     {"eval", "confidence", "val/confidence", panels::kConfidence, "validation", Stroke::dashed},
     {"report", "teacher_loss", "train/teacher_loss", panels::kDistillation, "teachers"},
     {"report", "label_loss", "train/label_loss", panels::kDistillation, "labels", Stroke::dotted},
+    {"report", "positive_loss", "train/positive_loss", panels::kBinary, "positives"},
+    {"report", "negative_loss", "train/negative_loss", panels::kBinary, "negatives",
+     Stroke::dotted},
     {"eval", "quantization_error", "val/quantization_error", panels::kQuantization, "",
      Stroke::solid, true},
     {"members", "ranks", "speed/ranks", panels::kNone, ""},

@@ -69,21 +69,21 @@ std::string table_of(std::span<const History> runs) {
   return table + "</table>";
 }
 
-std::string charts_of(std::span<const History> runs) {
+std::string charts_of(std::span<const History> runs, const Abscissa& abscissa) {
   std::string charts;
   Panel last = panels::kNone;
   for (const Measure& measure : kMeasures) {
     if (measure.panel == panels::kNone || std::exchange(last, measure.panel) == measure.panel) {
       continue;
     }
-    charts += draw_chart(measure.panel, runs);
+    charts += draw_chart(measure.panel, runs, abscissa);
   }
   return charts.empty() ? "<p>Nothing has been reported yet.</p>" : charts;
 }
 
 }  // namespace
 
-std::string report_page(std::span<const History> runs, int refresh_seconds) {
+std::string report_page(std::span<const History> runs, Abscissa::Kind axis, int refresh_seconds) {
   std::string style(kPageStyle);
   for (std::size_t run = 0; run < runs.size(); ++run) style += style_of(run);
   const std::string title =
@@ -108,7 +108,7 @@ its band their range. Point at a curve or a mark for its value.</p>
 </html>
 )",
                      refresh_seconds > 0 ? refresh : "", title, style, table_of(runs),
-                     charts_of(runs));
+                     charts_of(runs, Abscissa(axis, runs)));
 }
 
 }  // namespace tarmill::trainer::metrics

@@ -19,6 +19,13 @@ Affine make_affine(const Scope& scope, const Init& init, at::IntArrayRef shape, 
   return affine;
 }
 
+// For each sample of `x`, 0 with probability `p`, and otherwise what keeps the mean.
+at::Tensor survival_mask(const at::Tensor& x, double p) {
+  std::vector<std::int64_t> shape(static_cast<std::size_t>(x.dim()), 1);
+  shape.front() = x.size(0);
+  return x.new_empty(shape).bernoulli_(1 - p).div_(1 - p);
+}
+
 }  // namespace
 
 Layer sequential(Layers layers) {
@@ -33,8 +40,14 @@ Layer residual(const Scope& scope, Layer branch, double p) {
   return [p, branch = std::move(branch), module = &scope.module()](const at::Tensor& x) {
     const at::Tensor y = branch(x);
     if (p == 0 || !module->is_training()) return x + y;
-    const at::Tensor mask = y.new_empty({y.size(0), 1, 1, 1}).bernoulli_(1 - p).div_(1 - p);
-    return at::addcmul(x, y, mask);
+    return at::addcmul(x, y, survival_mask(y, p));
+  };
+}
+
+Layer stochastic_depth(const Scope& scope, double p) {
+  if (p == 0) return {};
+  return [p, module = &scope.module()](const at::Tensor& x) {
+    return module->is_training() ? x * survival_mask(x, p) : x;
   };
 }
 
@@ -46,16 +59,17 @@ Layer conv(const Scope& scope, const Conv& shape) {
   const WeightTransform* transform = scope.register_convolution(shape.exempt);
   const std::int64_t stride = shape.stride;
   const std::int64_t padding = shape.padding.value_or(shape.kernel_size / 2);
-  return [=, groups = shape.groups](const at::Tensor& x) {
+  return scope.observed_if_head([=, groups = shape.groups](const at::Tensor& x) {
     const bool transformed = transform != nullptr && *transform;
     return at::conv2d(x, transformed ? (*transform)(affine.weight) : affine.weight, affine.bias,
                       {stride, stride}, {padding, padding}, {1, 1}, groups);
-  };
+  });
 }
 
 Layer linear(const Scope& scope, int in_features, int out_features, bool bias) {
   const Affine affine = make_affine(scope, scope.style().linear, {out_features, in_features}, bias);
-  return [=](const at::Tensor& x) { return at::linear(x, affine.weight, affine.bias); };
+  return scope.observed_if_head(
+      [=](const at::Tensor& x) { return at::linear(x, affine.weight, affine.bias); });
 }
 
 Layer batch_norm(const Scope& scope, int channels, double initial_weight) {
@@ -110,8 +124,9 @@ Layer inverted_residual(const Scope& scope, InvertedResidual shape, const Layer&
                   conv_norm(scope, Conv::depthwise(expanded, shape.kernel_size, shape.stride),
                             activation, first_index),
                   conv_norm(scope, {expanded, shape.out_channels}, {}, first_index + 3)});
-  return shape.stride == 1 && shape.in_channels == shape.out_channels ? residual(scope, branch)
-                                                                      : branch;
+  return shape.stride == 1 && shape.in_channels == shape.out_channels
+             ? residual(scope, branch, shape.drop_path)
+             : branch;
 }
 
 Layer squeeze_excitation(const Scope& scope, int channels, int squeezed, Layer activation,

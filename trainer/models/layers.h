@@ -16,6 +16,8 @@ using Layers = std::vector<Layer>;
 /// Computes x + branch(x). The branch must not change x in place. In training, stochastic depth
 /// drops the branch for each sample with probability `p`.
 [[nodiscard]] Layer residual(const Scope& scope, Layer branch, double p = 0);
+/// The same stochastic depth, as a branch's last layer. Empty if `p` is 0.
+[[nodiscard]] Layer stochastic_depth(const Scope& scope, double p);
 
 /// The options of a 2-D convolution.
 struct Conv {
@@ -59,6 +61,7 @@ struct InvertedResidual {
   int stride;
   int expand_ratio;
   int kernel_size = 3;
+  double drop_path = 0;  // The rate of stochastic depth, if the input is added.
 };
 [[nodiscard]] Layer inverted_residual(const Scope& scope, InvertedResidual shape,
                                       const Layer& activation);

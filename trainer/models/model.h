@@ -10,6 +10,7 @@
 
 namespace tarmill::trainer::models {
 
+using Observer = std::function<void(const at::Tensor&)>;
 using WeightTransform = std::function<at::Tensor(const at::Tensor& weight)>;
 
 /// Normalises `x` [N, C, H, W] by the batch's statistics, and updates the running statistics. The
@@ -32,6 +33,13 @@ class Model : public torch::nn::Module {
 
   /// Makes batch norm layers call `function` in training mode. They still count their batches.
   virtual void replace_batch_norm(BatchNormFunction function) = 0;
+
+  /// Has every forward pass show `observer` the tensor that enters the head.
+  virtual void observe_head_input(Observer observer) = 0;
+
+  /// How many of the layers that timm's layer-wise decay counts follow a parameter's own: 0 in the
+  /// head. Throws `UsageError` if the model has no such layers.
+  [[nodiscard]] virtual int depth_of(const std::string& parameter) const = 0;
 };
 
 }  // namespace tarmill::trainer::models

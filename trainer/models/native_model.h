@@ -23,7 +23,8 @@ using ModelBuilder = std::function<Layer(const Scope& root, int classes)>;
 /// tensors and holds the training flags.
 class NativeModel final : public Model {
  public:
-  NativeModel(const ModelBuilder& builder, int classes, at::Device device);
+  NativeModel(const ModelBuilder& builder, std::string_view head, int classes,
+              const TrainingVariant& variant, at::Device device);
   // The layers hold pointers to the model.
   NativeModel(const NativeModel&) = delete;
   NativeModel& operator=(const NativeModel&) = delete;
@@ -31,17 +32,25 @@ class NativeModel final : public Model {
   at::Tensor forward(at::Tensor x) override;
   std::vector<std::string> transform_weights(WeightTransform transform) override;
   void replace_batch_norm(BatchNormFunction function) override;
+  void observe_head_input(Observer observer) override;
+  [[nodiscard]] int depth_of(const std::string& parameter) const override;
 
  private:
   friend class Scope;
 
   at::Device init_device_;
+  std::string head_;
+  TrainingVariant variant_;
+  TrainingVariant unused_;  // What the builder has not asked for.
+  int last_layer_ = 0;
+  std::unordered_map<std::string, int> layer_by_parameter_;
   std::unordered_map<std::string, torch::nn::Module*> modules_by_path_{{"", this}};
   int convolutions_ = 0;
   std::vector<std::string> transformable_;
   std::vector<std::pair<const torch::nn::Module*, at::Tensor>> batch_counters_;
   WeightTransform transform_;
   BatchNormFunction batch_norm_;
+  Observer head_observer_;
   Layer layers_;
 };
 
@@ -72,6 +81,15 @@ class Scope {
   [[nodiscard]] at::Tensor parameter(const std::string& name, at::IntArrayRef shape,
                                      const Initializer& initializer, Fans fans = {}) const;
   [[nodiscard]] at::Tensor buffer(const std::string& name, int length, double value) const;
+
+  /// Begins the next layer for layer-wise decay. The stem is the first, and the head the last.
+  void begin_layer() const { ++model_->last_layer_; }
+  /// The parts of the `TrainingVariant`. A model that never asks for a part refuses it.
+  [[nodiscard]] double drop_path(double usual = 0) const;
+  [[nodiscard]] bool zero_init_residual() const;
+
+  /// Returns `layer`, which shows its input to the model's observer if this scope is the head.
+  [[nodiscard]] Layer observed_if_head(Layer layer) const;
 
   // The next two return pointers to the model's hooks, so layers see hooks that are set later.
 

@@ -8,7 +8,7 @@ const std::vector<ModelKind>& native_models() {
   static const std::vector<ModelKind> kinds = [] {
     ModelRegistry registry;
     for (const auto add :
-         {add_alexnet, add_convnexts, add_densenets, add_efficientnets, add_mnasnets,
+         {add_airbench, add_alexnet, add_convnexts, add_densenets, add_efficientnets, add_mnasnets,
           add_mobilenets_v2, add_mobilenets_v3, add_mobilevit, add_regnets, add_resnets,
           add_shufflenets, add_squeezenets, add_tiny, add_vggs, add_vits}) {
       add(registry);
@@ -28,8 +28,8 @@ std::int64_t count_parameters(const ModelKind& kind, int classes) {
 
 void ModelRegistry::add(std::string_view name, std::string_view head, const ModelBuilder& builder,
                         const SizeRule& sizes) {
-  const auto factory_for = [&](at::Device device) {
-    return [=](int classes) { return std::make_shared<NativeModel>(builder, classes, device); };
+  const auto make = [=](at::Device device, int classes, const TrainingVariant& variant) {
+    return std::make_shared<NativeModel>(builder, head, classes, variant, device);
   };
   const auto size_error = [=](image::Size size) -> std::string {
     if (sizes.accepts(size)) return "";
@@ -38,9 +38,9 @@ void ModelRegistry::add(std::string_view name, std::string_view head, const Mode
   };
   kinds.push_back({.name = name,
                    .head = head,
-                   .make = factory_for(at::kCPU),
+                   .make = std::bind_front(make, at::kCPU),
                    .size_error = size_error,
-                   .make_on_meta = factory_for(at::kMeta)});
+                   .make_on_meta = [=](int classes) { return make(at::kMeta, classes, {}); }});
 }
 
 }  // namespace tarmill::trainer::models

@@ -18,8 +18,13 @@ class Dr final : public Objective {
     const at::Tensor targets = densified(batch.target_classes, batch.target_shares);
     return {.images = batch.images,
             .weights = batch.weights,
-            .true_classes = targets.argmax(1),
-            .teacher = targets};
+            .truth = targets.argmax(1),
+            .targets = {targets}};
+  }
+
+  [[nodiscard]] runners::Losses losses(const at::Tensor& logits,
+                                       const runners::Targets& targets) const override {
+    return {.total = kl_divergence(logits, targets.front())};
   }
 
  private:
@@ -50,6 +55,7 @@ ObjectiveConfig read_dr(const recipe::Setting& section) {
       section.key("densify").choice(std::array<std::string_view, 2>{"smooth", "zeros"}) == 0;
   return {.make = [=](int classes,
                       runners::Ensemble&) { return std::make_shared<Dr>(classes, smooths); },
+          .key_beyond_cross_entropy = "",
           .has_stored_targets = true,
           .warning = section.key("label_smoothing").number(0, 1) > 0
                          ? "objective.label_smoothing has no effect on stored targets"

@@ -15,6 +15,7 @@ struct ObjectiveKind {
 
 constexpr auto kObjectiveKinds = std::to_array<ObjectiveKind>({
     {"erm", read_erm},
+    {"bce", read_bce},
     {"kd", read_kd},
     {"dr", read_dr},
 });

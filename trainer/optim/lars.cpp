@@ -14,8 +14,8 @@ class Lars final : public Optimizer {
         momentum_buffers_(add_parameter_state("momentum")) {}
 
   void step(const Update& update) override {
-    const Tensors updates = group().is_vectors ? gradients() : with_weight_decay(gradients());
-    if (!group().is_vectors) scale_by_layer(updates, trust_at(update.step_info));
+    const Tensors updates = group().is_vectors() ? gradients() : with_weight_decay(gradients());
+    if (!group().is_vectors()) scale_by_layer(updates, trust_at(update.step_info));
     at::_foreach_mul_(momentum_buffers_, momentum_);
     at::_foreach_add_(momentum_buffers_, updates);
     at::_foreach_add_(weights(), momentum_buffers_, -update.learning_rate);

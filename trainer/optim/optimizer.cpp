@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <array>
+#include <cmath>
+#include <map>
+
 namespace tarmill::trainer::optim {
 
 Optimizer::Tensors Optimizer::add_parameter_state(std::string_view name) {
@@ -14,7 +18,9 @@ Optimizer::Tensors Optimizer::add_parameter_state(std::string_view name) {
 }
 
 at::Tensor Optimizer::add_scalar_state(std::string_view name) {
-  state_.add(fmt::format("{}.{}", group_.is_vectors ? "vectors" : "matrices", name),
+  constexpr std::array kKindNames{"matrices", "vectors", "head"};
+  state_.add(fmt::format("{}{}.{}", kKindNames.at(static_cast<std::size_t>(group_.kind)),
+                         group_.depth == 0 ? "" : std::to_string(group_.depth), name),
              at::zeros({}, weights().front().options()));
   return state_.tensors.back();
 }
@@ -47,20 +53,32 @@ std::vector<LayerRatio> Optimizer::layer_ratios() const {
   return rows;
 }
 
-Optimizers::Optimizers(const OptimizerConfig& config, const tensor::NamedTensors& parameters) {
-  for (const bool vectors : {false, true}) {
-    const ParameterGroup group{
-        .weights = parameters.where(
-            [&](const auto&, const at::Tensor& tensor) { return (tensor.dim() < 2) == vectors; }),
-        .is_vectors = vectors,
-        .weight_decay = vectors && !config.decays_vectors ? 0 : config.weight_decay};
-    if (group.weights.size() > 0) optimizers_.push_back(config.make(group));
+Optimizers::Optimizers(const OptimizerConfig& config, const tensor::NamedTensors& parameters,
+                       const ParameterRoles& roles)
+    : layer_decay_(config.layer_decay) {
+  using Kind = ParameterGroup::Kind;
+  std::map<std::pair<Kind, int>, tensor::NamedTensors> groups;
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    const std::string& name = parameters.names[i];
+    Kind kind = config.sets_head_apart && roles.is_in_head(name) ? Kind::head : Kind::matrices;
+    if (parameters.tensors[i].dim() < 2) kind = Kind::vectors;
+    groups[{kind, layer_decay_ == 1 ? 0 : roles.depth(name)}].add(name, parameters.tensors[i]);
+  }
+  for (const auto& [key, weights] : groups) {
+    const bool decays = key.first != Kind::vectors || config.decays_vectors;
+    optimizers_.push_back(config.make({.weights = weights,
+                                       .kind = key.first,
+                                       .depth = key.second,
+                                       .weight_decay = decays ? config.weight_decay : 0}));
   }
 }
 
 void Optimizers::step(const Update& update) const {
   const at::NoGradGuard no_grad;
-  for (const auto& optimizer : optimizers_) optimizer->step(update);
+  for (const auto& optimizer : optimizers_) {
+    const double scale = std::pow(layer_decay_, optimizer->group().depth);
+    optimizer->step({.learning_rate = scale * update.learning_rate, .step_info = update.step_info});
+  }
 }
 
 tensor::NamedTensors Optimizers::state() const {

@@ -5,11 +5,24 @@
 
 namespace tarmill::trainer::optim {
 
-/// Either the parameters of two or more dimensions, or the vectors: biases and norm layers' scales.
+/// Parameters that share one update rule and one learning rate.
 struct ParameterGroup {
+  /// Matrices have two or more dimensions, and vectors are biases and norm layers' scales. The
+  /// head's matrices are apart only for an optimizer that asks for that.
+  enum class Kind : std::uint8_t { matrices, vectors, head };
+
   tensor::NamedTensors weights;
-  bool is_vectors = false;
+  Kind kind = Kind::matrices;
+  int depth = 0;  // See `ParameterRoles`. It is 0 without layer-wise decay.
   double weight_decay = 0;
+
+  [[nodiscard]] bool is_vectors() const { return kind == Kind::vectors; }
+};
+
+/// Where each parameter lies in its model, by name. Each is called only if the config needs it.
+struct ParameterRoles {
+  std::function<bool(const std::string&)> is_in_head;
+  std::function<int(const std::string&)> depth;  // The number of layers above the parameter.
 };
 
 /// The update rule for one parameter group. An optimizer uses fused or multi-tensor operations, and
@@ -23,6 +36,7 @@ class Optimizer {
   /// into the state, so changing it leaves momentum as it is.
   virtual void step(const Update& update) = 0;
 
+  [[nodiscard]] const ParameterGroup& group() const { return group_; }
   /// The state that a checkpoint must hold. Its tensors start at zero, and are updated in place.
   [[nodiscard]] const tensor::NamedTensors& state() const { return state_; }
   [[nodiscard]] std::vector<LayerRatio> layer_ratios() const;
@@ -35,7 +49,6 @@ class Optimizer {
   /// Adds one float32 scalar for the whole group to the state, and returns it.
   [[nodiscard]] at::Tensor add_scalar_state(std::string_view name);
 
-  [[nodiscard]] const ParameterGroup& group() const { return group_; }
   [[nodiscard]] const Tensors& weights() const { return group_.weights.tensors; }
   [[nodiscard]] Tensors gradients() const { return tensor::gradients_of(weights()); }
   /// Adds weight decay × weights to `updates` in place, and returns them.
@@ -59,13 +72,15 @@ class Optimizer {
 /// One optimizer for each parameter group that is not empty.
 class Optimizers {
  public:
-  Optimizers(const OptimizerConfig& config, const tensor::NamedTensors& parameters);
+  Optimizers(const OptimizerConfig& config, const tensor::NamedTensors& parameters,
+             const ParameterRoles& roles = {});
 
   void step(const Update& update) const;
   [[nodiscard]] tensor::NamedTensors state() const;
   [[nodiscard]] std::vector<LayerRatio> layer_ratios() const;
 
  private:
+  double layer_decay_;
   std::vector<std::shared_ptr<Optimizer>> optimizers_;
 };
 
@@ -80,5 +95,10 @@ void declare_optimizer(const recipe::Setting& section, std::string_view own_keys
 [[nodiscard]] OptimizerFactory read_lars(const recipe::Setting& section);
 [[nodiscard]] OptimizerFactory read_tvlars(const recipe::Setting& section);
 [[nodiscard]] OptimizerFactory read_lamb(const recipe::Setting& section);
+[[nodiscard]] OptimizerFactory read_muon(const recipe::Setting& section);
+
+/// AdamW at `lr_scale` times the learning rate, from a section that has declared `beta1`, `beta2`
+/// and `eps`.
+[[nodiscard]] OptimizerFactory adamw_factory(const recipe::Setting& section, double lr_scale);
 
 }  // namespace tarmill::trainer::optim

@@ -19,7 +19,9 @@ struct OptimizerConfig {
   OptimizerFactory make;
   double weight_decay = 0;
   bool decays_vectors = true;
-  double clip_norm = 0;  // The limit on the whole gradient's norm; 0 for no limit.
+  double clip_norm = 0;          // The limit on the whole gradient's norm; 0 for no limit.
+  double layer_decay = 1;        // Each layer has this times the learning rate of the one above it.
+  bool sets_head_apart = false;  // Whether the head's matrices are a group of their own.
 };
 
 /// The arguments of one optimizer step.

@@ -7,7 +7,8 @@
 #include <numeric>
 
 // The AVX2 and default clones round alike, because the build allows no fused multiply-add.
-#ifdef __x86_64__
+// Clang cannot clone a template.
+#if defined(__x86_64__) && !defined(__clang__)
 #define TARMILL_WIDE_VECTORS [[gnu::target_clones("avx2", "default")]]
 #else
 #define TARMILL_WIDE_VECTORS
@@ -52,19 +53,46 @@ struct Rows {
   std::int64_t chunk;
 };
 
-bool has_fast_path(const at::Tensor& x) {
-  return x.is_cpu() && x.scalar_type() == at::kFloat &&
-         x.is_contiguous(at::MemoryFormat::ChannelsLast);
+bool has_fast_path(const at::Tensor& u, const at::Tensor& v) {
+  const auto fits = [&](const at::Tensor& x) {
+    return x.scalar_type() == u.scalar_type() && x.is_contiguous(at::MemoryFormat::ChannelsLast);
+  };
+  return u.is_cpu() && (u.scalar_type() == at::kFloat || u.scalar_type() == at::kBFloat16) &&
+         fits(u) && fits(v);
 }
 
-TARMILL_WIDE_VECTORS
-void add_rows(const float* u, const float* v, std::int64_t size, std::int64_t width,
-              double* __restrict sums, double* __restrict products) {
+// The kernels take a bfloat16 as its bits, since compilers vectorise these conversions and not
+// those of `at::BFloat16`.
+using Bf16Bits = std::uint16_t;
+
+float load(float value) { return value; }
+float load(Bf16Bits bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16U); }
+
+void store(float value, float& out) { out = value; }
+// Rounds to the nearest even. Arithmetic gives no NaN whose lower bits could carry it away.
+void store(float value, Bf16Bits& out) {
+  const auto bits = std::bit_cast<std::uint32_t>(value);
+  out = static_cast<Bf16Bits>((bits + 0x7FFFU + ((bits >> 16U) & 1U)) >> 16U);
+}
+
+// Calls `work` with the data of tensors of one type, as pointers to `float` or to `Bf16Bits`.
+void with_data(const auto& work, const at::Tensor& first, const auto&... others) {
+  if (first.scalar_type() == at::kFloat) {
+    work(static_cast<float*>(first.data_ptr()), static_cast<float*>(others.data_ptr())...);
+  } else {
+    work(static_cast<Bf16Bits*>(first.data_ptr()), static_cast<Bf16Bits*>(others.data_ptr())...);
+  }
+}
+
+template <class Element>
+TARMILL_WIDE_VECTORS void add_rows(const Element* u, const Element* v, std::int64_t size,
+                                   std::int64_t width, double* __restrict sums,
+                                   double* __restrict products) {
   for (std::int64_t row = 0; row < size; row += width) {
     for (std::int64_t i = 0; i < width; ++i) {
-      const double value = u[row + i];
+      const double value = load(u[row + i]);
       sums[i] += value;
-      products[i] += value * v[row + i];
+      products[i] += value * load(v[row + i]);
     }
   }
 }
@@ -75,15 +103,16 @@ struct Coefficients {
   const float* c;
 };
 
-TARMILL_WIDE_VECTORS
-void map_rows(const float* u, const float* v, std::int64_t size, std::int64_t width, Coefficients k,
-              float* __restrict out) {
+template <class Element>
+TARMILL_WIDE_VECTORS void map_rows(const Element* u, const Element* v, std::int64_t size,
+                                   std::int64_t width, Coefficients k, Element* __restrict out) {
   for (std::int64_t row = 0; row < size; row += width) {
     if (k.b == nullptr) {
-      for (std::int64_t i = 0; i < width; ++i) out[row + i] = k.a[i] * u[row + i] + k.c[i];
+      for (std::int64_t i = 0; i < width; ++i)
+        store(k.a[i] * load(u[row + i]) + k.c[i], out[row + i]);
     } else {
       for (std::int64_t i = 0; i < width; ++i) {
-        out[row + i] = k.a[i] * u[row + i] + (k.b[i] * v[row + i] + k.c[i]);
+        store(k.a[i] * load(u[row + i]) + (k.b[i] * load(v[row + i]) + k.c[i]), out[row + i]);
       }
     }
   }
@@ -92,7 +121,7 @@ void map_rows(const float* u, const float* v, std::int64_t size, std::int64_t wi
 }  // namespace
 
 std::pair<at::Tensor, at::Tensor> channel_sums(const at::Tensor& u, const at::Tensor& v) {
-  if (!has_fast_path(u) || !has_fast_path(v)) {
+  if (!has_fast_path(u, v)) {
     const auto total = [](const at::Tensor& x) { return x.sum({0, 2, 3}, false, at::kDouble); };
     return {total(u), total(u.to(at::kFloat) * v)};
   }
@@ -100,8 +129,11 @@ std::pair<at::Tensor, at::Tensor> channel_sums(const at::Tensor& u, const at::Te
   const at::Tensor parts = at::zeros({rows.chunks(), 2, rows.pixels, u.size(1)}, at::kDouble);
   rows.for_each_chunk([&](std::int64_t index, std::int64_t start, std::int64_t size) {
     double* const sums = parts.data_ptr<double>() + 2 * index * rows.width;
-    add_rows(u.const_data_ptr<float>() + start, v.const_data_ptr<float>() + start, size, rows.width,
-             sums, sums + rows.width);
+    with_data(
+        [&](auto* left, auto* right) {
+          add_rows(left + start, right + start, size, rows.width, sums, sums + rows.width);
+        },
+        u, v);
   });
   const at::Tensor both = parts.sum(at::IntArrayRef{0, 2});
   return {both[0], both[1]};
@@ -109,7 +141,8 @@ std::pair<at::Tensor, at::Tensor> channel_sums(const at::Tensor& u, const at::Te
 
 at::Tensor channel_affine(const at::Tensor& u, const at::Tensor& a, const at::Tensor& c,
                           const at::Tensor& v, const at::Tensor& b) {
-  if (!has_fast_path(u) || (v.defined() && !has_fast_path(v))) {
+  const at::Tensor& second = v.defined() ? v : u;
+  if (!has_fast_path(u, second)) {
     const auto broadcast = [](const at::Tensor& x) { return x.to(at::kFloat).view({1, -1, 1, 1}); };
     const at::Tensor result = (u * broadcast(a)).add_(broadcast(c));
     return (v.defined() ? result.addcmul_(v, broadcast(b)) : result).to(u.scalar_type());
@@ -120,11 +153,13 @@ at::Tensor channel_affine(const at::Tensor& u, const at::Tensor& a, const at::Te
   const Coefficients k{.a = rowwise[0].const_data_ptr<float>(),
                        .b = v.defined() ? rowwise[1].const_data_ptr<float>() : nullptr,
                        .c = rowwise[2].const_data_ptr<float>()};
-  const auto* const second = (v.defined() ? v : u).const_data_ptr<float>();
   at::Tensor result = at::empty_like(u);
   rows.for_each_chunk([&](std::int64_t /*index*/, std::int64_t start, std::int64_t size) {
-    map_rows(u.const_data_ptr<float>() + start, second + start, size, rows.width, k,
-             result.data_ptr<float>() + start);
+    with_data(
+        [&](auto* left, auto* right, auto* out) {
+          map_rows(left + start, right + start, size, rows.width, k, out + start);
+        },
+        u, second, result);
   });
   return result;
 }

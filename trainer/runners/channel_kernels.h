@@ -5,7 +5,7 @@
 #include <utility>
 
 /// The kernels over tensors [N, C, H, W] that batch norm is made of. They accept any device, dtype
-/// and layout, and take a single pass for float32 in channels-last on the CPU.
+/// and layout, and take a single pass for float32 or bfloat16 in channels-last on the CPU.
 namespace tarmill::trainer::runners {
 
 /// Returns Σu and Σu·v for each channel, as doubles.

@@ -120,17 +120,18 @@ class CompiledRunner final : public ModelRunner {
     }
   }
 
-  Pass accumulate(const LossInputs& loss_inputs, double scale) override {
+  Pass accumulate(const LossInputs& loss_inputs, const Loss& loss, double scale) override {
     const at::NoGradGuard no_grad;
     require_size(loss_inputs.images, "size", "--size");
-    const std::vector<at::Tensor> outputs =
-        run(*step_, {loss_inputs.images, loss_inputs.soft_targets(), loss_inputs.weights * scale});
+    const std::vector<at::Tensor> outputs = run(
+        *step_,
+        {loss_inputs.images, loss.soft_targets(loss_inputs.targets), loss_inputs.weights * scale});
     const at::TensorList results = at::TensorList(outputs).slice(2);  // After loss and logits.
     for (std::size_t i = 0; i < parameters_.size(); ++i) {
       parameters_.tensors[i].mutable_grad() = results[i];
     }
     copy_all(buffers_.tensors, results.slice(parameters_.size()));
-    return {.logits = outputs[1], .losses = loss_inputs.losses(outputs[1])};
+    return {.logits = outputs[1], .losses = loss.losses(outputs[1], loss_inputs.targets)};
   }
 
   at::Tensor logits(const at::Tensor& images) override {

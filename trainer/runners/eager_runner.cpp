@@ -11,10 +11,10 @@ namespace {
 
 class NativeRunner final : public EagerRunner {
  public:
-  NativeRunner(const ModelConfig& config, const tensor::DeviceContext& context,
-               const BatchNormPeers* peers)
+  NativeRunner(const ModelConfig& config, const models::TrainingVariant& variant,
+               const tensor::DeviceContext& context, const BatchNormPeers* peers)
       : EagerRunner(context, at::MemoryFormat::ChannelsLast),
-        model_(config.choice.native->make(config.classes)) {
+        model_(config.choice.native->make(config.classes, variant)) {
     model_->to(context.device());
     head_ = config.choice.native->head;
     for (const auto& entry : model_->named_parameters()) {
@@ -28,6 +28,14 @@ class NativeRunner final : public EagerRunner {
     }
     quantizer_ = config.quantizer;
     if (quantizer_) quantized_ = model_->transform_weights(std::ref(cache_.emplace(*quantizer_)));
+  }
+
+  void observe_features(const std::function<void(const at::Tensor&)>& observer) override {
+    model_->observe_head_input(observer);
+  }
+
+  [[nodiscard]] int depth_of(const std::string& parameter) const override {
+    return model_->depth_of(parameter);
   }
 
   void note_new_weights() override {
@@ -46,15 +54,14 @@ class NativeRunner final : public EagerRunner {
 
 }  // namespace
 
-ModelRunner::Pass EagerRunner::accumulate(const LossInputs& loss_inputs, double scale) {
+ModelRunner::Pass EagerRunner::accumulate(const LossInputs& loss_inputs, const Loss& loss,
+                                          double scale) {
   const at::Tensor logits = run(loss_inputs.images, /*training=*/!frozen_);
-  if (const at::Tensor& targets =
-          loss_inputs.labels.defined() ? loss_inputs.labels : loss_inputs.teacher;
-      logits.sizes() != targets.sizes()) {
+  if (const at::Tensor& targets = loss_inputs.targets.front(); logits.sizes() != targets.sizes()) {
     throw UsageError("the model gives {} logits, and model.classes is {}. Make the two agree.",
                      logits.size(-1), targets.size(1));
   }
-  const Losses losses = loss_inputs.losses(logits);
+  const Losses losses = loss.losses(logits, loss_inputs.targets);
   losses.total.backward(loss_inputs.weights * scale);
   return {.logits = logits.detach(), .losses = losses};
 }
@@ -77,9 +84,10 @@ void EagerRunner::adopt_parameter(const std::string& name, const at::Tensor& par
 }
 
 std::unique_ptr<ModelRunner> make_native_runner(const ModelConfig& config,
+                                                const models::TrainingVariant& variant,
                                                 const tensor::DeviceContext& context,
                                                 const BatchNormPeers* peers) {
-  return std::make_unique<NativeRunner>(config, context, peers);
+  return std::make_unique<NativeRunner>(config, variant, context, peers);
 }
 
 }  // namespace tarmill::trainer::runners

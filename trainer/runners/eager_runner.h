@@ -10,7 +10,7 @@ class EagerRunner : public ModelRunner {
   EagerRunner(const tensor::DeviceContext& context, at::MemoryFormat layout)
       : context_(context), layout_(layout) {}
 
-  Pass accumulate(const LossInputs& loss_inputs, double scale) final;
+  Pass accumulate(const LossInputs& loss_inputs, const Loss& loss, double scale) final;
   [[nodiscard]] at::Tensor logits(const at::Tensor& images) final;
 
  protected:
@@ -27,8 +27,8 @@ class EagerRunner : public ModelRunner {
 
 /// If `peers` is not null, batch norm takes its statistics over all ranks, and `peers` must
 /// outlive the runner.
-[[nodiscard]] std::unique_ptr<ModelRunner> make_native_runner(const ModelConfig& config,
-                                                              const tensor::DeviceContext& context,
-                                                              const BatchNormPeers* peers);
+[[nodiscard]] std::unique_ptr<ModelRunner> make_native_runner(
+    const ModelConfig& config, const models::TrainingVariant& variant,
+    const tensor::DeviceContext& context, const BatchNormPeers* peers);
 
 }  // namespace tarmill::trainer::runners

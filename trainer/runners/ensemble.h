@@ -16,7 +16,7 @@ class Ensemble {
 
   /// The next two require that the ensemble is not empty.
   [[nodiscard]] at::Tensor log_probabilities(const at::Tensor& images, double temperature = 1);
-  [[nodiscard]] const ModelRunner& first() const { return *members_.front().runner; }
+  [[nodiscard]] ModelRunner& first() const { return *members_.front().runner; }
 
  private:
   struct Member {

@@ -6,34 +6,38 @@
 
 namespace tarmill::trainer::runners {
 
-/// Each sample's unweighted loss. A term is undefined if `LossInputs` lacks its targets.
-struct Losses {
-  at::Tensor total;
-  at::Tensor label;
-  at::Tensor teacher;
-};
+/// What a loss compares the logits with. Each tensor has a row for each sample, and the first is
+/// [N, classes].
+using Targets = std::vector<at::Tensor>;
 
-/// Images and their targets. Every objective comes down to this loss:
-///
-///     label_weight × cross-entropy(labels) + teacher_weight × T² × KL(teacher ‖ model at T)
+/// Images and their targets.
 struct LossInputs {
   at::Tensor images;
-  at::Tensor weights;       // [N]: each sample's weight in the loss.
-  at::Tensor true_classes;  // int64 [N]: the class that counts as correct for accuracy.
-  // The targets, as probabilities [N, classes]. Either may be undefined.
-  at::Tensor labels;
-  at::Tensor teacher;
-  double label_weight = 1;
-  double teacher_weight = 1;
-  double temperature = 1;
+  at::Tensor weights;  // [N]: each sample's weight in the loss.
+  at::Tensor truth;    // What counts as correct for accuracy, in the form of `DeviceBatch::labels`.
+  Targets targets;
 
   /// Requires one or more parts of one objective. Images are resized to the last part's size.
   [[nodiscard]] static LossInputs concatenated(const std::vector<LossInputs>& parts);
+};
 
-  [[nodiscard]] Losses losses(const at::Tensor& logits) const;
+/// Each sample's unweighted loss, and the metrics that are reported beside it. All are [N].
+struct Losses {
+  at::Tensor total;
+  std::vector<at::Tensor> metrics;
+};
 
-  /// Targets whose cross-entropy has the gradient of the whole loss. Requires a temperature of 1.
-  [[nodiscard]] at::Tensor soft_targets() const;
+class Loss {
+ public:
+  virtual ~Loss() = default;
+
+  [[nodiscard]] virtual Losses losses(const at::Tensor& logits, const Targets& targets) const = 0;
+
+  /// Targets whose cross-entropy has the gradient of this loss. Only a compiled step asks for them,
+  /// and only of an objective whose config says that there are such targets.
+  [[nodiscard]] virtual at::Tensor soft_targets(const Targets& targets) const {
+    return targets.front();
+  }
 };
 
 }  // namespace tarmill::trainer::runners

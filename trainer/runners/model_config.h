@@ -19,6 +19,7 @@ struct ModelConfig {
   int classes = 0;  // 0 while `model.classes` is still `auto`.
   std::optional<Quantizer> quantizer;
   augment::Normalization normalization;
+  bool is_multi_label = false;  // Whether each class has a probability of its own.
 };
 
 /// A model that only predicts: one to evaluate, or a teacher.
@@ -42,6 +43,7 @@ enum class WeightInit : std::uint8_t {
 /// What a model that is to be trained needs besides its `ModelConfig`.
 struct TrainingOptions {
   WeightInit init = WeightInit::standard;
+  models::TrainingVariant variant;
   bool frozen_backbone = false;
   std::uint64_t seed = 0;
   int micro = 1;  // Samples in a micro-batch.

@@ -41,12 +41,27 @@ std::unique_ptr<ModelRunner> open_model_file(const ModelConfig& model,
              : open_compiled(std::move(file), context, training);
 }
 
+bool shares_most_names(const weights::Snapshot& weights, const tensor::NamedTensors& model) {
+  const auto is_stored = [&](const std::string& name) { return weights.find(name) != nullptr; };
+  return 2 * std::ranges::count_if(model.names, is_stored) > std::ssize(model.names);
+}
+
 }  // namespace
 
 tensor::NamedTensors ModelRunner::tensors() const {
   tensor::NamedTensors all = parameters_;
   all.add_all("", buffers_);
   return all;
+}
+
+void ModelRunner::observe_features(const std::function<void(const at::Tensor&)>& /*observer*/) {
+  throw UsageError(
+      "--features needs one of the models that tarmill models lists. For another, export its "
+      "weights, and see examples/embeddings.py.");
+}
+
+int ModelRunner::depth_of(const std::string& /*parameter*/) const {
+  throw UsageError("optimizer.layer_decay: needs one of the models that tarmill models lists.");
 }
 
 void ModelRunner::freeze_backbone() {
@@ -89,10 +104,12 @@ std::unique_ptr<ModelRunner> make_runner(const ModelConfig& model, const Trainin
     check_sizes(model.choice, training.sizes[split], split);
   }
   tensor::seed_generator(at::kCPU, RngKey(training.seed, RngPurpose::init));
-  auto runner = model.choice.native != nullptr ? make_native_runner(model, context, peers)
-                                               : open_model_file(model, context, &training);
+  auto runner = model.choice.native != nullptr
+                    ? make_native_runner(model, training.variant, context, peers)
+                    : open_model_file(model, context, &training);
   for (const at::Tensor& parameter : runner->parameters().tensors) {
-    if (training.init != WeightInit::standard && parameter.dim() >= 2) {
+    if (training.init != WeightInit::standard && parameter.dim() >= 2 &&
+        parameter.requires_grad()) {
       reinitialize(parameter, training.init);
     }
   }
@@ -103,7 +120,7 @@ std::unique_ptr<ModelRunner> make_runner(const ModelConfig& model, const Trainin
 std::unique_ptr<ModelRunner> load_runner(const TrainedModel& trained,
                                          const tensor::DeviceContext& context) {
   auto runner = trained.model.choice.native != nullptr
-                    ? make_native_runner(trained.model, context, nullptr)
+                    ? make_native_runner(trained.model, {}, context, nullptr)
                     : open_model_file(trained.model, context, nullptr);
   load_weights_into(*runner, trained, HeadPolicy::required);
   return runner;
@@ -134,8 +151,14 @@ void load_weights_into(ModelRunner& runner, const TrainedModel& trained, HeadPol
     }
   }
   if (!problems.empty()) {
-    throw UsageError("{}: these are not weights of {}: {}. Set model.name to their model.",
-                     trained.source, trained.model.choice.name, summarize_problems(problems));
+    throw UsageError(
+        "{}: these are not weights of {}: {}. Set model.name to their model.{}", trained.source,
+        trained.model.choice.name, summarize_problems(problems),
+        shares_most_names(weights, all)
+            ? ""
+            : " If timm or another library names that model's tensors, make a model file of its "
+              "definition: python -m tarmill.model_file timm:NAME model.pt --classes N, and set "
+              "model.name=model.pt.");
   }
   if (!takes_head) log::info("{} is for other classes, so the head starts afresh", trained.source);
   copy_from_snapshot(weights, to_load);

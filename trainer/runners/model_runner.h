@@ -31,10 +31,18 @@ class ModelRunner {
 
   /// Runs forward and backward on `scale` × the weighted losses, and updates the buffers in place.
   /// The parameters must have no gradients yet. Random choices come from LibTorch's generator.
-  virtual Pass accumulate(const LossInputs& loss_inputs, double scale) = 0;
+  virtual Pass accumulate(const LossInputs& loss_inputs, const Loss& loss, double scale) = 0;
 
   /// Returns float32 logits in evaluation mode, and changes no state.
   [[nodiscard]] virtual at::Tensor logits(const at::Tensor& images) = 0;
+
+  /// Has every later forward pass show `observer` the input of the head. Throws `UsageError` for a
+  /// model file.
+  virtual void observe_features(const std::function<void(const at::Tensor&)>& observer);
+
+  /// How many layers lie between a parameter and the logits, for layer-wise decay of the learning
+  /// rate. Throws `UsageError` if the model is not divided into layers.
+  [[nodiscard]] virtual int depth_of(const std::string& parameter) const;
 
   /// Call whenever the parameters have been written to since a forward pass.
   virtual void note_new_weights() {}

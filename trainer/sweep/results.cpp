@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "trainer/metrics/csv.h"
 #include "trainer/metrics/event_reader.h"
 
 namespace tarmill::trainer::sweep {
@@ -50,15 +51,6 @@ std::vector<Column> tabulate(const SweepPlan& plan, std::span<const CellResult> 
   return columns;
 }
 
-std::string csv_field(std::string_view entry) {
-  std::string field = printable(entry);
-  const std::string_view start = trimmed(field).substr(0, 1);
-  if (!start.empty() && is_among(start[0], "=+-@") && !parse_number(field)) field.insert(0, "'");
-  // Some spreadsheets split at semicolons.
-  if (field.find_first_of(",;\"") == std::string::npos) return field;
-  return '"' + replaced(field, "\"", "\"\"") + '"';
-}
-
 }  // namespace
 
 CellResult CellResult::read(const Path& run, CellState state) {
@@ -78,7 +70,7 @@ std::string results_as_csv(const SweepPlan& plan, std::span<const CellResult> re
   const std::vector<Column> columns = tabulate(plan, results, "{}");
   std::string text;
   for (std::size_t row = 0; row <= results.size(); ++row) {
-    for (const Column& column : columns) text += csv_field(column[row]) + ",";
+    for (const Column& column : columns) text += metrics::csv_field(column[row]) + ",";
     text.back() = '\n';
   }
   return text;

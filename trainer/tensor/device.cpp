@@ -4,6 +4,7 @@
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
+#include <ATen/Version.h>
 
 #ifdef USE_C10D_NCCL
 #include <c10/cuda/CUDAException.h>
@@ -12,7 +13,7 @@
 namespace tarmill::trainer::tensor {
 namespace {
 
-bool has_fast_bf16([[maybe_unused]] Device device) {
+bool gpu_has_bf16([[maybe_unused]] Device device) {
   constexpr int kAmpere = 8;
   int compute_capability = 0;
 #ifdef USE_C10D_NCCL
@@ -24,11 +25,22 @@ bool has_fast_bf16([[maybe_unused]] Device device) {
   return compute_capability >= kAmpere;
 }
 
+// Without these instructions LibTorch emulates bf16, many times slower than it computes in fp32.
+bool cpu_has_bf16() {
+#ifdef __x86_64__
+  return __builtin_cpu_supports("avx512bf16") && at::get_cpu_capability() == "AVX512";
+#else
+  return false;
+#endif
+}
+
 }  // namespace
 
 Precision precision_on(Device device, Precision requested) {
-  if (requested != Precision::automatic) return requested;
-  return has_fast_bf16(device) ? Precision::bf16 : Precision::fp32;
+  if (requested != Precision::automatic && requested != Precision::fast) return requested;
+  const bool takes_bf16 =
+      device.is_cuda() ? gpu_has_bf16(device) : requested == Precision::fast && cpu_has_bf16();
+  return takes_bf16 ? Precision::bf16 : Precision::fp32;
 }
 
 int count_gpus() { return at::hasCUDA() ? static_cast<int>(at::getNumGPUs()) : 0; }

@@ -19,15 +19,17 @@ struct Device {
 };
 
 /// The precision of convolutions and matrix products. Weights, losses and accumulated sums
-/// are always float32.
-enum class Precision : std::uint8_t { automatic, fp32, tf32, bf16 };
-inline constexpr std::array<std::string_view, 4> kPrecisionNames{"auto", "fp32", "tf32", "bf16"};
+/// are always float32. `automatic` is bf16 on a GPU that computes in it, and `fast` on such a CPU
+/// too.
+enum class Precision : std::uint8_t { automatic, fast, fp32, tf32, bf16 };
+inline constexpr std::array<std::string_view, 5> kPrecisionNames{"auto", "fast", "fp32", "tf32",
+                                                                 "bf16"};
 
 [[nodiscard]] constexpr std::string_view name_of(Precision precision) {
   return kPrecisionNames[static_cast<std::size_t>(precision)];
 }
 
-/// Resolves `automatic` for `device`. Any other precision is returned unchanged.
+/// Resolves `automatic` and `fast` for `device`. Any other precision is returned unchanged.
 [[nodiscard]] Precision precision_on(Device device, Precision requested);
 
 /// Returns 0 if LibTorch was built without CUDA.

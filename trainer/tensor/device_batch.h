@@ -7,7 +7,7 @@ namespace tarmill::trainer::tensor {
 /// A micro-batch on the device, ready for the model.
 struct DeviceBatch {
   at::Tensor images;   // float32 [N, 3, H, W], normalised and channels-last.
-  at::Tensor labels;   // int64 [N]
+  at::Tensor labels;   // int64 [N]; or for lists of labels, float32 [N, classes] of 0 and 1.
   at::Tensor weights;  // float32 [N]
 
   // Set by MixUp and CutMix: the label of each image's partner, and the image's share of the mix.

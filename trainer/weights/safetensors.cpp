@@ -68,9 +68,11 @@ std::string format_safetensors_header(const Json& metadata,
                                       std::span<const Snapshot::Entry> entries) {
   Json header{{"__metadata__", metadata}};
   for (const Snapshot::Entry& entry : entries) {
-    header[entry.name] = {{"dtype", element_of(entry.dtype).safetensors},
-                          {"shape", entry.shape},
-                          {"data_offsets", {entry.offset, entry.offset + entry.size()}}};
+    // `header[name]` would search all the earlier names.
+    header.get_ref<Json::object_t&>().emplace_back(
+        entry.name, Json{{"dtype", element_of(entry.dtype).safetensors},
+                         {"shape", entry.shape},
+                         {"data_offsets", {entry.offset, entry.offset + entry.size()}}});
   }
   std::string text = to_text(header);
   text.resize((text.size() + 7) / 8 * 8, ' ');
@@ -135,10 +137,10 @@ StoredWeights open_safetensors(const File& file) {
   return stored;
 }
 
-void write_safetensors(const Snapshot& weights, const AtomicFile& file) {
+void write_safetensors(const Snapshot& weights, const Json& metadata, const AtomicFile& file) {
   std::vector<Snapshot::Entry> entries = weights.entries();
   Snapshot::lay_out(entries);  // The snapshot's own offsets may leave gaps.
-  write_safetensors_header(format_safetensors_header({{"format", "pt"}}, entries), file);
+  write_safetensors_header(format_safetensors_header(metadata, entries), file);
   for (const Snapshot::Entry& entry : entries) {
     file.write(weights.data().subspan(weights.find(entry.name)->offset, entry.size()));
   }

@@ -30,6 +30,7 @@ void write_safetensors_header(std::string_view header, const AtomicFile& file);
 
 /// Accepts tensors of any supported dtype. The result refers to `file`.
 [[nodiscard]] StoredWeights open_safetensors(const File& file);
-void write_safetensors(const Snapshot& weights, const AtomicFile& file);
+/// `metadata` is an object of strings.
+void write_safetensors(const Snapshot& weights, const Json& metadata, const AtomicFile& file);
 
 }  // namespace tarmill::trainer::weights

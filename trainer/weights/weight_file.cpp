@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "common/base/hash.h"
+#include "common/base/log.h"
 #include "common/base/text.h"
 #include "trainer/weights/safetensors.h"
 #include "trainer/weights/tensor_names.h"
@@ -47,6 +49,25 @@ StoredWeights open_weights(const File& file) {
   throw UnsupportedFile("{}", what_it_is_instead(start));
 }
 
+constexpr const char* kDescriptionKey = "tarmill";
+
+Path description_beside(const Path& weights) { return weights.native() + ".json"; }
+
+std::string checksum_of(const File& file) {
+  Bytes block(1 << 20);
+  std::uint64_t hash = 0;
+  for (std::uint64_t offset = 0; offset < file.status().size; offset += block.size())
+    hash = hash_bytes(file.read_up_to(offset, block), hash);
+  return format_hash(hash);
+}
+
+// Null unless `text` is JSON that has something at `pointer`.
+nlohmann::json found_at(std::string_view text, const char* pointer) {
+  const auto json = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
+  const nlohmann::json::json_pointer place(pointer);
+  return json.contains(place) ? json.at(place) : nlohmann::json();
+}
+
 }  // namespace
 
 Snapshot read_weights(const Path& path) { return read_weights(File::for_reading(path)); }
@@ -72,15 +93,39 @@ void check_weights_name(const Path& path) {
   }
 }
 
-void write_weights(const Snapshot& weights, const Path& path) {
+void write_weights(const Snapshot& weights, const Path& path, const Json& description) {
   check_weights_name(path);
   AtomicFile file(path);
   if (lower_case(path.extension().string()) == ".safetensors") {
-    write_safetensors(weights, file);
-  } else {
-    write_torch_zip(weights, file);
+    Json metadata{{"format", "pt"}};
+    if (!description.is_null()) metadata[kDescriptionKey] = to_text(description);
+    write_safetensors(weights, metadata, file);
+    file.publish();
+    return;
   }
+  write_torch_zip(weights, file);
   file.publish();
+  if (description.is_null()) return;
+  const Json beside{{"weights_checksum", checksum_of(File::for_reading(path))},
+                    {kDescriptionKey, description}};
+  write_atomically(description_beside(path), bytes_of(to_text(beside, 1) + "\n"));
+}
+
+Json read_description(const Path& path) {
+  const File file = File::for_reading(path);
+  std::array<std::uint8_t, 2 * kSafetensorsLengthBytes> start{};
+  if (is_safetensors(text_of(file.read_up_to(0, start)))) {
+    const nlohmann::json text = found_at(read_safetensors_header(file), "/__metadata__/tarmill");
+    return text.is_string() ? found_at(text.get<std::string>(), "") : nlohmann::json();
+  }
+  const Path beside = description_beside(path);
+  if (!path_exists(beside)) return {};
+  const Bytes text = File::for_reading(beside).read_all(kMaxMetadataBytes);
+  if (found_at(text_of(text), "/weights_checksum") == checksum_of(file))
+    return found_at(text_of(text), "/tarmill");
+  log::warning("{}: is not used, since it was not written with these weights. Export them again.",
+               beside.string());
+  return {};
 }
 
 }  // namespace tarmill::trainer::weights

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/base/file.h"
+#include "common/base/json.h"
 #include "trainer/weights/snapshot.h"
 
 namespace tarmill::trainer::weights {
@@ -15,6 +16,11 @@ namespace tarmill::trainer::weights {
 void check_weights_name(const Path& path);
 
 /// Atomically writes all of `weights` under their own names, in the format of `path`'s extension.
-void write_weights(const Snapshot& weights, const Path& path);
+/// A `description` that is not null goes into a safetensors file, and beside any other.
+void write_weights(const Snapshot& weights, const Path& path, const Json& description = {});
+
+/// The description that `write_weights` was given; null if there is none. One that lies beside
+/// other weights than its own is left out, with a warning.
+[[nodiscard]] Json read_description(const Path& path);
 
 }  // namespace tarmill::trainer::weights

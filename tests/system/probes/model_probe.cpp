@@ -22,6 +22,12 @@ const models::ModelKind& kind_in(const Request& request) {
       kinds.begin());
 }
 
+models::TrainingVariant variant_in(const Request& request) {
+  models::TrainingVariant variant{.zero_init_residual = request.value("zero_init_residual", false)};
+  if (request.contains("drop_path")) variant.drop_path = request.at("drop_path").get<double>();
+  return variant;
+}
+
 void seed_from(const Request& request) {
   at::Generator generator = at::detail::getDefaultCPUGenerator();
   generator.set_current_seed(request.value("seed", 0));
@@ -105,13 +111,20 @@ Json describe(const Request& request) {
           {"transformed", model->transform_weights({})}};
 }
 
+Json depths(const Request& request) {
+  const auto model = kind_in(request).make_on_meta(request.at("classes"));
+  Json all = Json::object();
+  for (const auto& item : model->named_parameters()) all[item.key()] = model->depth_of(item.key());
+  return all;
+}
+
 Json check_size(const Request& request) {
   return kind_in(request).size_error({request.at("height"), request.at("width")});
 }
 
 Json initialise(const Request& request) {
   seed_from(request);
-  const auto model = kind_in(request).make(request.at("classes"));
+  const auto model = kind_in(request).make(request.at("classes"), variant_in(request));
   const at::NoGradGuard no_grad;
   Json statistics = Json::object();
   for (const auto& item : model->named_parameters()) {
@@ -131,7 +144,7 @@ void set_modes(models::Model& model, const std::string& mode) {
 }
 
 Json run(const Request& request) {
-  const auto model = kind_in(request).make(request.at("classes"));
+  const auto model = kind_in(request).make(request.at("classes"), variant_in(request));
   const at::ScalarType type = request.value("double", false) ? at::kDouble : at::kFloat;
   const auto layout = request.value("channels_last", false) ? at::MemoryFormat::ChannelsLast
                                                             : at::MemoryFormat::Contiguous;
@@ -179,11 +192,9 @@ Json run(const Request& request) {
 }
 
 Json answer_to(const std::string& line) try {
-  const std::map<std::string, Json (*)(const Request&)> questions{{"list", list_models},
-                                                                  {"describe", describe},
-                                                                  {"objection", check_size},
-                                                                  {"initialise", initialise},
-                                                                  {"run", run}};
+  const std::map<std::string, Json (*)(const Request&)> questions{
+      {"list", list_models},     {"describe", describe},     {"depths", depths},
+      {"objection", check_size}, {"initialise", initialise}, {"run", run}};
   const Request request = Request::parse(line);
   return {{"answer", questions.at(request.at("ask"))(request)}};
 } catch (const std::exception& error) {

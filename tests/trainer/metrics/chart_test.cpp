@@ -15,7 +15,7 @@ TEST(Downsample, KeepsTheMeanAndEverySpike) {
   EXPECT_EQ(buckets[77].low, 1);
   EXPECT_EQ(buckets[77].high, 101);
   EXPECT_NEAR(buckets[77].mean.value, 2, 1e-9);
-  EXPECT_NEAR(buckets[77].mean.samples, 7'749.5, 1e-6);
+  EXPECT_NEAR(buckets[77].mean.place, 7'749.5, 1e-6);
 }
 
 TEST(Axis, HasRoundTicks) {

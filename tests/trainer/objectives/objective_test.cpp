@@ -7,15 +7,19 @@
 namespace tarmill::trainer::objectives {
 namespace {
 
+std::shared_ptr<Objective> objective_of(const std::string& keys, int classes) {
+  static runners::Ensemble no_teachers({}, tensor::DeviceContext({}, tensor::Precision::fp32), {});
+  recipe::Value section = recipe::parse_yaml(keys);
+  return read_objective(recipe::Setting(section)).make(classes, no_teachers);
+}
+
 // The four rows have a remainder, padding, a sum above 1, and all four classes.
 at::Tensor densified_by(const std::string& rule) {
-  recipe::Value section = recipe::parse_yaml("{name: dr, densify: " + rule + "}");
-  runners::Ensemble no_teachers({}, tensor::DeviceContext({}, tensor::Precision::fp32), {});
   const tensor::DeviceBatch batch{
       .target_classes =
           tensor_of({2, 0, 0, 0, 1, 0, 0, 0, 0, 3, 0, 0, 3, 2, 1, 0}, {4, 4}).to(at::kLong),
       .target_shares = tensor_of({.6, .2, 0, 0, 1, 0, 0, 0, .9, .6, 0, 0, .2, .1, .1, .1}, {4, 4})};
-  return read_objective(recipe::Setting(section)).make(4, no_teachers)->loss_inputs(batch).teacher;
+  return objective_of("{name: dr, densify: " + rule + "}", 4)->loss_inputs(batch).targets.at(0);
 }
 
 }  // namespace
@@ -29,16 +33,29 @@ TEST(StoredTargets, AreDensifiedByEitherRule) {
                        1e-6));
 }
 
-TEST(LossInputs, SoftTargetsGiveTheGradientOfTheLoss) {
+TEST(Bce, MixesSmoothsAndThenThresholdsListsOfLabels) {
+  const at::Tensor labels = tensor_of({1, 1, 0, 0, 0, 1, 1, 0}, {2, 4});
+  const tensor::DeviceBatch batch{.labels = labels,
+                                  .weights = at::ones({2}),
+                                  .partner_labels = labels.flip(0),
+                                  .own_share = 0.75};
+  const auto targets_by = [&](const std::string& keys) {
+    return objective_of("{name: bce, " + keys + "}", 4)->loss_inputs(batch).targets.at(0);
+  };
+  EXPECT_TRUE(is_close(targets_by("label_smoothing: 0.2"),
+                       tensor_of({.65, .85, .25, .05, .25, .85, .65, .05}, {2, 4}), 0, 1e-6));
+  EXPECT_TRUE(is_close(targets_by("target_threshold: 0.2"),
+                       tensor_of({1, 1, 1, 0, 1, 1, 1, 0}, {2, 4}), 0, 0));
+}
+
+TEST(Kd, SoftTargetsGiveTheGradientOfTheLoss) {
   at::manual_seed(1);
-  const runners::LossInputs loss_inputs{.labels = at::randn({3, 5}).softmax(1),
-                                        .teacher = at::randn({3, 5}).softmax(1),
-                                        .label_weight = 0.3,
-                                        .teacher_weight = 2};
+  const auto loss = objective_of("{name: kd, lambda_cls: 0.3, lambda_kd: 2}", 5);
+  const runners::Targets targets{at::randn({3, 5}).softmax(1), at::randn({3, 5}).softmax(1)};
   const at::Tensor logits = at::randn({3, 5}).requires_grad_();
   const at::Tensor logits_copy = logits.detach().clone().requires_grad_();
-  loss_inputs.losses(logits).total.sum().backward();
-  (-loss_inputs.soft_targets() * logits_copy.log_softmax(1)).sum().backward();
+  loss->losses(logits, targets).total.sum().backward();
+  cross_entropy(logits_copy, loss->soft_targets(targets)).sum().backward();
   EXPECT_TRUE(is_close(logits.grad(), logits_copy.grad(), 1e-5, 1e-6));
 }
 

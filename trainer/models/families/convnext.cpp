@@ -51,16 +51,20 @@ Layer convnext(const ConvNeXt& variant, const Scope& root, int classes) {
                 at_each_pixel(layer_norm(features / 0 / 1, width))};
   int block = 0;
   for (int stage = 0; stage < 4; ++stage) {
+    net.begin_layer();  // A downsampling belongs to the block that follows it.
     if (stage > 0) {
       layers.push_back(at_each_pixel(layer_norm(features / (2 * stage) / 0, width)));
       layers.push_back(conv(features / (2 * stage) / 1, patches(width, 2 * width, 2)));
       width *= 2;
     }
     for (int i = 0; i < variant.depths[stage]; ++i, ++block) {
-      layers.push_back(convnext_block(features / (2 * stage + 1) / i, width,
-                                      variant.stochastic_depth_prob * block / (blocks - 1)));
+      if (i > 0) net.begin_layer();
+      layers.push_back(
+          convnext_block(features / (2 * stage + 1) / i, width,
+                         net.drop_path(variant.stochastic_depth_prob) * block / (blocks - 1)));
     }
   }
+  net.begin_layer();
   return sequential({sequential(layers), spatial_mean, layer_norm(net / "classifier" / 0, width),
                      linear(net / "classifier" / 2, width, classes)});
 }

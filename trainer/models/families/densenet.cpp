@@ -17,6 +17,7 @@ constexpr auto kDenseNets = std::to_array<DenseNet>({
 });
 
 Layer dense_layer(const Scope& scope, int in_channels, int growth_rate) {
+  scope.begin_layer();
   const int inner = 4 * growth_rate;
   const Layer grow = sequential(
       {batch_norm(scope / "norm1", in_channels), relu, conv(scope / "conv1", {in_channels, inner}),
@@ -51,6 +52,7 @@ Layer densenet(const DenseNet& variant, const Scope& root, int classes) {
           dense_layer(block / fmt::format("denselayer{}", i), channels, variant.growth_rate));
     }
   }
+  net.begin_layer();
   return sequential({sequential(layers), batch_norm(features / "norm5", channels), relu,
                      spatial_mean, linear(net / "classifier", channels, classes)});
 }

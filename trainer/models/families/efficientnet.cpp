@@ -79,7 +79,7 @@ constexpr auto kEfficientNets = std::to_array<EfficientNet>({
 });
 
 Layer fused_mbconv_branch(const Scope& scope, InvertedResidual shape) {
-  const auto [in_channels, out_channels, stride, expand_ratio, kernel_size] = shape;
+  const auto [in_channels, out_channels, stride, expand_ratio, kernel_size, drop_path] = shape;
   if (expand_ratio == 1) {
     return conv_norm(scope / 0, {in_channels, out_channels, kernel_size, stride}, silu);
   }
@@ -89,7 +89,7 @@ Layer fused_mbconv_branch(const Scope& scope, InvertedResidual shape) {
 }
 
 Layer mbconv_branch(const Scope& scope, InvertedResidual shape) {
-  const auto [in_channels, out_channels, stride, expand_ratio, kernel_size] = shape;
+  const auto [in_channels, out_channels, stride, expand_ratio, kernel_size, drop_path] = shape;
   const int expanded = in_channels * expand_ratio;
   const int first = expand_ratio > 1 ? 1 : 0;
   return sequential(
@@ -120,18 +120,22 @@ Layer efficientnet(const EfficientNet& variant, const Scope& root, int classes) 
   for (const EfficientStage& stage : variant.stages) {
     const int width = make_divisible(stage.width * variant.width_mult);
     for (int i = 0; i < variant.depth_of(stage); ++i, ++block, channels = width) {
+      net.begin_layer();
       const Scope scope = features / index / i;
       const int stride = i == 0 ? stage.stride : 1;
       const Layer branch = (stage.fused ? fused_mbconv_branch : mbconv_branch)(
           scope / "block", {channels, width, stride, stage.expand_ratio, stage.kernel_size});
       const bool fits = stride == 1 && channels == width;
-      layers.push_back(fits ? residual(scope, branch, 0.2 * block / blocks) : branch);
+      layers.push_back(fits ? residual(scope, branch, net.drop_path(0.2) * block / blocks)
+                            : branch);
     }
     ++index;
   }
   const int last = variant.is_v2() ? 1280 : 4 * channels;
-  return sequential({sequential(layers), conv_norm(features / index, {channels, last}, silu),
-                     spatial_mean, dropout(net / "classifier" / 0, variant.dropout),
+  layers.push_back(conv_norm(features / index, {channels, last}, silu));
+  net.begin_layer();
+  return sequential({sequential(layers), spatial_mean,
+                     dropout(net / "classifier" / 0, variant.dropout),
                      linear(net / "classifier" / 1, last, classes)});
 }
 

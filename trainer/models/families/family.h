@@ -37,6 +37,7 @@ struct ModelRegistry {
 };
 
 // Each family's function is listed in registry.cpp.
+void add_airbench(ModelRegistry& registry);
 void add_alexnet(ModelRegistry& registry);
 void add_convnexts(ModelRegistry& registry);
 void add_densenets(ModelRegistry& registry);

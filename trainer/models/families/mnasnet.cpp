@@ -43,22 +43,29 @@ Layer mnasnet(const MnasNet& variant, const Scope& root, int classes) {
   const Scope trunk = net / "layers";
   const int stem = make_divisible(32 * variant.width_mult);
   int channels = make_divisible(16 * variant.width_mult);
-  Layers layers{conv_norm(trunk, {3, stem, 3, 2}, relu),
-                conv_norm(trunk, Conv::depthwise(stem, 3, 1), relu, 3),
-                conv_norm(trunk, {stem, channels}, {}, 6)};
+  Layers layers{conv_norm(trunk, {3, stem, 3, 2}, relu)};
+  net.begin_layer();
+  layers.push_back(conv_norm(trunk, Conv::depthwise(stem, 3, 1), relu, 3));
+  layers.push_back(conv_norm(trunk, {stem, channels}, {}, 6));
+  // timm counts the separable convolution above as the first of the blocks.
+  constexpr int kBlocks = 17;
+  int block = 1;
   int index = 8;
   for (const MnasStage& stage : kMnasStages) {
     const int width = make_divisible(stage.width * variant.width_mult);
-    for (int i = 0; i < stage.depth; ++i, channels = width) {
-      layers.push_back(inverted_residual(
-          trunk / index / i / "layers",
-          {channels, width, i == 0 ? stage.stride : 1, stage.expand_ratio, stage.kernel_size},
-          relu));
+    for (int i = 0; i < stage.depth; ++i, ++block, channels = width) {
+      net.begin_layer();
+      layers.push_back(
+          inverted_residual(trunk / index / i / "layers",
+                            {channels, width, i == 0 ? stage.stride : 1, stage.expand_ratio,
+                             stage.kernel_size, net.drop_path() * block / kBlocks},
+                            relu));
     }
     ++index;
   }
-  return sequential({sequential(layers), conv_norm(trunk, {channels, 1280}, relu, index),
-                     spatial_mean, dropout(net / "classifier" / 0, 0.2),
+  layers.push_back(conv_norm(trunk, {channels, 1280}, relu, index));
+  net.begin_layer();
+  return sequential({sequential(layers), spatial_mean, dropout(net / "classifier" / 0, 0.2),
                      linear(net / "classifier" / 1, 1280, classes)});
 }
 

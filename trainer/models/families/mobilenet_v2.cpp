@@ -31,18 +31,23 @@ Layer nested_inverted_residual(const Scope& scope, InvertedResidual shape,
        conv_norm(scope / first, Conv::depthwise(expanded, shape.kernel_size, shape.stride),
                  activation),
        conv_norm(scope, {expanded, shape.out_channels}, {}, first + 1)});
-  return shape.stride == 1 && shape.in_channels == shape.out_channels ? residual(scope, branch)
-                                                                      : branch;
+  return shape.stride == 1 && shape.in_channels == shape.out_channels
+             ? residual(scope, branch, shape.drop_path)
+             : branch;
 }
 
 Layer mobilenet_v2_trunk(const Scope& features, decltype(inverted_residual) block) {
+  constexpr int kBlocks = 17;
   int channels = 32;
   Layers layers{conv_norm(features / 0, {3, channels, 3, 2}, relu6)};
   int index = 1;
   for (const auto& [expand_ratio, width, depth, stride] : kMobileStages) {
     for (int i = 0; i < depth; ++i, ++index, channels = width) {
+      features.begin_layer();
       layers.push_back(block(features / index / "conv",
-                             {channels, width, i == 0 ? stride : 1, expand_ratio}, relu6));
+                             {channels, width, i == 0 ? stride : 1, expand_ratio, 3,
+                              features.drop_path() * (index - 1) / kBlocks},
+                             relu6));
     }
   }
   return sequential(layers);
@@ -50,9 +55,10 @@ Layer mobilenet_v2_trunk(const Scope& features, decltype(inverted_residual) bloc
 
 Layer mobilenet_v2(const Scope& root, int classes) {
   const Scope net = root.with_style({.conv = {kaiming_normal_fan_out}, .linear = {normal(0.01)}});
-  return sequential({mobilenet_v2_trunk(net / "features", nested_inverted_residual),
-                     conv_norm(net / "features" / 18, {320, 1280}, relu6), spatial_mean,
-                     dropout(net / "classifier" / 0, 0.2),
+  const Layer features = sequential({mobilenet_v2_trunk(net / "features", nested_inverted_residual),
+                                     conv_norm(net / "features" / 18, {320, 1280}, relu6)});
+  net.begin_layer();
+  return sequential({features, spatial_mean, dropout(net / "classifier" / 0, 0.2),
                      linear(net / "classifier" / 1, 1280, classes)});
 }
 
@@ -60,10 +66,11 @@ Layer mobilenet_v2(const Scope& root, int classes) {
 /// convolution in full precision.
 Layer quantizable_mobilenet(const Scope& root, int classes) {
   const Scope net = root.with_style({.conv = {kaiming_normal_fan_out}, .linear = {normal(0.01)}});
-  return sequential(
+  const Layer features = sequential(
       {mobilenet_v2_trunk(net / "features", inverted_residual),
-       conv_norm(net / "conv", {.in_channels = 320, .out_channels = 1280, .exempt = true}, relu6),
-       spatial_mean, linear(net / "classifier", 1280, classes)});
+       conv_norm(net / "conv", {.in_channels = 320, .out_channels = 1280, .exempt = true}, relu6)});
+  net.begin_layer();
+  return sequential({features, spatial_mean, linear(net / "classifier", 1280, classes)});
 }
 
 }  // namespace

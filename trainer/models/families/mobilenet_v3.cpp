@@ -55,7 +55,8 @@ constexpr auto kMobileNetsV3 = std::to_array<MobileNetV3>({
 });
 
 Layer mobilenet_v3_block(const Scope& scope, int in_channels, MobileNetV3Block shape,
-                         const Layer& activation) {
+                         const Layer& activation, double drop_path) {
+  scope.begin_layer();
   const auto [kernel_size, expanded, out_channels, stride, use_se] = shape;
   Layers layers;
   const auto next = [&] { return scope / static_cast<int>(layers.size()); };
@@ -68,7 +69,7 @@ Layer mobilenet_v3_block(const Scope& scope, int in_channels, MobileNetV3Block s
         squeeze_excitation(next(), expanded, make_divisible(expanded / 4.0), relu, hardsigmoid));
   }
   layers.push_back(conv_norm(next(), {expanded, out_channels}));
-  return stride == 1 && in_channels == out_channels ? residual(scope, sequential(layers))
+  return stride == 1 && in_channels == out_channels ? residual(scope, sequential(layers), drop_path)
                                                     : sequential(layers);
 }
 
@@ -78,18 +79,23 @@ Layer mobilenet_v3(const MobileNetV3& variant, const Scope& root, int classes) {
   const Scope features = net / "features";
   int channels = 16;
   Layers layers{conv_norm(features / 0, {3, channels, 3, 2}, hardswish)};
+  // timm counts the last convolution as a block.
+  const auto blocks = static_cast<int>(variant.blocks.size()) + 1;
   int index = 1;
   for (const MobileNetV3Block& block : variant.blocks) {
     layers.push_back(mobilenet_v3_block(features / index / "block", channels, block,
-                                        index <= variant.relu_blocks ? relu : hardswish));
+                                        index <= variant.relu_blocks ? relu : hardswish,
+                                        net.drop_path() * (index - 1) / blocks));
     channels = block.out_channels;
     ++index;
   }
+  net.begin_layer();
+  layers.push_back(conv_norm(features / index, {channels, 6 * channels}, hardswish));
+  net.begin_layer();
   const Scope classifier = net / "classifier";
   return sequential(
-      {sequential(layers), conv_norm(features / index, {channels, 6 * channels}, hardswish),
-       spatial_mean, linear(classifier / 0, 6 * channels, variant.hidden), hardswish,
-       dropout(classifier / 2, 0.2), linear(classifier / 3, variant.hidden, classes)});
+      {sequential(layers), spatial_mean, linear(classifier / 0, 6 * channels, variant.hidden),
+       hardswish, dropout(classifier / 2, 0.2), linear(classifier / 3, variant.hidden, classes)});
 }
 
 }  // namespace

@@ -40,7 +40,9 @@ constexpr auto kRegNets = std::to_array<RegNet>({
 });
 
 /// `middle` is the block's grouped convolution.
-Layer regnet_block(const Scope& scope, int in_channels, const Conv& middle, bool use_se) {
+Layer regnet_block(const Scope& scope, int in_channels, const Conv& middle, bool use_se,
+                   double drop_path) {
+  scope.begin_layer();
   const int width = middle.out_channels;
   const Layer shortcut = middle.stride == 1
                              ? Layer(std::identity())
@@ -49,7 +51,7 @@ Layer regnet_block(const Scope& scope, int in_channels, const Conv& middle, bool
   const Layer branch = sequential(
       {conv_norm(inner / "a", {in_channels, width}, relu), conv_norm(inner / "b", middle, relu),
        use_se ? squeeze_excitation(inner / "se", width, in_channels / 4, relu, sigmoid) : Layer(),
-       conv_norm(inner / "c", {width, width})});
+       conv_norm(inner / "c", {width, width}), stochastic_depth(scope, drop_path)});
   return [=](const at::Tensor& x) { return branch(x).add_(shortcut(x)).relu_(); };
 }
 
@@ -70,9 +72,11 @@ Layer regnet(const RegNet& variant, const Scope& root, int classes) {
     const Conv middle{width, width, 3, block == stage_start ? 2 : 1, width / group_width};
     const Scope scope = net / "trunk_output" / fmt::format("block{}", stage) /
                         fmt::format("block{}-{}", stage, block - stage_start);
-    layers.push_back(regnet_block(scope, channels, middle, variant.use_se()));
+    layers.push_back(regnet_block(scope, channels, middle, variant.use_se(),
+                                  net.drop_path() * block / (variant.depth - 1)));
     channels = width;
   }
+  net.begin_layer();
   return sequential({sequential(layers), spatial_mean, linear(net / "fc", channels, classes)});
 }
 

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "trainer/models/families/family.h"
 
 namespace tarmill::trainer::models {
@@ -61,14 +63,16 @@ Layer resnet_shortcut(ResNet::Form form, const Scope& scope, int in_channels, in
 }
 
 Layer resnet_block(ResNet::Form form, const Scope& scope, const std::vector<Conv>& shapes,
-                   int stride) {
+                   int stride, double drop_path) {
+  const bool starts_as_identity = scope.zero_init_residual() || form == ResNet::deep;
+  scope.begin_layer();
   Layers layers;
   for (std::size_t i = 1; i <= shapes.size(); ++i) {
     const bool last = i == shapes.size();
-    const double scale = last && form == ResNet::deep ? 0 : 1;
+    const double scale = last && starts_as_identity ? 0 : 1;
     layers.push_back(conv(scope / fmt::format("conv{}", i), shapes[i - 1]));
     layers.push_back(batch_norm(scope / fmt::format("bn{}", i), shapes[i - 1].out_channels, scale));
-    if (!last) layers.emplace_back(relu);
+    layers.push_back(last ? stochastic_depth(scope, drop_path) : relu);
   }
   const Layer shortcut = resnet_shortcut(form, scope / "downsample", shapes.front().in_channels,
                                          shapes.back().out_channels, stride);
@@ -83,16 +87,19 @@ Layer resnet(const ResNet& variant, const Scope& root, int classes) {
   Layers layers{resnet_stem_convolutions(variant.form, net / "conv1", first_width),
                 batch_norm(net / "bn1", first_width), relu};
   if (variant.form != ResNet::cifar) layers.push_back(max_pool(3, 2, 1));
+  const int blocks = std::reduce(variant.depths.begin(), variant.depths.end());
+  int block = 0;
   int channels = first_width;
   for (int stage = 0; stage < 4; ++stage) {
-    for (int i = 0; i < variant.depths[stage]; ++i) {
+    for (int i = 0; i < variant.depths[stage]; ++i, ++block) {
       const int stride = stage > 0 && i == 0 ? 2 : 1;
       const auto shapes = resnet_branch(variant, channels, first_width << stage, stride);
-      layers.push_back(
-          resnet_block(variant.form, net / fmt::format("layer{}", stage + 1) / i, shapes, stride));
+      layers.push_back(resnet_block(variant.form, net / fmt::format("layer{}", stage + 1) / i,
+                                    shapes, stride, net.drop_path() * block / (blocks - 1)));
       channels = shapes.back().out_channels;
     }
   }
+  net.begin_layer();
   return sequential({sequential(layers), spatial_mean, linear(net / "fc", channels, classes)});
 }
 

@@ -22,7 +22,10 @@ constexpr auto kVggs = std::to_array<Vgg>({
 Layer vgg(const Vgg& variant, const Scope& root, int classes) {
   const Scope net = root.with_style({.conv = {kaiming_normal_fan_out}, .linear = {normal(0.01)}});
   Layers layers;
-  const auto next = [&] { return net / "features" / static_cast<int>(layers.size()); };
+  const auto next = [&] {
+    if (!layers.empty()) net.begin_layer();
+    return net / "features" / static_cast<int>(layers.size());
+  };
   int channels = 3;
   for (int stage = 0; stage < 5; ++stage) {
     const int width = std::min(64 << stage, 512);
@@ -33,6 +36,7 @@ Layer vgg(const Vgg& variant, const Scope& root, int classes) {
     }
     layers.push_back(max_pool(2, 2));
   }
+  net.begin_layer();
   const Scope classifier = net / "classifier";
   return sequential({sequential(layers), flatten_at(7),
                      linear(classifier / 0, channels * 7 * 7, 4096), relu,

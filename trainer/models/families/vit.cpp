@@ -32,14 +32,18 @@ Layer self_attention(const Scope& scope, int width, int heads) {
                      linear(scope.with_init({uniform_fan_in}) / "out_proj", width, width)});
 }
 
-Layer vit_block(const Scope& scope, int width, int heads) {
+Layer vit_block(const Scope& scope, int width, int heads, double drop_path) {
+  scope.begin_layer();
   const Scope mlp = scope.with_init({xavier_uniform, normal(1e-6)}) / "mlp";
   return sequential(
-      {residual(scope, sequential({layer_norm(scope / "ln_1", width),
-                                   self_attention(scope / "self_attention", width, heads)})),
+      {residual(scope,
+                sequential({layer_norm(scope / "ln_1", width),
+                            self_attention(scope / "self_attention", width, heads)}),
+                drop_path),
        residual(scope,
                 sequential({layer_norm(scope / "ln_2", width), linear(mlp / 0, width, 4 * width),
-                            gelu, linear(mlp / 3, 4 * width, width)}))});
+                            gelu, linear(mlp / 3, 4 * width, width)}),
+                drop_path)});
 }
 
 /// Turns images into tokens: the class token, then one token for each patch.
@@ -65,12 +69,14 @@ Layer vit(const Vit& variant, const Scope& root, int classes) {
   Layers layers{vit_tokens(net, variant.width, variant.patch)};
   for (int i = 0; i < variant.depth; ++i) {
     layers.push_back(vit_block(encoder / "layers" / fmt::format("encoder_layer_{}", i),
-                               variant.width, variant.heads));
+                               variant.width, variant.heads,
+                               net.drop_path() * i / (variant.depth - 1)));
   }
-  return sequential(
-      {sequential(layers), [](const at::Tensor& tokens) { return tokens.select(1, 0); },
-       layer_norm(encoder / "ln", variant.width),
-       linear(net.with_init({constant(0)}) / "heads" / "head", variant.width, classes)});
+  layers.emplace_back([](const at::Tensor& tokens) { return tokens.select(1, 0); });
+  layers.push_back(layer_norm(encoder / "ln", variant.width));
+  net.begin_layer();
+  return sequential({sequential(layers), linear(net.with_init({constant(0)}) / "heads" / "head",
+                                                variant.width, classes)});
 }
 
 }  // namespace
