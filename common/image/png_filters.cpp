@@ -52,7 +52,7 @@ void unfilter_row(PngFilter filter, std::size_t pixel_bytes, const std::uint8_t*
       add_predictions([](Pixel left, Pixel /*up*/, Pixel /*corner*/) HWY_ATTR { return left; });
       break;
     case PngFilter::up:
-      std::transform(filtered, filtered + size, above, out, std::plus<std::uint8_t>());
+      std::transform(filtered, filtered + size, above, out, std::plus());
       break;
     case PngFilter::average:
       add_predictions([](Pixel left, Pixel up, Pixel /*corner*/)

@@ -9,7 +9,7 @@ namespace tarmill::order {
 
 std::vector<std::uint64_t> whole_weights(std::span<const double> weights) {
   // Scaling by a power of two keeps whole weights, such as counts of samples, exact.
-  const int bits = 61 - static_cast<int>(std::bit_width(weights.size()));
+  const int bits = std::countl_zero(std::uint64_t{weights.size()}) - 3;
   const int scale = bits - std::ilogb(std::ranges::max(weights));
   std::vector<std::uint64_t> whole;
   std::uint64_t divisor = 0;

@@ -19,6 +19,7 @@ std::string rounded(double number) {
 
 std::string describe_rules(const shards::DatasetInfo& dataset) {
   std::vector<std::string> sources;
+  sources.reserve(dataset.sources.size());
   for (const shards::SourceSummary& source : dataset.sources) {
     sources.push_back(source.lists.empty()
                           ? source.rules

@@ -38,9 +38,9 @@ std::shared_ptr<const order::Classes> classes_to_balance(const FoundSource& sour
 std::vector<std::uint64_t> weights_of(
     std::span<const FoundSource> sources,
     std::span<const std::shared_ptr<const shards::Dataset>> datasets) {
-  std::vector<double> weights;
+  std::vector<double> weights(sources.size());
   for (std::size_t i = 0; i < sources.size(); ++i)
-    weights.push_back(sources[i].spec.weight.value_or(static_cast<double>(datasets[i]->size())));
+    weights[i] = sources[i].spec.weight.value_or(static_cast<double>(datasets[i]->size()));
   return order::whole_weights(weights);
 }
 

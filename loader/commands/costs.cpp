@@ -5,6 +5,18 @@
 #include "common/client/loader_set.h"
 
 namespace tarmill::loader::commands {
+namespace {
+
+void add_difference(const protocol::Profile& then, const protocol::Profile& now, Costs& costs) {
+  costs.decoded_images += now.decoded_images - then.decoded_images;
+  costs.progressive_images += now.progressive_images - then.progressive_images;
+  const auto ceiling = ceiling_between(then.threads, now.threads, now.samples - then.samples);
+  if (ceiling &&
+      (!costs.ceiling || ceiling->samples_per_second < costs.ceiling->samples_per_second))
+    costs.ceiling = ceiling;
+}
+
+}  // namespace
 
 Totals ask_for_totals(const std::vector<std::string>& loaders,
                       const client::ClientOptions& options) {
@@ -52,14 +64,7 @@ Costs costs_between(const Totals& before, const Totals& after) {
     for (std::size_t part = 0; part < batch::StageTimes::kParts; ++part)
       costs.stage_times.nanoseconds[part] +=
           now.stage_times.nanoseconds[part] - then.stage_times.nanoseconds[part];
-    if (!now.profile || !then.profile) continue;
-    costs.decoded_images += now.profile->decoded_images - then.profile->decoded_images;
-    costs.progressive_images += now.profile->progressive_images - then.profile->progressive_images;
-    const auto ceiling = ceiling_between(then.profile->threads, now.profile->threads,
-                                         now.profile->samples - then.profile->samples);
-    if (ceiling &&
-        (!costs.ceiling || ceiling->samples_per_second < costs.ceiling->samples_per_second))
-      costs.ceiling = ceiling;
+    if (now.profile && then.profile) add_difference(*then.profile, *now.profile, costs);
   }
   return costs;
 }

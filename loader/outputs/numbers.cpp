@@ -83,8 +83,7 @@ class NumberOutput final : public Output {
       if (type_.name == kLabelType.name && !row.sample().new_labels.empty()) {
         throw UsageError(
             "outputs.{}: data.classes renumbers only the label auto. Write {{label: auto}}, or "
-            "take "
-            "the stored number as an int.",
+            "take the stored number as an int.",
             description().name);
       }
       const auto parse = [this](ByteView content, std::string_view) { return number_in(content); };

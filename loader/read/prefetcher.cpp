@@ -56,8 +56,9 @@ std::shared_ptr<EncodedBatch> unplanned_batch(const std::shared_ptr<const ReadPl
 // step and its shard is still being opened.
 bool find_stored(EncodedSample& sample, const shards::Dataset& dataset) {
   auto stored = sample.stored.shard ? std::nullopt : dataset.find(sample.number);
-  if (stored) sample.stored = *std::move(stored);
-  return stored.has_value();
+  if (!stored) return false;
+  sample.stored = *std::move(stored);
+  return true;
 }
 
 // A run stays in its column from step to step, except in a mix, where it drifts.

@@ -22,8 +22,7 @@ ServedDatasets::ServedDatasets(batch::DataConfig data, std::uint64_t index_memor
     if (split == shards::Split::train && rules.counts == true && !is_counted) {
       throw UsageError(
           "data.counts: not every shard of data.train has a count in {}{}. Copy those files too, "
-          "or "
-          "set data.counts=false.",
+          "or set data.counts=false.",
           shards::kCountFiles,
           selection::are_plain(data.sources.train)
               ? ""

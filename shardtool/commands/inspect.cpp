@@ -188,6 +188,21 @@ void print_classes(const shards::DatasetInfo& info, const ClassCounts& counts) {
   print_rest(counts.size());
 }
 
+void print_sample(const shards::SampleRef& sample, const std::string& path,
+                  const shards::Dataset& dataset, const InspectOptions& options) {
+  const Json label = sample.label() < 0 ? Json() : Json(sample.label());
+  if (options.json) {
+    Json row{{"key", sample.key()}, {"label", label}, {"shard", sample.shard_name()}};
+    if (!dataset.needs().label) row["fields"] = fields_of(sample);
+    if (!path.empty()) row["path"] = path;
+    fmt::print("{}\n", to_text(row));
+  } else {
+    const std::string shown = "\t" + (path.empty() ? "-" : printable(path));
+    fmt::print("{}\t{}\t{}{}\n", printable(sample.key()), label.is_null() ? "-" : to_text(label),
+               printable(sample.shard_name()), options.shows_paths ? shown : "");
+  }
+}
+
 }  // namespace
 
 ExitStatus list_samples(const InspectOptions& options) {
@@ -204,18 +219,7 @@ ExitStatus list_samples(const InspectOptions& options) {
                           : shards::OriginsByKey();
     }
     const auto origin = origins.find(sample.key());
-    const std::string path = origin == origins.end() ? "" : origin->second.path;
-    const Json label = sample.label() < 0 ? Json() : Json(sample.label());
-    if (options.json) {
-      Json row{{"key", sample.key()}, {"label", label}, {"shard", sample.shard_name()}};
-      if (!dataset.needs().label) row["fields"] = fields_of(sample);
-      if (!path.empty()) row["path"] = path;
-      fmt::print("{}\n", to_text(row));
-    } else {
-      const std::string shown = "\t" + (path.empty() ? "-" : printable(path));
-      fmt::print("{}\t{}\t{}{}\n", printable(sample.key()), label.is_null() ? "-" : to_text(label),
-                 printable(sample.shard_name()), options.shows_paths ? shown : "");
-    }
+    print_sample(sample, origin == origins.end() ? "" : origin->second.path, dataset, options);
   }
   return ExitStatus::done;
 }

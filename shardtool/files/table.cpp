@@ -77,9 +77,10 @@ std::string json_cell(const Json& value) {
 std::vector<Row> split_table(std::string_view text, char delimiter, std::size_t max_cells) {
   std::vector<Row> rows;
   for (std::size_t line = 1; !text.empty();) {
-    const char* const start = text.data();
+    const std::string_view before = text;
     std::vector<std::string_view> cells = take_written_cells(text, delimiter);
-    Row row{.line = std::exchange(line, line + count_line_ends({start, text.data()}))};
+    Row row{.line = line};
+    line += count_line_ends(before.substr(0, before.size() - text.size()));
     while (!cells.empty() && stripped(unquoted(cells.back())).empty()) cells.pop_back();
     if (cells.empty()) continue;
     if (cells.size() > max_cells) {

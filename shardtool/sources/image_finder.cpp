@@ -1,6 +1,7 @@
 #include "shardtool/sources/image_finder.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "common/base/text.h"
 #include "common/shards/members.h"
@@ -43,10 +44,10 @@ std::string split_folder_around(const files::SourceFile& list) {
   const std::string parent =
       std::filesystem::absolute(list.origin).lexically_normal().parent_path().filename();
   if (list.folder().empty() && list.where() == list.origin) folders = {parent};
-  const auto found = std::find_if(folders.rbegin(), folders.rend(), [](std::string_view folder) {
-    return files::parse_split_name(folder).has_value();
-  });
-  return found == folders.rend() ? "" : std::string(*found);
+  for (const std::string_view folder : std::views::reverse(folders)) {
+    if (files::parse_split_name(folder)) return std::string(folder);
+  }
+  return "";
 }
 
 ImageFinder::ImageFinder(const files::FileTree& tree, const files::SourceFile& list)

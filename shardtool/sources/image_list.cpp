@@ -53,7 +53,7 @@ std::optional<ImageList> read_delimited(const files::SourceFile& file, const Ima
                                         WarningCounts& warnings) {
   const DecodedText decoded = files::read_text(file, options.encoding);
   const auto [delimiter, image_column, images_found] = find_dialect(decoded.text, finder);
-  if (images_found < (evidence == ListEvidence::among_captions ? 2 : 1) ||
+  if (images_found < (evidence == ListEvidence::among_captions ? 2U : 1U) ||
       (delimiter == kNoDelimiter && evidence != ListEvidence::named)) {
     return std::nullopt;
   }

@@ -43,7 +43,7 @@ std::optional<files::SplitKind> split_meant_by(std::string_view name) {
 // split's. A folder that holds all the `lists` parts nothing.
 std::string split_of_list(const files::SourceFile& list, std::span<const PossibleList> lists,
                           const SourceOptions& options) {
-  const std::string stem(list.stem());
+  std::string stem(list.stem());
   const bool is_given =
       options.splits && (options.splits->train == stem || options.splits->val == stem);
   if (is_given || split_meant_by(stem)) return stem;

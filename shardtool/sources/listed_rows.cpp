@@ -21,6 +21,37 @@ bool is_missing_number(std::string_view label) {
   return lower_case(label) == "na" || lower_case(label) == "none" || label.starts_with('#');
 }
 
+struct LabelKinds {
+  std::map<std::int64_t, std::int64_t> numbers;  // How often each is a label.
+  const ListedRow* first_name = nullptr;
+  const ListedRow* first_maybe_missing = nullptr;
+
+  void add(const ListedRow& row, std::optional<std::int64_t> number) {
+    if (number) {
+      ++numbers[*number];
+      return;
+    }
+    const ListedRow*& first = is_missing_number(row.label) ? first_maybe_missing : first_name;
+    if (first == nullptr) first = &row;
+  }
+};
+
+// Why it may be wrong to take these labels as names.
+std::optional<std::string> doubt_about_names(const LabelKinds& labels, std::int64_t rows) {
+  std::int64_t numeric = 0;
+  for (const auto& [number, count] : labels.numbers) numeric += count;
+  if (const ListedRow* const row = labels.first_name; row != nullptr && 2 * numeric > rows) {
+    return fmt::format(
+        "most labels are numbers, but '{}' is none from 0 to {} ({}). So all are taken as names, "
+        "and numbered anew in sorted order.",
+        row->label, kMaxClassNumber, row->where());
+  }
+  const ListedRow* const row = labels.first_maybe_missing;
+  if (row == nullptr || row->label.starts_with('#')) return std::nullopt;
+  return fmt::format("'{}' is a class ({}). If it means no label, empty those cells.", row->label,
+                     row->where());
+}
+
 }  // namespace
 
 std::string ListedRow::where() const { return line_of(list->where(), line); }
@@ -35,31 +66,15 @@ std::vector<std::string> normalise_labels(std::vector<ListedRow>& rows,
     const auto number = shards::parse_whole_number(row.label);
     return number >= kUnlabelled && number <= kMaxClassNumber ? number : std::nullopt;
   };
-  std::map<std::int64_t, std::int64_t> numbers;  // How often each is a label.
-  const ListedRow* named = nullptr;
-  const ListedRow* maybe_missing = nullptr;
+  LabelKinds labels;
   for (ListedRow& row : rows) {
     if (shards::is_missing_value(row.label)) row.label.clear();
-    if (row.label.empty() || !row.file) continue;
-    if (const auto number = number_of(row)) {
-      ++numbers[*number];
-    } else if (const ListedRow*& first = is_missing_number(row.label) ? maybe_missing : named;
-               first == nullptr) {
-      first = &row;
-    }
+    if (!row.label.empty() && row.file) labels.add(row, number_of(row));
   }
-  if (named != nullptr || numbers.empty()) {
-    std::int64_t numeric = 0;
-    for (const auto& [number, count] : numbers) numeric += count;
-    if (named != nullptr && 2 * numeric > std::ssize(rows)) {
-      doubts.push_back(fmt::format(
-          "most labels are numbers, but '{}' is none from 0 to {} ({}). So all are taken as names, "
-          "and numbered anew in sorted order.",
-          named->label, kMaxClassNumber, named->where()));
-    } else if (maybe_missing != nullptr && !maybe_missing->label.starts_with('#')) {
-      doubts.push_back(fmt::format("'{}' is a class ({}). If it means no label, empty those cells.",
-                                   maybe_missing->label, maybe_missing->where()));
-    }
+  const auto& numbers = labels.numbers;
+  if (labels.first_name != nullptr || numbers.empty()) {
+    if (auto doubt = doubt_about_names(labels, std::ssize(rows)))
+      doubts.push_back(*std::move(doubt));
     return {};
   }
   // Labels that are only -1 and 1 are two classes.
