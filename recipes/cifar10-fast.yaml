@@ -4,7 +4,7 @@
 #
 #   tarmill train recipes/cifar10-fast.yaml data.train=SHARDS
 run: runs/cifar10-fast
-length: 12ep
+length: 20ep
 precision: fast
 augment:
   train: [{random_crop: {size: 32, padding: 2, padding_mode: reflect}}, flip]

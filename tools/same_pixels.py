@@ -27,9 +27,12 @@ FORMATS: list[tuple[str, str, dict[str, Any]]] = [
     ("P", "png", {}),
     ("RGB", "webp", {}),
 ]
-CROP = "{random_resized_crop: {size: 96, interpolation: [bilinear, bicubic, lanczos, nearest]}}"
+CROP = "{random_resized_crop: {size: 96}}"
 CHAINS = [
-    f"[{CROP}, flip]",
+    *(
+        f"[{{random_resized_crop: {{size: 96, interpolation: {name}}}}}, flip]"
+        for name in ("bilinear", "bicubic", "lanczos", "nearest")
+    ),
     "[{resize: {size: 256}}, {center_crop: {size: 224}}]",
     f"[{CROP}, rand_augment, random_erasing]",
     f"[{CROP}, {{color_jitter: {{brightness: 0.4, saturation: 0.4, hue: 0.1}}}}, gaussian_blur]",

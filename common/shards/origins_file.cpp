@@ -13,15 +13,17 @@ constexpr std::uint64_t kMaxOriginsBytes = 4ULL << 30U;
 
 }  // namespace
 
-Bytes encode_origins(const OriginsByKey& origins, ShardSignature shard) {
+void OriginsWriter::add(std::string_view key, const Origin& origin) {
+  entries_.put_text(key);
+  entries_.put_text(origin.path);
+  entries_.put<std::uint64_t>(origin.hash);
+}
+
+Bytes OriginsWriter::finish(ShardSignature shard) && {
   ByteWriter body;
   body.put<std::uint64_t>(shard.size);
   body.put<std::uint64_t>(shard.probe);
-  for (const auto& [key, origin] : origins) {
-    body.put_text(key);
-    body.put_text(origin.path);
-    body.put<std::uint64_t>(origin.hash);
-  }
+  body.append(std::move(entries_).take());
   return sealed(kOriginsMagic, kOriginsVersion, body.view());
 }
 

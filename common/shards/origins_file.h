@@ -18,7 +18,16 @@ struct Origin {
 
 using OriginsByKey = std::map<std::string, Origin, std::less<>>;
 
-[[nodiscard]] Bytes encode_origins(const OriginsByKey& origins, ShardSignature shard);
+class OriginsWriter {
+ public:
+  void add(std::string_view key, const Origin& origin);
+  [[nodiscard]] bool is_empty() const { return entries_.view().empty(); }
+  /// Returns the file.
+  [[nodiscard]] Bytes finish(ShardSignature shard) &&;
+
+ private:
+  ByteWriter entries_;
+};
 
 /// Throws `DataError`, which names no file, if `file` is damaged or belongs to another shard.
 [[nodiscard]] OriginsByKey decode_origins(ByteView file, ShardSignature shard);

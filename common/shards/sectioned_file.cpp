@@ -34,8 +34,11 @@ Bytes encode_sections(const IndexHeader& header, std::span<const SectionContent>
     offset += content.size();
   }
   out.put<std::uint64_t>(hash_bytes(out.view()));
-  for (const auto& [tag, content] : sections) out.append(content);
-  return std::move(out).take();
+  Bytes file = std::move(out).take();
+  file.reserve(offset);
+  for (const auto& [tag, content] : sections)
+    file.insert(file.end(), content.begin(), content.end());
+  return file;
 }
 
 void SectionReader::load(std::span<const std::string_view> wanted) {

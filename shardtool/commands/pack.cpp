@@ -1,5 +1,7 @@
 #include "shardtool/commands/pack.h"
 
+#include <malloc.h>
+
 #include <array>
 
 #include "common/base/hash.h"
@@ -76,6 +78,14 @@ pack::PlannedDataset plan_dataset(const sources::Source& source, pack::SampleLoa
   return dataset;
 }
 
+// By default glibc comes to keep up to 64 MB for each thread that has listed files.
+void return_freed_memory() {
+  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread allocates yet.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 8 << 20);
+  // NOLINTEND(concurrency-mt-unsafe)
+}
+
 void check_paths(const PackOptions& options) {
   pack::require_plain_name(options.output.name);
   for (const Path& path : options.sources) {
@@ -100,6 +110,7 @@ void check_paths(const PackOptions& options) {
 
 void pack(const PackOptions& options) {
   check_paths(options);
+  return_freed_memory();
   std::optional<pack::OutputFolder> growing;
   pack::PackedDataset packed;
   if (options.adds) packed = pack::read_packed_dataset(growing.emplace(options.output.folder));

@@ -43,7 +43,7 @@ struct FolderVisit {
   std::string path;                // Relative to the root, with a trailing slash.
   std::vector<FolderId> excluded;  // The output folder, and this folder's ancestors.
 
-  std::vector<SourceFile> files;
+  std::vector<std::string> filenames;
   std::vector<FolderVisit> subfolders;
   bool is_empty = false;
 
@@ -61,19 +61,22 @@ struct FolderVisit {
         subfolders.push_back(
             {.folder = entry->path(), .path = path + name + "/", .excluded = excluded});
       } else {
-        files.push_back(file_on_disk(entry->path(), path + name));
+        filenames.push_back(name);
       }
     }
     if (error) throw_io_error(folder, "list the folder", error.value());
-    is_empty = files.empty() && subfolders.empty();
+    // In the usual layouts, this leaves the whole tree sorted.
+    std::ranges::sort(filenames);
+    std::ranges::sort(subfolders, {}, &FolderVisit::path);
+    is_empty = filenames.empty() && subfolders.empty();
   }
 };
 
 }  // namespace
 
-SourceFile file_on_disk(const Path& file, std::string path) {
+SourceFile file_on_disk(std::string file, std::string path) {
   static const auto disk = std::make_shared<const DiskContainer>();
-  return {.path = std::move(path), .origin = file, .container = disk};
+  return {.path = std::move(path), .origin = std::move(file), .container = disk};
 }
 
 FolderWalk walk_folder(const Path& root, const Path& output) {
@@ -84,7 +87,9 @@ FolderWalk walk_folder(const Path& root, const Path& output) {
     for_each_in_parallel(level.size(), file_threads(), [&](std::size_t i) { level[i].list(); });
     for (FolderVisit& visit : std::exchange(level, {})) {
       if (visit.is_empty) walk.empty_folders.push_back(visit.folder);
-      std::ranges::move(visit.files, std::back_inserter(walk.files));
+      const std::string folder = visit.folder / "";
+      for (const std::string& name : visit.filenames)
+        walk.files.push_back(file_on_disk(folder + name, visit.path + name));
       std::ranges::move(visit.subfolders, std::back_inserter(level));
     }
   }

@@ -7,7 +7,7 @@
 namespace tarmill::shardtool::files {
 
 /// A `SourceFile` that reads `file` from the disk, and has `path` as its path in the tree.
-[[nodiscard]] SourceFile file_on_disk(const Path& file, std::string path);
+[[nodiscard]] SourceFile file_on_disk(std::string file, std::string path);
 
 struct FolderWalk {
   std::vector<SourceFile> files;  // Unsorted, with paths relative to the root.

@@ -107,7 +107,8 @@ void FileTree::add_source(const Path& source, const Path& output, const std::vec
 }
 
 void FileTree::sort() {
-  std::ranges::stable_sort(files_, comes_before, &SourceFile::path);
+  if (!std::ranges::is_sorted(files_, comes_before, &SourceFile::path))
+    std::ranges::stable_sort(files_, comes_before, &SourceFile::path);
   by_composed_path_.clear();
   for (const SourceFile& file : files_) {
     if (std::string path = composed(file.path); path != file.path)

@@ -16,7 +16,7 @@ namespace {
 
 struct WrittenShard {
   shards::ShardIndex index;
-  shards::OriginsByKey origins;
+  shards::OriginsWriter origins;
 };
 
 /// Writes samples to a tar, and indexes them just as a scan of it would.
@@ -41,7 +41,7 @@ class IndexingWriter {
       }
     }
     collector_.finish();
-    if (!sample.origin.path.empty()) origins_.emplace(sample.key, sample.origin);
+    if (!sample.origin.path.empty()) origins_.add(sample.key, sample.origin);
   }
 
   WrittenShard finish() && {
@@ -58,7 +58,7 @@ class IndexingWriter {
   shards::TarWriter tar_;
   shards::ShardIndex index_;
   shards::SampleCollector collector_;
-  shards::OriginsByKey origins_;
+  shards::OriginsWriter origins_;
   // The offset and data of each member of the current sample.
   std::vector<std::pair<std::uint64_t, ByteView>> written_;
 };
@@ -111,9 +111,9 @@ void write_shard(const PlannedShard& shard, int threads, ProgressBar& bar) {
   auto [index, origins] =
       (path_exists(shard.path) ? check_existing_shard : create_shard)(shard, threads, bar);
   index.signature = shards::signature_of(*storage::open_object(storage::name_for_path(shard.path)));
-  if (!origins.empty()) {
+  if (!origins.is_empty()) {
     write_atomically(Path(shard.path) += shards::kOriginsExtension,
-                     shards::encode_origins(origins, index.signature));
+                     std::move(origins).finish(index.signature));
   }
   // The index comes last, so a shard that has one is finished.
   write_atomically(shards::index_beside(shard.path), shards::encode_index(index));

@@ -104,7 +104,8 @@ void SourceBuilder::note_lack_of(std::string_view field, const std::string& what
 }
 
 Source SourceBuilder::finish() && {
-  std::ranges::stable_sort(candidates_, files::comes_before, &Candidate::sort_key);
+  if (!std::ranges::is_sorted(candidates_, files::comes_before, &Candidate::sort_key))
+    std::ranges::stable_sort(candidates_, files::comes_before, &Candidate::sort_key);
   probe();
   attach_sidecars();
   leave_out_unusable();
@@ -120,6 +121,10 @@ Source SourceBuilder::finish() && {
   std::unordered_map<std::string_view, std::uint32_t> labels;
   for (const std::string& name : source_.classes) labels.emplace(name, labels.size());
 
+  for (const shards::Split split : shards::kSplits) {
+    source_.samples[split].reserve(
+        static_cast<std::size_t>(std::ranges::count(candidates_, split, &Candidate::split)));
+  }
   shards::PerSplit<std::string> last_image;
   for (Candidate& candidate : candidates_) {
     files::SourceFile& file = candidate.file;
