@@ -23,7 +23,7 @@ debian=$PWD/.deps/aarch64-debian
 [[ -f $debian/.complete ]] || fetch_from_debian "$debian" \
   cli11 cppzmq googletest graphicsmagick libexif libmatio libzip onetbb pugixml xxhash
 sysroot=$("$cross/aarch64-conda-linux-gnu-g++" -print-sysroot)
-emulator=("$cross/qemu-aarch64" -cpu neoverse-n1 -L "$sysroot")
+emulator=("$cross/qemu-execve-aarch64" -cpu neoverse-n1 -L "$sysroot")
 
 CXX=$cross/aarch64-conda-linux-gnu-g++ CMAKE_PREFIX_PATH=$conda:$debian/usr \
   LDFLAGS="-Wl,-rpath,$conda/lib" cmake --preset aarch64
