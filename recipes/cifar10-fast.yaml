@@ -4,13 +4,13 @@
 #
 #   tarmill train recipes/cifar10-fast.yaml data.train=SHARDS
 run: runs/cifar10-fast
-length: 20ep
+length: 10ep
 precision: fast
 augment:
   train: [{random_crop: {size: 32, padding: 2, padding_mode: reflect}}, flip]
   val: []
   normalize: {mean: [0.4914, 0.4822, 0.4465], std: [0.247, 0.243, 0.262]}
-model: {name: airbench}
+model: {name: airbench_wide}
 batch: {micro: 125, global: 250}
 objective: {name: erm, label_smoothing: 0.2}
 optimizer:

@@ -20,6 +20,7 @@ from tools.jobs import command
 CLASSES = 10
 ONLY_OURS = {
     "airbench",
+    "airbench_wide",
     "tiny",
     "resnet20",
     "resnet32",

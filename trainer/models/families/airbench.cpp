@@ -37,14 +37,14 @@ Layer airbench_block(const Scope& scope, int in_channels, int width) {
                      gelu});
 }
 
-Layer airbench(const Scope& root, int classes) {
+Layer airbench(int last_width, const Scope& root, int classes) {
   const Scope whiten = root.with_init({whitening_filters}) / "whiten";
   Layers layers{conv(whiten, {3, kWhitenedChannels, 2, 1, 1, /*padding=*/0}), gelu};
   whiten.module().parameters().front().requires_grad_(false);
 
   const Scope net = root.with_style({.conv = {partial_identity}, .momentum = 0.4});
   int channels = kWhitenedChannels;
-  for (int block = 0; const int width : {64, 128, 128}) {
+  for (int block = 0; const int width : {64, last_width, last_width}) {
     layers.push_back(airbench_block(net / "blocks" / block++, channels, width));
     channels = width;
   }
@@ -55,7 +55,8 @@ Layer airbench(const Scope& root, int classes) {
 }  // namespace
 
 void add_airbench(ModelRegistry& registry) {
-  registry.add("airbench", "fc", airbench, SizeRule::at_least(9));
+  registry.add("airbench", "fc", std::bind_front(airbench, 128), SizeRule::at_least(9));
+  registry.add("airbench_wide", "fc", std::bind_front(airbench, 256), SizeRule::at_least(9));
 }
 
 }  // namespace tarmill::trainer::models
