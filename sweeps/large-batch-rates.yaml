@@ -12,13 +12,13 @@ set:
 grids:
   - name: sgd
     set: {optimizer.name: sgd}
-    vary: {schedule.lr: [0.03, 0.1, 0.3]}
+    vary: {schedule.lr: [0.03, 0.1, 0.3, 1]}
   - name: lars
     set: {optimizer.name: lars}
-    vary: {schedule.lr: [1, 3, 10]}
+    vary: {schedule.lr: [0.1, 0.3, 1, 3]}
   - name: tvlars
     set: {optimizer.name: tvlars, optimizer.lambda: 0.02, schedule: {name: none}}
-    vary: {schedule.lr: [1, 3, 10]}
+    vary: {schedule.lr: [1, 3, 10, 30]}
   - name: lamb
     set: {optimizer.name: lamb}
-    vary: {schedule.lr: [0.003, 0.01, 0.03]}
+    vary: {schedule.lr: [0.001, 0.003, 0.01, 0.03]}
