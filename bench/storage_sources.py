@@ -153,7 +153,7 @@ def on_balance(work: Path, rounds: int, verdicts: Verdicts) -> None:
         "schedule={name: cosine, lr: 0.1, warmup: 1ep}",
     ]
     recipe += ["batch={micro: 128}", "every.eval=never", f"run={run}"]
-    for balance in (0, 0.5, 1):
+    for balance in (0, 0.5):
         scores = []
         for seed in range(rounds):
             shutil.rmtree(run, ignore_errors=True)

@@ -1,6 +1,6 @@
-# A small net on CIFAR-10, in minutes on a laptop. The net and the method are those of Keller Jordan's
-# airbench ("94% on CIFAR-10 in 3.29 Seconds on a Single GPU", 2024), narrowed for a CPU.
-# The rates were chosen on a hold-out of the training set. docs/performance.md has our result.
+# A small net on CIFAR-10, on a laptop. The net and the method follow Keller Jordan's airbench
+# ("94% on CIFAR-10 in 3.29 Seconds on a Single GPU", 2024). Our target is 89% top-1 on a copy of the
+# dataset as JPEG files, in 40 CPU-minutes with bf16. We have reached it: see docs/performance.md.
 #
 #   tarmill train recipes/cifar10-fast.yaml data.train=SHARDS
 run: runs/cifar10-fast

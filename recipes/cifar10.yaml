@@ -1,5 +1,5 @@
 # ResNet-20 on CIFAR-10, with the schedule of He et al. (2016), who report 91.25% top-1.
-# We have not trained this recipe to its full length. docs/performance.md has a two-epoch run.
+# We have not trained this recipe to its full length.
 #
 #   tarmill train recipes/cifar10.yaml data.train=SHARDS --ranks 2
 length: 8_192_000 # 64,000 steps
