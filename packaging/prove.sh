@@ -34,8 +34,14 @@ stands_alone() {
   fi
 }
 
+# converts PREFIX: GraphicsMagick must find its coders wherever it has been put.
+converts() {
+  as_user "$1" shardtool pack formats "$1-formats" 2>&1 | grep 'converted 3 images'
+}
+
 run_demo() {
   stands_alone "$1" "$1"/bin/{shardtool,tarmill-loader,tarmill}
+  converts "$1"
   as_user "$1" shardtool pack shapes "$1-shards"
   as_user "$1" tarmill train "$1/share/tarmill/recipes/demo.yaml" "data.train=$1-shards" \
     "run=$1-run" --ranks 2
@@ -65,6 +71,7 @@ prove_wheel() {
   "$python" -c "$site" >"$packages/pytorch.pth" # Saves downloading it again.
   as_user "$venv" pip install --quiet --no-index --find-links "$root/dist" tarmill
   stands_alone "$venv" "$packages"/tarmill/{*.so,libexec/*}
+  converts "$venv"
   cp "$root/examples/ddp.py" .
   as_user "$venv" shardtool pack shapes wheel-shards
   as_user "$venv" GLOO_SOCKET_IFNAME=lo CUDA_VISIBLE_DEVICES= python -m torch.distributed.run \
@@ -75,6 +82,9 @@ prove_wheel() {
 [[ $# -gt 0 ]] || set -- wheel conda git
 for way; do [[ $way =~ ^(wheel|conda|git)$ ]] || fail "name wheel, conda, git or none."; done
 PYTHONPATH=$root "$python" -m tools.shapes shapes
+mkdir formats
+"$python" -c 'from PIL import Image
+for suffix in "bmp", "gif", "tiff": Image.linear_gradient("L").save(f"formats/a.{suffix}")'
 for way; do
   "prove_$way"
   say "$way: installed outside the checkout, it trains."

@@ -23,7 +23,7 @@ requirements:
     - cmake >=3.25
     - ninja
     - pkg-config
-  # Those of environment.yml. Each makes the package require it, in a compatible version.
+  # Those of environment.yml. Most make the package require them, in a compatible version.
   host:
     - libtorch ==2.13.0 cpu_mkl*
     - aws-c-auth >=1.0
@@ -56,6 +56,7 @@ requirements:
     - zlib
     - libiconv
   run:
+    - graphicsmagick
     - libtorch * cpu_mkl*
 
 tests:
