@@ -163,7 +163,7 @@ def test_training_saves_no_token(hub, train, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "cause", "status"),
     [
-        (NAME, "401 GatedRepo. Accept the dataset's terms", 1),
+        (NAME, "401 GatedRepo. Accept the terms", 1),
         (f"{NAME}s/a.tar", "401 RepoNotFound. Check the name, and check that the token", 1),
         (f"{NAME}@v9", "Check the revision", 1),
         (f"{NAME}/none/a.tar", "is neither a file nor a folder", 1),

@@ -82,7 +82,21 @@ def test_a_trainer_shows_what_the_events_say_and_the_manual_lists_it(train, shar
     assert shown["loader_samples_total"] >= shown["samples_seen"] > 0
 
     listed = re.findall(r"^\| `tarmill_(\w+)", (ROOT / "docs/metrics.md").read_text(), re.MULTILINE)
-    assert set(listed) == {name.partition("/")[0] for name in shown}
+    assert set(listed) - {"val_map_ratio"} == {name.partition("/")[0] for name in shown}
+
+
+def test_lists_of_labels_add_their_mean_average_precision(train, shards, tmp_path):
+    members = {}
+    for name, data in members_of(shards / "shapes-train-000000.tar").items():
+        is_label = name.endswith(".cls")
+        members[name.replace(".cls", ".json")] = b"[%s]" % data if is_label else data
+    tar = write_tar(tmp_path / "lists.tar", members)
+    recipe = [f"data.train={tar}", f"data.val={tar}", "data.fields.labels=json", "model.classes=5"]
+    recipe += ["objective.name=bce", "length=9999ep", "every.eval=1ep"]
+    address = address_of(train.start(*recipe, "--metrics", "127.0.0.1:0"))
+    shown = scrape_until(address, lambda found: "val_map_ratio" in found)
+    scores = [event["map"] for event in train.run.events("eval")]
+    assert pytest.approx(shown["val_map_ratio"], rel=1e-12) in scores
 
 
 def test_restarts_and_a_frozen_loader_show(train):
