@@ -57,10 +57,11 @@ std::optional<Ceiling> ceiling_between(const ThreadTimes& before, const ThreadTi
 
 Costs costs_between(const Totals& before, const Totals& after) {
   Costs costs;
-  for (const auto& [endpoint, now] : after) {
+  for (const auto& [endpoint, totals] : after) {
     const auto found = before.find(endpoint);
     if (found == before.end()) continue;
     const LoaderTotals& then = found->second;
+    const LoaderTotals& now = totals;
     for (std::size_t part = 0; part < batch::StageTimes::kParts; ++part)
       costs.stage_times.nanoseconds[part] +=
           now.stage_times.nanoseconds[part] - then.stage_times.nanoseconds[part];
