@@ -62,7 +62,8 @@ std::string replaced(std::string_view text, std::string_view from, std::string_v
 }
 
 std::string count_of(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+  const std::string_view plural = noun.ends_with('s') ? "es" : "s";
+  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : plural);
 }
 
 std::string printable(std::string_view text) {

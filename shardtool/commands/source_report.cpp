@@ -14,7 +14,7 @@ namespace {
 // As in "10 classes" or "no classes, 5 captions and 5 .json files".
 std::string describe_contents(const sources::Source& source) {
   std::vector<std::string> parts{
-      source.classes.empty() ? "no classes" : fmt::format("{} classes", source.classes.size())};
+      source.classes.empty() ? "no classes" : count_of(std::ssize(source.classes), "class")};
   const auto add_count = [&](std::string_view field, std::string_view noun) {
     const auto has_it = [&](const sources::SourceSample& sample) {
       return sample.annotations.has(field);

@@ -20,4 +20,10 @@ TEST(Text, OnlyACloseWordIsSuggested) {
     EXPECT_EQ(did_you_mean(typed, kKnown), "") << typed;
 }
 
+TEST(Text, ACountAgreesWithItsNoun) {
+  EXPECT_EQ(count_of(1, "class"), "1 class");
+  EXPECT_EQ(count_of(1000, "class"), "1,000 classes");
+  EXPECT_EQ(count_of(0, "shard"), "0 shards");
+}
+
 }  // namespace tarmill
