@@ -33,9 +33,10 @@ std::optional<Manifest> read_manifest(const std::string& folder,
     if (json.value("tarmill_version", kManifestVersion) > kManifestVersion) {
       throw DataError("{}: was written by a newer tarmill. Upgrade to read it.", file->name());
     }
-    Manifest manifest{.name = json.value("name", ""),
-                      .classes = json.value("classes", std::vector<std::string>{}),
-                      .label_lists = json.value("label_lists", "")};
+    Manifest manifest;
+    manifest.name = json.value("name", "");
+    manifest.classes = json.value("classes", std::vector<std::string>{});
+    manifest.label_lists = json.value("label_lists", "");
     for (const auto& [name, entry] : json.at("splits").items()) {
       if (name != "train" && name != "val" && name != "validation") continue;
       manifest.splits[name == "train" ? Split::train : Split::val] = {

@@ -7,7 +7,14 @@
 namespace tarmill::loader::commands {
 namespace {
 
-void add_difference(const protocol::Profile& then, const protocol::Profile& now, Costs& costs) {
+void add_difference(const LoaderTotals& before, const LoaderTotals& after, Costs& costs) {
+  for (std::size_t part = 0; part < batch::StageTimes::kParts; ++part) {
+    costs.stage_times.nanoseconds[part] +=
+        after.stage_times.nanoseconds[part] - before.stage_times.nanoseconds[part];
+  }
+  if (!before.profile || !after.profile) return;
+  const protocol::Profile& then = *before.profile;
+  const protocol::Profile& now = *after.profile;
   costs.decoded_images += now.decoded_images - then.decoded_images;
   costs.progressive_images += now.progressive_images - then.progressive_images;
   const auto ceiling = ceiling_between(then.threads, now.threads, now.samples - then.samples);
@@ -58,14 +65,8 @@ std::optional<Ceiling> ceiling_between(const ThreadTimes& before, const ThreadTi
 Costs costs_between(const Totals& before, const Totals& after) {
   Costs costs;
   for (const auto& [endpoint, totals] : after) {
-    const auto found = before.find(endpoint);
-    if (found == before.end()) continue;
-    const LoaderTotals& then = found->second;
-    const LoaderTotals& now = totals;
-    for (std::size_t part = 0; part < batch::StageTimes::kParts; ++part)
-      costs.stage_times.nanoseconds[part] +=
-          now.stage_times.nanoseconds[part] - then.stage_times.nanoseconds[part];
-    if (now.profile && then.profile) add_difference(*then.profile, *now.profile, costs);
+    if (const auto earlier = before.find(endpoint); earlier != before.end())
+      add_difference(earlier->second, totals, costs);
   }
   return costs;
 }

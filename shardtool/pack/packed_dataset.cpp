@@ -64,8 +64,7 @@ PackedDataset read_packed_dataset(const OutputFolder& folder) {
       !manifest->splits.train.alt_label.empty() || !manifest->label_lists.empty()) {
     throw DataError(
         "{}: was not made by shardtool pack, or has lists of labels, so nothing is added to it. "
-        "Pack the new images into "
-        "another folder, and name both as sources.",
+        "Pack the new images into another folder, and name both as sources.",
         folder.path().string());
   }
   PackedDataset dataset{.folder = folder.path(), .classes = manifest->classes};

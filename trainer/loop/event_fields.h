@@ -6,7 +6,7 @@
 
 namespace tarmill::trainer::loop {
 
-/// The event fields `count`, `top1`, `top5`, `loss` and `confidence`.
+/// The event fields `count`, `top1`, `top5`, `loss`, `confidence` and any `map`.
 [[nodiscard]] Json fields_of(const Evaluation& evaluation);
 
 /// The fields of a `report` event on the steps of `meter`, less those of `gather_step_times`.

@@ -16,8 +16,7 @@ class Model;
 
 /// Choices that change how a model trains, and not which tensors it has.
 struct TrainingVariant {
-  std::optional<double>
-      drop_path;  // The highest rate of stochastic depth; empty for the model's own.
+  std::optional<double> drop_path;  // The highest rate of stochastic depth; empty for the usual.
   bool zero_init_residual = false;  // Whether each residual block starts as the identity.
 };
 
