@@ -22,11 +22,13 @@ Bytes CropDecoder::make_seek_table(const Header& header, std::size_t max_bytes) 
 
 // Each row of MCUs is rendered while its coefficients are in the L1 cache.
 bool CropDecoder::decode_sequential(const Header& header, ByteView seek_table) {
-  // In a smaller scan, building the skip tables takes longer than they save.
-  constexpr std::size_t kMinBytesForSkipTables = 16'000;
+  // In a smaller scan, building the skip and pair tables takes longer than they save.
+  constexpr std::size_t kMinBytesForTables = 16'000;
   if (!scan_.start(header, seek_table)) return false;
-  if (!scan_.has_seek_table() && header.scan.size() > kMinBytesForSkipTables)
-    scan_.prepare_to_skip();
+  if (header.scan.size() > kMinBytesForTables) {
+    scan_.prepare_to_decode();
+    if (!scan_.has_seek_table()) scan_.prepare_to_skip();
+  }
   const Box mcus = renderer_.mcus();
   const auto rows = make_rows(2);
   const auto mcu_at = [&](int row, int column) {

@@ -1,5 +1,7 @@
 #include "common/image/jpeg/entropy.h"
 
+#include <algorithm>
+
 #include "common/image/jpeg/bit_reader.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -26,8 +28,8 @@ constexpr auto kNaturalOrder = [] {
 }();
 
 /// Walks the AC codes of one block. With `kStores`, their values go into the block. Otherwise they
-/// are skipped, several at a time with `kUseSkipTable`.
-template <bool kStores, bool kUseSkipTable = false>
+/// are skipped. With `kSeveral`, a step takes several codes, by the pair table or the skip table.
+template <bool kStores, bool kSeveral>
 struct BlockWalk {
   BitReader& reader;
   const HuffmanTable& table;
@@ -41,15 +43,24 @@ struct BlockWalk {
     if constexpr (kStores) block[at] = value;
   }
 
+  // A full block has no EOB code, so near the block's end we go code by code.
   HWY_INLINE void step() {
-    // A full block has no EOB code, so near the block's end we go code by code.
-    const SkipEntry& skip = table.skip_entry(reader.window());
-    if (kUseSkipTable && HWY_LIKELY(index + skip.reach < kLastIndex)) {
-      reader.drop(skip.bits);
-      index += skip.advance;
-    } else {
-      take(table.lookahead_code(reader.window()));
+    if constexpr (kSeveral && kStores) {
+      const PairEntry& pair = table.pair_entry(reader.window());
+      if (const std::size_t first = index + pair.first_advance; HWY_LIKELY(first < kLastIndex)) {
+        block[kNaturalOrder[first]] = pair.first_value;
+        take(pair.both);
+        return;
+      }
+    } else if constexpr (kSeveral) {
+      const SkipEntry& skip = table.skip_entry(reader.window());
+      if (HWY_LIKELY(index + skip.reach < kLastIndex)) {
+        reader.drop(skip.bits);
+        index += skip.advance;
+        return;
+      }
     }
+    take(table.lookahead_code(reader.window()));
   }
 
   /// Returns whether the block goes on, after finishing any code too long for the lookahead.
@@ -102,15 +113,16 @@ HWY_INLINE std::int16_t* block_address(const McuBlock& block, const BlockRows& r
   return rows[block.row] + offset_of_block(mcu * block.columns + block.column);
 }
 
-template <bool kStores, bool kUseSkipTable>
-HWY_INLINE bool walk_mcus(const McuRun& run, Cursor& cursor, const BlockRows& rows,
-                          std::size_t first) {
+// Each kind of walk is a function of its own, since the compiler then keeps more in registers.
+template <bool kStores, bool kSeveral>
+HWY_NOINLINE HWY_FLATTEN bool walk_mcus(const McuRun& run, Cursor& cursor, const BlockRows& rows,
+                                        std::size_t first) {
   ScanReader scan_reader{.reader = {run.scan, cursor.bit}, .cursor = cursor};
   for (std::size_t mcu = first; mcu < first + run.count; ++mcu) {
     for (const McuBlock& block : run.blocks) {
       const std::int16_t dc = scan_reader.take_dc(block);
-      BlockWalk<kStores, kUseSkipTable> walk{scan_reader.reader, *block.ac,
-                                             kStores ? block_address(block, rows, mcu) : nullptr};
+      BlockWalk<kStores, kSeveral> walk{scan_reader.reader, *block.ac,
+                                        kStores ? block_address(block, rows, mcu) : nullptr};
       walk.finish();
       scan_reader.faults |= walk.index;
       if constexpr (kStores) walk.block[0] = dc;
@@ -120,22 +132,23 @@ HWY_INLINE bool walk_mcus(const McuRun& run, Cursor& cursor, const BlockRows& ro
   return true;
 }
 
-HWY_FLATTEN bool skip_mcus(const McuRun& run, Cursor& cursor) {
-  bool has_skip_table = true;
-  for (const McuBlock& block : run.blocks)
-    has_skip_table = has_skip_table && block.ac->has_skip_table();
-  return has_skip_table ? walk_mcus<false, true>(run, cursor, {}, 0)
-                        : walk_mcus<false, false>(run, cursor, {}, 0);
+bool skip_mcus(const McuRun& run, Cursor& cursor) {
+  return std::ranges::all_of(run.blocks, &HuffmanTable::has_skip_table, &McuBlock::ac)
+             ? walk_mcus<false, true>(run, cursor, {}, 0)
+             : walk_mcus<false, false>(run, cursor, {}, 0);
 }
 
-HWY_FLATTEN bool decode_mcus(const McuRun& run, Cursor& cursor, const BlockRows& rows,
-                             std::size_t first) {
-  return walk_mcus<true, false>(run, cursor, rows, first);
+bool decode_mcus(const McuRun& run, Cursor& cursor, const BlockRows& rows, std::size_t first) {
+  return std::ranges::all_of(run.blocks, &HuffmanTable::has_pair_table, &McuBlock::ac)
+             ? walk_mcus<true, true>(run, cursor, rows, first)
+             : walk_mcus<true, false>(run, cursor, rows, first);
 }
+
+using StoringWalk = BlockWalk<true, true>;
 
 // Each lookup waits for the one before, which leaves the processor half idle. This walks two blocks
 // at once, until the shorter ends.
-HWY_INLINE void walk_together(BlockWalk<true>& a, BlockWalk<true>& b) {
+HWY_INLINE void walk_together(StoringWalk& a, StoringWalk& b) {
   const auto both_step = [&]() HWY_ATTR {
     a.step();
     b.step();
@@ -152,7 +165,7 @@ HWY_FLATTEN bool decode_mcus_paired(const McuRun& run, std::array<Cursor, 2>& cu
                                     const std::array<BlockRows, 2>& rows) {
   ScanReader upper{.reader = {run.scan, cursors[0].bit}, .cursor = cursors[0]};
   ScanReader lower{.reader = {run.scan, cursors[1].bit}, .cursor = cursors[1]};
-  const auto finish = [](ScanReader& scan_reader, BlockWalk<true>& walk, std::int16_t dc) HWY_ATTR {
+  const auto finish = [](ScanReader& scan_reader, StoringWalk& walk, std::int16_t dc) HWY_ATTR {
     if (walk.has_more()) {
       scan_reader.reader.refill();
       walk.finish();
@@ -164,8 +177,8 @@ HWY_FLATTEN bool decode_mcus_paired(const McuRun& run, std::array<Cursor, 2>& cu
     for (const McuBlock& block : run.blocks) {
       const std::int16_t upper_dc = upper.take_dc(block);
       const std::int16_t lower_dc = lower.take_dc(block);
-      BlockWalk<true> a{upper.reader, *block.ac, block_address(block, rows[0], mcu)};
-      BlockWalk<true> b{lower.reader, *block.ac, block_address(block, rows[1], mcu)};
+      StoringWalk a{upper.reader, *block.ac, block_address(block, rows[0], mcu)};
+      StoringWalk b{lower.reader, *block.ac, block_address(block, rows[1], mcu)};
       walk_together(a, b);
       finish(upper, a, upper_dc);
       finish(lower, b, lower_dc);

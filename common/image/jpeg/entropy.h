@@ -81,7 +81,8 @@ struct McuRun {
 [[nodiscard]] bool decode_mcus(const McuRun& run, Cursor& cursor, const BlockRows& rows,
                                std::size_t first);
 
-/// Decodes two runs of the same length at once, one from each cursor, which is quicker.
+/// Decodes two runs of the same length at once, one from each cursor, which is quicker. Requires
+/// the pair tables.
 [[nodiscard]] bool decode_mcus_paired(const McuRun& run, std::array<Cursor, 2>& cursors,
                                       const std::array<BlockRows, 2>& rows);
 

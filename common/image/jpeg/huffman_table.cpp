@@ -32,6 +32,15 @@ std::array<Code, 2> codes_for(unsigned symbol, unsigned code, unsigned length,
           code_with(value_bits, advance, 0)};
 }
 
+// `first_bits` are all those of the first code and its value.
+PairEntry pair_of(const Code& first, unsigned first_bits, const Code& second) {
+  return {.both = {.bits = static_cast<std::uint8_t>(first.bits + second.bits),
+                   .advance = static_cast<std::uint8_t>(first.advance + second.advance),
+                   .bias = static_cast<std::uint16_t>(second.bias - (first_bits << second.bits))},
+          .first_value = static_cast<std::int16_t>(first_bits + first.bias),
+          .first_advance = first.advance};
+}
+
 }  // namespace
 
 bool HuffmanTable::define(ByteView definition, Kind kind) {
@@ -40,7 +49,7 @@ bool HuffmanTable::define(ByteView definition, Kind kind) {
   definition_.clear();
   kind_ = kind;
   min_slow_length_ = kLookaheadBits;
-  has_skip_table_ = false;
+  has_skip_table_ = has_pair_table_ = false;
   const ByteView symbols = definition.subspan(kMaxCodeLength);
   if (kind == Kind::dc && std::ranges::any_of(symbols, [](int symbol) { return symbol > 15; }))
     return false;
@@ -88,6 +97,27 @@ void HuffmanTable::build_skip_table() {
         .bits = static_cast<std::uint8_t>(bits),
         .advance = static_cast<std::uint8_t>(advance),
         .reach = static_cast<std::uint8_t>(bits == 0 ? Code::kFault : advance % Code::kEndOfBlock)};
+  }
+}
+
+void HuffmanTable::build_pair_table() {
+  if (std::exchange(has_pair_table_, true)) return;
+  for (unsigned window = 0; window < pair_table_.size();) {
+    const Code first = codes_[window << (kLookaheadBits - kPairBits)];
+    if (first.advance >= Code::kFault || first.bits >= kPairBits) {
+      const bool is_known = first.advance == Code::kTooLong || is_told_by(first, window, kPairBits);
+      pair_table_[window++] =
+          is_known ? PairEntry{first} : PairEntry{.first_advance = Code::kFault};
+      continue;
+    }
+    const unsigned left = kPairBits - first.bits;
+    const unsigned first_bits = window >> left;
+    for (unsigned rest = 0; rest < 1U << left; ++rest) {
+      const Code& second = codes_[rest << (kLookaheadBits - left)];
+      const bool fits = is_told_by(second, rest, left) && (second.advance & Code::kFault) == 0 &&
+                        first.bits + second.bits <= kMaxFastBits;
+      pair_table_[window++] = fits ? pair_of(first, first_bits, second) : PairEntry{first};
+    }
   }
 }
 

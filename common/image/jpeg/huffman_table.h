@@ -31,6 +31,15 @@ struct alignas(4) SkipEntry {
   std::uint8_t reach = 0;
 };
 
+/// Two consecutive codes that can be decoded in one step. A lone code has a zero for its first
+/// value, which goes where no value has been stored yet.
+struct alignas(8) PairEntry {
+  Code both;  // Consumes the two, and gives the second value.
+  std::int16_t first_value = 0;
+  /// Past the end of any block if the entry cannot be used.
+  std::uint8_t first_advance = 1;
+};
+
 /// The decoding tables for one Huffman table of a JPEG. A `window` holds the next bits of the scan,
 /// with the first one highest.
 class HuffmanTable {
@@ -45,15 +54,20 @@ class HuffmanTable {
   /// Builds the tables from BITS and HUFFVAL, unless it holds that definition already. Returns
   /// false if the definition is not a valid prefix code.
   [[nodiscard]] bool define(ByteView definition, Kind kind);
-  /// The skip table repays its cost only over a few kilobytes of scan.
+  /// These two tables repay their cost only over a few kilobytes of scan.
   void build_skip_table();
+  void build_pair_table();
   [[nodiscard]] bool has_skip_table() const { return has_skip_table_; }
+  [[nodiscard]] bool has_pair_table() const { return has_pair_table_; }
 
   [[nodiscard]] const Code& lookahead_code(std::uint64_t window) const {
     return codes_[window >> (64 - kLookaheadBits)];
   }
   [[nodiscard]] const SkipEntry& skip_entry(std::uint64_t window) const {
     return skip_table_[window >> (64 - kSkipBits)];
+  }
+  [[nodiscard]] const PairEntry& pair_entry(std::uint64_t window) const {
+    return pair_table_[window >> (64 - kPairBits)];
   }
 
   /// Decodes a code that is too long for the lookahead table. Inline, because a call would cost the
@@ -71,11 +85,20 @@ class HuffmanTable {
  private:
   static constexpr unsigned kLookaheadBits = 11;
   static constexpr unsigned kSkipBits = 10;
+  static constexpr unsigned kPairBits = 10;  // A further bit costs more in cache than it saves.
   static constexpr unsigned kMaxCodeLength = 16;
   static constexpr Code kNoCode{.bits = 1, .advance = Code::kFault};
 
+  /// Whether `bits`, which are `count` long, are enough to tell that `code` comes next. A lookup
+  /// needs the code itself, and the sign of any value.
+  [[nodiscard]] bool is_told_by(const Code& code, unsigned bits, unsigned count) const {
+    const unsigned longest = code.advance == Code::kEndOfBlock ? count : count - 1;
+    return bits << (kMaxCodeLength - count) < ends_[longest];
+  }
+
   std::array<Code, 1U << kLookaheadBits> codes_;
   std::array<SkipEntry, 1U << kSkipBits> skip_table_;
+  std::array<PairEntry, 1U << kPairBits> pair_table_;
   /// Indexed by the code's rank, and then by the bit that follows the code.
   std::array<std::array<Code, 2>, 256> by_rank_;
   /// For each length, the end of the codes up to that length, left-aligned in 16 bits.
@@ -85,6 +108,7 @@ class HuffmanTable {
   Bytes definition_;
   Kind kind_ = Kind::dc;
   bool has_skip_table_ = false;
+  bool has_pair_table_ = false;
 };
 
 }  // namespace tarmill::image::jpeg

@@ -60,6 +60,10 @@ void Scan::prepare_to_skip() {
   for (HuffmanTable& table : std::span(ac_tables_).first(ac_tables_used_)) table.build_skip_table();
 }
 
+void Scan::prepare_to_decode() {
+  for (HuffmanTable& table : std::span(ac_tables_).first(ac_tables_used_)) table.build_pair_table();
+}
+
 // Moves past a restart marker.
 bool Scan::restart() {
   const std::size_t ended = mcu_ / restart_interval_ - 1;
@@ -105,6 +109,7 @@ bool Scan::decode(std::size_t count, const BlockRows& rows) {
 
 bool Scan::decode_pair(std::size_t count, std::size_t distance,
                        const std::array<BlockRows, 2>& rows) {
+  prepare_to_decode();
   std::array cursors{cursor_, cursor_};
   if (!move_to(mcu_ + distance)) return false;
   return advance(count, [&](const McuRun& run, std::size_t) {

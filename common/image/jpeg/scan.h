@@ -17,6 +17,8 @@ class Scan {
 
   /// Builds the skip tables, which make skipping many MCUs quicker.
   void prepare_to_skip();
+  /// Builds the pair tables, which do the same for decoding.
+  void prepare_to_decode();
 
   [[nodiscard]] bool has_seek_table() const { return spacing_ > 0; }
 

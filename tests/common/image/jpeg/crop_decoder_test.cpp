@@ -80,7 +80,9 @@ TEST(JpegCodec, DamageGivesLibjpegsResultWithOrWithoutASeekTable) {
   const std::int64_t rounds = 10 * rounds_from("TARMILL_JPEGS", 400);
   for (int seed = 0; seed < rounds; ++seed) {
     Random random = random_for(seed);
-    const Size size{.height = 1 + random.below(70), .width = 5 + random.below(70)};
+    // Only a large scan is decoded by the pair and skip tables.
+    const int longest = seed % 10 == 0 ? 300 : 70;
+    const Size size{.height = 1 + random.below(longest), .width = 5 + random.below(longest)};
     const Bytes damaged = mutated(random_jpeg(size, JpegKind::usual(random), random), random);
     ASSERT_NO_THROW(decoded += comparison.check(damaged) ? 1 : 0) << seed;
   }
