@@ -115,7 +115,7 @@ void HuffmanTable::build_pair_table() {
     for (unsigned rest = 0; rest < 1U << left; ++rest) {
       const Code& second = codes_[rest << (kLookaheadBits - left)];
       const bool fits = is_told_by(second, rest, left) && (second.advance & Code::kFault) == 0 &&
-                        first.bits + second.bits <= kMaxFastBits;
+                        second.bits <= kMaxFastBits - first.bits;
       pair_table_[window++] = fits ? pair_of(first, first_bits, second) : PairEntry{first};
     }
   }

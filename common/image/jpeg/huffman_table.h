@@ -89,11 +89,11 @@ class HuffmanTable {
   static constexpr unsigned kMaxCodeLength = 16;
   static constexpr Code kNoCode{.bits = 1, .advance = Code::kFault};
 
-  /// Whether `bits`, which are `count` long, are enough to tell that `code` comes next. A lookup
+  /// Whether a `window` of that many `bits` is enough to tell that `code` comes next. A lookup
   /// needs the code itself, and the sign of any value.
-  [[nodiscard]] bool is_told_by(const Code& code, unsigned bits, unsigned count) const {
-    const unsigned longest = code.advance == Code::kEndOfBlock ? count : count - 1;
-    return bits << (kMaxCodeLength - count) < ends_[longest];
+  [[nodiscard]] bool is_told_by(const Code& code, unsigned window, unsigned bits) const {
+    const unsigned longest = code.advance == Code::kEndOfBlock ? bits : bits - 1;
+    return window << (kMaxCodeLength - bits) < ends_[longest];
   }
 
   std::array<Code, 1U << kLookaheadBits> codes_;
